@@ -14,6 +14,8 @@ const (
 	MaxDelay      = 15 * time.Minute
 	MaxVisibility = 12 * time.Hour
 	MaxInFlight   = 120_000
+	MaxRetention  = 14 * 24 * time.Hour
+	MaxBytes      = 1 << 20 // of one message, and of a whole batch
 )
 
 // Queue is an at-least-once queue that behaves as an SQS standard queue does.

@@ -1,0 +1,87 @@
+package queue
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"regexp"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+)
+
+// What emulators are given in place of an account's own settings.
+const (
+	DummyKey      = "test"
+	DefaultRegion = "us-east-1"
+)
+
+// SQSOptions adjust how an SQS endpoint is reached.
+type SQSOptions struct {
+	// DummyCredentials ignores the credentials in the environment.
+	DummyCredentials bool
+}
+
+// awsHost matches Amazon's SQS hosts, those of VPC endpoints and the legacy ones included.
+var awsHost = regexp.MustCompile(`(?:^|\.)(?:([a-z]{2,4}(?:-[a-z]+)+-\d+)\.)?(?:queue\.|vpce\.)?(?:amazonaws\.com(?:\.cn)?|amazonaws\.eu|api\.aws)$`)
+
+// IsAWS says whether host, without a port, is one of Amazon's.
+func IsAWS(host string) bool { return awsHost.MatchString(host) }
+
+// NewClient returns an SDK client for the host in address, which is a queue's
+// URL or an endpoint. An empty address means Amazon SQS in the configured region.
+//
+// The client makes each call once: its callers keep what failed and back off.
+func NewClient(ctx context.Context, address string, options SQSOptions) (*sqs.Client, error) {
+	if address == "" {
+		return newAWSClient(ctx, "", options)
+	}
+	u, err := url.Parse(address)
+	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, errors.New("an SQS address must be an http:// or https:// URL")
+	}
+	endpoint := aws.String(u.Scheme + "://" + u.Host)
+	if match := awsHost.FindStringSubmatch(u.Hostname()); match != nil {
+		return newAWSClient(ctx, match[1], options)
+	}
+	// The SDK's usual search is left out here, since it ends at the instance metadata address.
+	key, secret, token := os.Getenv("AWS_ACCESS_KEY_ID"), os.Getenv("AWS_SECRET_ACCESS_KEY"), os.Getenv("AWS_SESSION_TOKEN")
+	region := cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"), DefaultRegion)
+	if options.DummyCredentials || key == "" || secret == "" {
+		key, secret, token = DummyKey, DummyKey, ""
+	}
+	return sqs.New(sqs.Options{
+		BaseEndpoint: endpoint,
+		Region:       region,
+		Credentials:  credentials.NewStaticCredentialsProvider(key, secret, token),
+	}, tune), nil
+}
+
+func newAWSClient(ctx context.Context, region string, options SQSOptions) (*sqs.Client, error) {
+	load := []func(*config.LoadOptions) error{config.WithRegion(region)}
+	if options.DummyCredentials {
+		load = append(load, config.WithCredentialsProvider(credentials.NewStaticCredentialsProvider(DummyKey, DummyKey, "")))
+	}
+	cfg, err := config.LoadDefaultConfig(ctx, load...)
+	if err != nil {
+		return nil, fmt.Errorf("load the AWS configuration: %w", err)
+	}
+	if cfg.Region == "" {
+		return nil, errors.New("no AWS region is configured: set AWS_REGION")
+	}
+	return sqs.NewFromConfig(cfg, tune), nil
+}
+
+func tune(o *sqs.Options) {
+	o.Retryer = aws.NopRetryer{}
+	o.HTTPClient = awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
+		t.MaxIdleConns, t.MaxIdleConnsPerHost = 512, 512
+	})
+}
