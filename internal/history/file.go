@@ -1,0 +1,120 @@
+package history
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/klauspost/compress/zstd"
+	"github.com/segmentio/encoding/json"
+)
+
+// FileName is the history's name in a run folder.
+const FileName = "history.jsonl.zst"
+
+// Writer streams records to a file as compressed JSON Lines.
+type Writer struct {
+	file       *os.File
+	compressor *zstd.Encoder
+	line       []byte
+}
+
+// Create starts a history, and refuses to replace one.
+func Create(path string) (*Writer, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return nil, err
+	}
+	compressor, err := zstd.NewWriter(file,
+		zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20))
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return &Writer{file: file, compressor: compressor}, nil
+}
+
+// Write adds one record. It reaches the file by the next Flush.
+func (w *Writer) Write(record *Record) error {
+	line, err := json.Append(w.line[:0], record, json.SortMapKeys)
+	if err != nil {
+		return err
+	}
+	line = append(line, '\n')
+	w.line = line
+	_, err = w.compressor.Write(line)
+	return err
+}
+
+// Flush makes all that was written readable, even if the process then dies.
+func (w *Writer) Flush() error { return w.compressor.Flush() }
+
+// Close finishes the file.
+func (w *Writer) Close() error { return errors.Join(w.compressor.Close(), w.file.Close()) }
+
+// Read passes each record of a file to add, the header first. A file that was
+// cut short is read as far as it goes; it then has no End record.
+func Read(path string, add func(Record) error) error {
+	number := 0
+	err := readLines(path, func(line []byte) error {
+		number++
+		var record Record
+		err := json.Unmarshal(line, &record)
+		switch {
+		case err != nil:
+		case (record.Header != nil) != (number == 1):
+			err = errors.New("a history has one header, on its first line")
+		case record.Header != nil && record.Header.Format != Format:
+			err = fmt.Errorf("format %d is not one that this version reads (%d)", record.Header.Format, Format)
+		default:
+			err = add(record)
+		}
+		if err != nil {
+			return fmt.Errorf("line %d: %w", number, err)
+		}
+		return nil
+	})
+	if err == nil && number == 0 {
+		return fmt.Errorf("%s: the history is empty", path)
+	}
+	return err
+}
+
+// maxLine is far above the largest header that a scenario's limits allow.
+const maxLine = 64 << 20
+
+func readLines(path string, each func(line []byte) error) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	decompressor, err := zstd.NewReader(file, zstd.WithDecoderMaxWindow(128<<20))
+	if err != nil {
+		return err
+	}
+	defer decompressor.Close()
+
+	lines := bufio.NewScanner(decompressor)
+	lines.Buffer(make([]byte, 256<<10), maxLine)
+	lines.Split(wholeLines)
+	for lines.Scan() {
+		if err := each(lines.Bytes()); err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	if err := lines.Err(); err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
+// wholeLines drops a last line without a newline, which was cut in the middle.
+func wholeLines(data []byte, _ bool) (advance int, line []byte, err error) {
+	if end := bytes.IndexByte(data, '\n'); end >= 0 {
+		return end + 1, data[:end], nil
+	}
+	return 0, nil, nil
+}

@@ -1,0 +1,194 @@
+// Package history defines what a run records, and the file that holds it.
+//
+// Every time in a record is a time.Duration since the load began, on the
+// harness's monotonic clock. Records hold no payloads and no secrets.
+package history
+
+import "time"
+
+// Record is one line of a history. Exactly one field is set.
+type Record struct {
+	Header     *Header     `json:"header,omitempty"`
+	Publish    *Publish    `json:"publish,omitempty"`
+	Attempt    *Attempt    `json:"attempt,omitempty"`
+	DeadLetter *DeadLetter `json:"dead_letter,omitempty"`
+	Chaos      *Chaos      `json:"chaos,omitempty"`
+	Stall      *Stall      `json:"stall,omitempty"`
+	Status     *Status     `json:"status,omitempty"`
+	Note       *Note       `json:"note,omitempty"`
+	End        *End        `json:"end,omitempty"`
+}
+
+// Sink takes records from any goroutine, and owns them afterwards.
+type Sink func(Record)
+
+// Outcome is what became of a publish.
+type Outcome string
+
+const (
+	Accepted Outcome = "accepted" // 2xx
+	Declined Outcome = "declined" // 4xx, or no byte was sent
+	Unknown  Outcome = "unknown"  // anything else: the sender may have kept it
+	Unsent   Outcome = "unsent"   // the harness itself could not send it
+)
+
+// Publish is one event offered to the sender. An event that the generator
+// never got to has no record.
+type Publish struct {
+	Event     int           `json:"event"`
+	Scheduled time.Duration `json:"scheduled"`
+	Sent      time.Duration `json:"sent"`
+	Answered  time.Duration `json:"answered"`
+	Outcome   Outcome       `json:"outcome"`
+	Status    int           `json:"status,omitempty"`
+	ID        string        `json:"id,omitempty"`     // the sender's ID for the event
+	Queued    bool          `json:"queued,omitempty"` // it was late because every worker was waiting for the sender
+	Error     string        `json:"error,omitempty"`  // the start of the answer or error, unless accepted
+}
+
+// Fault is a way for the receiver to misbehave other than by its status.
+type Fault string
+
+const (
+	Timeout  Fault = "timeout"
+	Reset    Fault = "reset"
+	Close    Fault = "close"
+	Garbage  Fault = "garbage"
+	Redirect Fault = "redirect"
+	LostAck  Fault = "lost-ack"
+	Drip     Fault = "drip"
+	Flood    Fault = "flood"
+	Refuse   Fault = "refuse"
+)
+
+// Flaw says what was wrong with a signature or payload. Empty means nothing was.
+type Flaw string
+
+const (
+	Missing Flaw = "missing"
+	Wrong   Flaw = "wrong"
+)
+
+// Attempt is one request that reached the receiver, recorded when it ends.
+type Attempt struct {
+	Event    int           `json:"event"`
+	Endpoint int           `json:"endpoint"`
+	Arrived  time.Duration `json:"arrived"`
+	// Ended is read just before the answer is written or the connection is
+	// dropped, so the sender cannot have known the result earlier. For an
+	// answer that never ends, it is when the sender was seen to hang up.
+	Ended time.Duration `json:"ended"`
+	// Status is what the receiver decided, or 0 if it never got that far.
+	// A 2xx means that it took the event, even if the answer was then lost.
+	Status     int           `json:"status,omitempty"`
+	Fault      Fault         `json:"fault,omitempty"`
+	RetryAfter time.Duration `json:"retry_after,omitempty"`
+	HungUp     bool          `json:"hung_up,omitempty"`  // the sender left first
+	Followed   bool          `json:"followed,omitempty"` // it came to a redirect's Location
+	ID         string        `json:"id,omitempty"`       // the event ID that it carried
+	Signed     int64         `json:"signed,omitempty"`   // its signature's timestamp, in Unix seconds
+	Signature  Flaw          `json:"signature,omitempty"`
+	Payload    Flaw          `json:"payload,omitempty"`
+}
+
+// DeadLetter is one arrival in the DLQ, known only by the sender's IDs.
+type DeadLetter struct {
+	At         time.Duration `json:"at"`
+	EventID    string        `json:"event_id,omitempty"`
+	EndpointID string        `json:"endpoint_id,omitempty"`
+	Event      *int          `json:"event,omitempty"` // set if the letter held the marker
+}
+
+// Subject is what a chaos step acts on.
+type Subject string
+
+const (
+	Service Subject = "service"
+	Queue   Subject = "queue"
+	Command Subject = "run"
+)
+
+// The actions of a step on the Service.
+const (
+	Kill  = "kill"
+	Stop  = "stop"
+	Pause = "pause"
+)
+
+// Chaos is recorded twice for each step: before it is done, and, with
+// Recovered set, once it is undone and the sender is ready again.
+type Chaos struct {
+	Step      int           `json:"step"`
+	Subject   Subject       `json:"subject"`
+	Action    string        `json:"action"`
+	Replica   int           `json:"replica,omitempty"` // from 1; 0 is all
+	At        time.Duration `json:"at"`
+	Recovered bool          `json:"recovered,omitempty"`
+	Affected  int           `json:"affected,omitempty"` // requests or messages that a queue fault touched
+	Error     string        `json:"error,omitempty"`    // why it could not be done or undone
+}
+
+// Stall is a span in which the harness itself did not run.
+type Stall struct {
+	From time.Duration `json:"from"`
+	To   time.Duration `json:"to"`
+}
+
+// Claim is the sender's own account of a delivery.
+type Claim string
+
+const (
+	ClaimsDelivered Claim = "delivered"
+	ClaimsDead      Claim = "dead"
+	ClaimsOpen      Claim = "open"       // any other value, or no record at all
+	ClaimUnreadable Claim = "unreadable" // the request for it failed
+)
+
+// Status is the last reading of the sender's record of one delivery.
+type Status struct {
+	Event    int           `json:"event"`
+	Endpoint int           `json:"endpoint"`
+	At       time.Duration `json:"at"`
+	Claim    Claim         `json:"claim"`
+	Value    string        `json:"value,omitempty"` // as the sender put it
+}
+
+// Note is something that a reader of the run should know.
+type Note struct {
+	At           time.Duration `json:"at"`
+	Text         string        `json:"text"`
+	Inconclusive bool          `json:"inconclusive,omitempty"` // it casts doubt on the run
+}
+
+// Ending is why a run ended.
+type Ending string
+
+const (
+	Drained     Ending = "drained"
+	DrainLimit  Ending = "drain-limit"
+	Interrupted Ending = "interrupted"
+	SetupFailed Ending = "setup-failed"
+	Skipped     Ending = "skipped"
+)
+
+// End closes a history. One without it was cut short.
+type End struct {
+	At     time.Duration `json:"at"`
+	Ending Ending        `json:"ending"`
+	Reason string        `json:"reason,omitempty"`
+
+	Connections []int `json:"connections,omitempty"`     // that carried an attempt, by group
+	Concurrency []int `json:"max_concurrency,omitempty"` // the most requests open at one endpoint, by group
+	Strays      int   `json:"strays,omitempty"`          // requests without this run's marker
+	SQSRequests *int  `json:"sqs_requests,omitempty"`
+	MaxInFlight *int  `json:"max_in_flight,omitempty"` // messages, where the queue can tell
+
+	Harness *Usage `json:"harness,omitempty"` // absent when runs shared the process
+	Sender  *Usage `json:"sender,omitempty"`  // absent unless the harness started it
+}
+
+// Usage is what a process, or all replicas together, used from the start of the load.
+type Usage struct {
+	CPU        time.Duration `json:"cpu"`
+	PeakMemory int64         `json:"peak_memory"`
+}
