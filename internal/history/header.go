@@ -25,6 +25,8 @@ type Header struct {
 	LoadEnds time.Duration `json:"load_ends"`
 	Warmup   time.Duration `json:"warmup,omitempty"`
 	Groups   []Group       `json:"groups"`
+	// Routes is the group of each of the first events, if a replayed log chose them.
+	Routes []uint16 `json:"routes,omitempty"`
 	// EndpointIDs are the sender's, by endpoint, if the target captures them.
 	EndpointIDs []string `json:"endpoint_ids,omitempty"`
 	ChaosSteps  int      `json:"chaos_steps,omitempty"`
@@ -35,6 +37,9 @@ type Header struct {
 	MustFail      []string `json:"must_fail,omitempty"`
 	KnownFailures []string `json:"known_failures,omitempty"` // check names, or "expect"
 }
+
+// Layout builds the run's layout. With Routes that takes time and memory, so keep the result.
+func (h *Header) Layout() *Layout { return NewLayout(h.Groups).WithRoutes(h.Routes) }
 
 // Host describes the machine without naming it.
 type Host struct {
