@@ -1,0 +1,131 @@
+package receiver
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+)
+
+// Delivery says where a sender's requests keep the event's ID, its payload and their signature.
+type Delivery struct {
+	IDHeader    string     `yaml:"id_header,omitempty" help:"The header that holds the event's ID."`
+	IDPath      string     `yaml:"id_path,omitempty" help:"The JSON path of the event's ID in the body."`
+	PayloadPath string     `yaml:"payload_path,omitempty" help:"The JSON path of the payload, if the body is an envelope."`
+	Signature   *Signature `yaml:"signature,omitempty" help:"hookforge, standard-webhooks, svix, stripe, github, shopify, slack, or a scheme spelled out."`
+}
+
+// HasID reports whether requests carry the event's ID.
+func (d Delivery) HasID() bool { return d.IDHeader != "" || d.IDPath != "" }
+
+// Validate refuses a description that no request could meet.
+func (d Delivery) Validate() error {
+	if d.IDHeader != "" && d.IDPath != "" {
+		return problem("id_path", "give id_header or id_path, not both")
+	}
+	if err := validateHeader("id_header", d.IDHeader); err != nil {
+		return err
+	}
+	if d.Signature == nil {
+		return nil
+	}
+	scheme, err := d.Signature.compile()
+	if err == nil && scheme.signs(partID) && !d.HasID() {
+		return problem("signature", "it signs $id, so id_header or id_path must say where that is")
+	}
+	return err
+}
+
+func validateHeader(key, name string) error {
+	if name != "" && !httpguts.ValidHeaderFieldName(name) {
+		return problem(key, "%q is not the name of a header", name)
+	}
+	return nil
+}
+
+// Signature describes an HMAC over a request: a Preset alone, or the other fields.
+type Signature struct {
+	Preset string `yaml:"-"`
+
+	Header     string     `yaml:"header,omitempty" required:"true" help:"The header that holds one signature or several."`
+	Prefix     string     `yaml:"prefix,omitempty" help:"The text before each signature, such as v1=. A signature ends at a space, comma or semicolon."`
+	Value      string     `yaml:"value,omitempty" help:"Instead of prefix: a regular expression whose one group is a signature."`
+	Encoding   string     `yaml:"encoding,omitempty" enum:"hex,base64,base64url" help:"hex (the default), base64 or base64url."`
+	Algorithm  string     `yaml:"algorithm,omitempty" enum:"sha256,sha1,sha512" help:"sha256 (the default), sha1 or sha512."`
+	Key        string     `yaml:"key,omitempty" enum:"text,base64,hex" help:"How the secret gives the key: text (the default) as it is; base64 or hex decoded, after any whsec_."`
+	Signed     string     `yaml:"signed,omitempty" help:"The signed text, from $body (the default), $timestamp, $id, ${header:NAME}, $header_names and $header_values."`
+	Timestamp  *Timestamp `yaml:"timestamp,omitempty" help:"Where the request says when it was signed."`
+	HeaderList string     `yaml:"header_list,omitempty" help:"A regular expression whose one group lists the signed headers, separated by spaces."`
+}
+
+// Timestamp says where a request keeps the time of its signing.
+type Timestamp struct {
+	Header string `yaml:"header,omitempty" help:"Its header; by default, that of the signature."`
+	Prefix string `yaml:"prefix,omitempty" help:"The text before it, such as t=."`
+	Value  string `yaml:"value,omitempty" help:"Instead of prefix: a regular expression whose one group is the timestamp."`
+	Format string `yaml:"format,omitempty" enum:"seconds,milliseconds,rfc3339" help:"seconds (the default), milliseconds or rfc3339."`
+}
+
+type preset struct {
+	Signature
+	idHeader string
+}
+
+var presets = map[string]preset{
+	"hookforge": {idHeader: "X-HookForge-Event-Id", Signature: Signature{
+		Header: "X-HookForge-Signature", Prefix: "sha256=",
+		Signed: "$timestamp.$body", Timestamp: &Timestamp{Header: "X-HookForge-Timestamp"},
+	}},
+	"standard-webhooks": standardWebhooks("webhook"),
+	"svix":              standardWebhooks("svix"),
+	"stripe": {Signature: Signature{
+		Header: "Stripe-Signature", Prefix: "v1=",
+		Signed: "$timestamp.$body", Timestamp: &Timestamp{Prefix: "t="},
+	}},
+	"github":  {idHeader: "X-GitHub-Delivery", Signature: Signature{Header: "X-Hub-Signature-256", Prefix: "sha256="}},
+	"shopify": {Signature: Signature{Header: "X-Shopify-Hmac-Sha256", Encoding: "base64"}},
+	"slack": {Signature: Signature{
+		Header: "X-Slack-Signature", Prefix: "v0=",
+		Signed: "v0:$timestamp:$body", Timestamp: &Timestamp{Header: "X-Slack-Request-Timestamp"},
+	}},
+}
+
+func standardWebhooks(brand string) preset {
+	return preset{idHeader: brand + "-id", Signature: Signature{
+		Header: brand + "-signature", Prefix: "v1,", Encoding: "base64", Key: "base64",
+		Signed: "${header:" + brand + "-id}.$timestamp.$body", Timestamp: &Timestamp{Header: brand + "-timestamp"},
+	}}
+}
+
+// Presets lists the names that a Signature may have.
+func Presets() []string { return slices.Sorted(maps.Keys(presets)) }
+
+// UnmarshalText reads the name of a preset.
+func (s *Signature) UnmarshalText(text []byte) error {
+	*s = Signature{Preset: strings.ToLower(string(text))}
+	_, err := s.spelledOut()
+	return err
+}
+
+// Validate refuses a scheme that could verify nothing.
+func (s Signature) Validate() error {
+	_, err := s.compile()
+	return err
+}
+
+func (s Signature) spelledOut() (Signature, error) {
+	preset, known := presets[s.Preset]
+	switch {
+	case s.Preset == "" && s.Header == "":
+		return s, errors.New("a signature needs a header, or to be one of " + strings.Join(Presets(), ", "))
+	case s.Preset == "":
+		return s, nil
+	case !known:
+		return s, unknown("signature", s.Preset, Presets())
+	case s != Signature{Preset: s.Preset}:
+		return s, errors.New("a signature is a preset or is spelled out, not both")
+	}
+	return preset.Signature, nil
+}

@@ -1,0 +1,179 @@
+package receiver
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha1"
+	"crypto/sha256"
+	"crypto/sha512"
+	"encoding/base64"
+	"encoding/hex"
+	"errors"
+	"hash"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hookforge/hookforge/internal/yamlfile"
+)
+
+// scheme is a Signature made ready to verify requests.
+type scheme struct {
+	signature  locator
+	timestamp  *locator
+	headerList *locator
+	signed     []part
+
+	newHash   func() hash.Hash
+	decode    decoder
+	decodeKey decoder
+	keyFormat string
+	parseTime func(string) (time.Time, error)
+}
+
+type decoder func(dst, src []byte) ([]byte, error)
+
+var (
+	algorithms = map[string]func() hash.Hash{"sha256": sha256.New, "sha1": sha1.New, "sha512": sha512.New}
+	encodings  = map[string]decoder{
+		"hex":       hex.AppendDecode,
+		"base64":    base64.StdEncoding.AppendDecode,
+		"base64url": unpadded(base64.RawURLEncoding),
+	}
+	keyFormats = map[string]decoder{
+		"text":   func(dst, src []byte) ([]byte, error) { return append(dst, src...), nil },
+		"base64": afterWhsec(unpadded(base64.RawStdEncoding)),
+		"hex":    afterWhsec(hex.AppendDecode),
+	}
+	timeFormats = map[string]func(string) (time.Time, error){
+		"seconds":      sinceEpoch(func(n int64) time.Time { return time.Unix(n, 0) }),
+		"milliseconds": sinceEpoch(time.UnixMilli),
+		"rfc3339":      func(text string) (time.Time, error) { return time.Parse(time.RFC3339, text) },
+	}
+)
+
+func unpadded(encoding *base64.Encoding) decoder {
+	return func(dst, src []byte) ([]byte, error) { return encoding.AppendDecode(dst, bytes.TrimRight(src, "=")) }
+}
+
+func afterWhsec(decode decoder) decoder {
+	return func(dst, src []byte) ([]byte, error) { return decode(dst, bytes.TrimPrefix(src, []byte("whsec_"))) }
+}
+
+func sinceEpoch(toTime func(int64) time.Time) func(string) (time.Time, error) {
+	return func(text string) (time.Time, error) {
+		n, err := strconv.ParseInt(text, 10, 64)
+		return toTime(n), err
+	}
+}
+
+func (s Signature) compile() (*scheme, error) {
+	s, err := s.spelledOut()
+	if err != nil {
+		return nil, err
+	}
+	c := &scheme{keyFormat: cmp.Or(s.Key, "text")}
+	var errs [5]error
+	c.signature, errs[0] = newLocator(s.Header, s.Prefix, s.Value)
+	c.newHash, errs[1] = choose("algorithm", cmp.Or(s.Algorithm, "sha256"), algorithms)
+	c.decode, errs[2] = choose("encoding", cmp.Or(s.Encoding, "hex"), encodings)
+	c.decodeKey, errs[3] = choose("key", c.keyFormat, keyFormats)
+	c.signed, errs[4] = parseSigned(cmp.Or(s.Signed, "$body"))
+	if err := cmp.Or(errs[:]...); err != nil {
+		return nil, err
+	}
+	if s.Timestamp != nil {
+		if err := c.compileTimestamp(*s.Timestamp); err != nil {
+			return nil, yamlfile.At("timestamp", err)
+		}
+	}
+	if s.HeaderList != "" {
+		c.headerList = &locator{header: s.Header}
+		if c.headerList.pattern, err = oneGroup("header_list", s.HeaderList); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case !c.signs(partBody):
+		return nil, problem("signed", "the signed text must hold $body")
+	case c.signs(partTimestamp) && c.timestamp == nil:
+		return nil, problem("signed", "$timestamp needs a timestamp: that says where it is")
+	case (c.signs(partHeaderNames) || c.signs(partHeaderValues)) && c.headerList == nil:
+		return nil, problem("signed", "$header_names and $header_values need a header_list: that says where the names are")
+	}
+	return c, nil
+}
+
+func (c *scheme) compileTimestamp(t Timestamp) error {
+	if t.Header == "" && t.Prefix == "" && t.Value == "" {
+		return errors.New("a timestamp needs a header of its own, or a prefix or value that finds it in the signature's")
+	}
+	where, err := newLocator(cmp.Or(t.Header, c.signature.header), t.Prefix, t.Value)
+	if err != nil {
+		return err
+	}
+	c.timestamp = &where
+	c.parseTime, err = choose("format", cmp.Or(t.Format, "seconds"), timeFormats)
+	return err
+}
+
+func choose[T any](key, name string, table map[string]T) (T, error) {
+	return table[name], oneOf(key, name, slices.Sorted(maps.Keys(table)))
+}
+
+// part is one piece of the signed text.
+type part struct {
+	kind partKind
+	text []byte // the literal
+	name string // of the header
+}
+
+type partKind string
+
+const (
+	partLiteral      partKind = ""
+	partHeader       partKind = "{header:NAME}"
+	partBody         partKind = "body"
+	partTimestamp    partKind = "timestamp"
+	partID           partKind = "id"
+	partHeaderNames  partKind = "header_names"
+	partHeaderValues partKind = "header_values"
+)
+
+var variable = regexp.MustCompile(`\$(\$|\w+|\{[^}]*\}|)`)
+
+func parseSigned(template string) ([]part, error) {
+	var parts []part
+	done := 0
+	for _, at := range variable.FindAllStringIndex(template, -1) {
+		parts = append(parts, part{text: []byte(template[done:at[0]])})
+		done = at[1]
+		name := strings.Trim(template[at[0]+1:at[1]], "{}")
+		header, isHeader := strings.CutPrefix(name, "header:")
+		var err error
+		switch {
+		case name == "$":
+			parts = append(parts, part{text: []byte("$")})
+		case isHeader && header != "":
+			parts, err = append(parts, part{kind: partHeader, name: header}), validateHeader("signed", header)
+		default:
+			parts = append(parts, part{kind: partKind(name)})
+			known := []partKind{"$" + partBody, "$" + partTimestamp, "$" + partID, "$" + partHeader, "$" + partHeaderNames, "$" + partHeaderValues}
+			if !slices.Contains(known, partKind("$"+name)) {
+				err = yamlfile.At("signed", unknown("variable", partKind("$"+name), known))
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	parts = append(parts, part{text: []byte(template[done:])})
+	return slices.DeleteFunc(parts, func(p part) bool { return p.kind == partLiteral && len(p.text) == 0 }), nil
+}
+
+func (c *scheme) signs(kind partKind) bool {
+	return slices.ContainsFunc(c.signed, func(p part) bool { return p.kind == kind })
+}
