@@ -25,7 +25,7 @@ const (
 
 // SQSOptions adjust how an SQS endpoint is reached.
 type SQSOptions struct {
-	// DummyCredentials ignores the credentials in the environment.
+	// DummyCredentials ignores the credentials, and for an emulator the region, in the environment.
 	DummyCredentials bool
 }
 
@@ -54,6 +54,9 @@ func NewClient(ctx context.Context, address string, options SQSOptions) (*sqs.Cl
 	// The SDK's usual search is left out here, since it ends at the instance metadata address.
 	key, secret, token := os.Getenv("AWS_ACCESS_KEY_ID"), os.Getenv("AWS_SECRET_ACCESS_KEY"), os.Getenv("AWS_SESSION_TOKEN")
 	region := cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"), DefaultRegion)
+	if options.DummyCredentials {
+		region = DefaultRegion
+	}
 	if options.DummyCredentials || key == "" || secret == "" {
 		key, secret, token = DummyKey, DummyKey, ""
 	}

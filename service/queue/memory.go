@@ -19,6 +19,7 @@ type stored struct {
 	id         uint64
 	body       string
 	attributes map[string]string
+	types      map[string]string
 }
 
 // NewMemory returns a queue with no redrive policy.
@@ -40,10 +41,10 @@ func NewMemoryWithDLQ(limits Limits, maxReceives int) (jobs, dlq *Memory) {
 func (m *Memory) Send(ctx context.Context, batch []Outgoing) []error {
 	return m.each(ctx, len(batch), func(core *Core[stored], now time.Duration, i int) error {
 		out := batch[i]
-		if out.Body == "" || len(out.Body) > MaxBytes || out.Delay > MaxDelay {
+		if out.Body == "" || out.size() > MaxBytes || out.Delay > MaxDelay {
 			return fmt.Errorf("%w: a message has 1 to %d bytes, and a delay of at most %v", ErrRefused, MaxBytes, MaxDelay)
 		}
-		core.Send(now, stored{rand.Uint64(), out.Body, maps.Clone(out.Attributes)}, wholeSeconds(out.Delay))
+		core.Send(now, stored{rand.Uint64(), out.Body, maps.Clone(out.Attributes), maps.Clone(out.Types)}, wholeSeconds(out.Delay))
 		return nil
 	})
 }
@@ -65,6 +66,7 @@ func (m *Memory) Receive(ctx context.Context, limit int, wait, visibility time.D
 			Attributes: maps.Clone(r.Value.attributes),
 			Receipt:    m.live.Receipt(r.Handle),
 			Receives:   r.Receives,
+			Types:      maps.Clone(r.Value.types),
 		}
 	}
 	return messages, nil

@@ -40,6 +40,7 @@ type Outgoing struct {
 	Body       string
 	Attributes map[string]string
 	Delay      time.Duration
+	Types      map[string]string // as in Message
 }
 
 // Message is one receive of a message.
@@ -49,6 +50,8 @@ type Message struct {
 	Attributes map[string]string
 	Receipt    Receipt
 	Receives   int // this one included
+	// Types has the SQS data type of each attribute that is not a plain String.
+	Types map[string]string
 }
 
 // VisibilityChange hides a received message for Timeout, counted from the call.

@@ -2,15 +2,16 @@ package queue
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
+	"github.com/aws/smithy-go"
 )
 
 // callTimeout bounds each call, beyond its wait: the SDK has no read timeout.
@@ -40,15 +41,35 @@ func NewSQS(client *sqs.Client, queueURL string) *SQS { return &SQS{client, &que
 // entryIDs are positions, because one batch can hold the same message twice.
 var entryIDs = [MaxBatch]string{"0", "1", "2", "3", "4", "5", "6", "7", "8", "9"}
 
-// Send implements Queue.
-func (q *SQS) Send(ctx context.Context, batch []Outgoing) []error {
+// splitAbove keeps a batch within what SQS takes, and within the older limit of some emulators.
+const splitAbove = 256 << 10
+
+// Send implements Queue. A batch too large for one request takes several.
+func (q *SQS) Send(ctx context.Context, batch []Outgoing) (errs []error) {
+	if errs, ok := checkBatch(ctx, len(batch)); !ok {
+		return errs
+	}
+	for start, end := 0, 1; start < len(batch); start, end = end, end+1 {
+		for size := batch[start].size(); end < len(batch); end++ {
+			if size += batch[end].size(); size > splitAbove {
+				break
+			}
+		}
+		for i, err := range q.send(ctx, batch[start:end]) {
+			errs = fail(errs, len(batch), start+i, err)
+		}
+	}
+	return errs
+}
+
+func (q *SQS) send(ctx context.Context, batch []Outgoing) []error {
 	return callBatch(ctx, len(batch), func(ctx context.Context) (int, []types.BatchResultErrorEntry, error) {
 		entries := make([]types.SendMessageBatchRequestEntry, len(batch))
 		for i := range batch {
 			entries[i] = types.SendMessageBatchRequestEntry{
 				Id:                &entryIDs[i],
 				MessageBody:       &batch[i].Body,
-				MessageAttributes: toAttributes(batch[i].Attributes),
+				MessageAttributes: batch[i].wireAttributes(),
 				DelaySeconds:      seconds(batch[i].Delay),
 			}
 		}
@@ -91,12 +112,12 @@ func (q *SQS) Receive(ctx context.Context, limit int, wait, visibility time.Dura
 			return nil, fmt.Errorf("the queue gave a message without its %s", receiveCount[0])
 		}
 		messages[i] = Message{
-			ID:         aws.ToString(m.MessageId),
-			Body:       aws.ToString(m.Body),
-			Attributes: fromAttributes(m.MessageAttributes),
-			Receipt:    Receipt(aws.ToString(m.ReceiptHandle)),
-			Receives:   receives,
+			ID:       aws.ToString(m.MessageId),
+			Body:     aws.ToString(m.Body),
+			Receipt:  Receipt(aws.ToString(m.ReceiptHandle)),
+			Receives: receives,
 		}
+		messages[i].readAttributes(m.MessageAttributes)
 	}
 	return messages, nil
 }
@@ -166,31 +187,10 @@ func (q *SQS) Describe(ctx context.Context) (Description, error) {
 	return d, nil
 }
 
-// RedrivePolicy is the queue attribute of that name.
-type RedrivePolicy struct {
-	Target      string // the DLQ's ARN
-	MaxReceives int
-}
-
-// ParseRedrivePolicy reads the attribute, whose count may be a number or a string.
-func ParseRedrivePolicy(text string) (RedrivePolicy, error) {
-	var wire struct {
-		Target string      `json:"deadLetterTargetArn"`
-		Count  json.Number `json:"maxReceiveCount"`
-	}
-	if err := json.Unmarshal([]byte(text), &wire); err != nil {
-		return RedrivePolicy{}, fmt.Errorf("read the redrive policy: %w", err)
-	}
-	count, err := strconv.Atoi(wire.Count.String())
-	if err != nil {
-		return RedrivePolicy{}, fmt.Errorf("the redrive policy's maxReceiveCount is %q, not a whole number", wire.Count)
-	}
-	return RedrivePolicy{wire.Target, count}, nil
-}
-
-// String gives the attribute's value.
-func (p RedrivePolicy) String() string {
-	return fmt.Sprintf(`{"deadLetterTargetArn":%q,"maxReceiveCount":%d}`, p.Target, p.MaxReceives)
+// refusals are the errors of a whole call that its entries are to blame for.
+var refusals = []string{
+	"InvalidParameterValue", "InvalidMessageContents", "MissingParameter", "ReceiptHandleIsInvalid",
+	"AWS.SimpleQueueService.BatchRequestTooLong",
 }
 
 // callBatch turns a batch call's answer into one error for each entry.
@@ -201,6 +201,9 @@ func callBatch(ctx context.Context, entries int, call func(context.Context) (int
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	succeeded, failed, err := call(ctx)
+	if api, ok := errors.AsType[smithy.APIError](err); ok && slices.Contains(refusals, api.ErrorCode()) {
+		err = fmt.Errorf("%w: %w", ErrRefused, err)
+	}
 	if err != nil {
 		return failAll(entries, err)
 	}
@@ -223,26 +226,4 @@ func entryError(entry types.BatchResultErrorEntry) error {
 		return fmt.Errorf("%w: %w", ErrRefused, err)
 	}
 	return err
-}
-
-func toAttributes(attributes map[string]string) map[string]types.MessageAttributeValue {
-	if len(attributes) == 0 {
-		return nil
-	}
-	values := make(map[string]types.MessageAttributeValue, len(attributes))
-	for name, value := range attributes {
-		values[name] = types.MessageAttributeValue{DataType: aws.String("String"), StringValue: &value}
-	}
-	return values
-}
-
-func fromAttributes(values map[string]types.MessageAttributeValue) map[string]string {
-	if len(values) == 0 {
-		return nil
-	}
-	attributes := make(map[string]string, len(values))
-	for name, value := range values {
-		attributes[name] = aws.ToString(value.StringValue)
-	}
-	return attributes
 }

@@ -1,0 +1,44 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/hookforge/hookforge/internal/sqsserver"
+)
+
+func init() { register("sqs", "Run the embedded SQS server on its own.", &sqsCommand{}) }
+
+type sqsCommand struct {
+	Listen        string `default:"127.0.0.1:9324" placeholder:"ADDR" help:"Address to listen on. The server checks no credentials."`
+	InFlightLimit int    `default:"120000" placeholder:"N" help:"Most messages that one queue may have in flight."`
+}
+
+func (c *sqsCommand) Help() string {
+	return `The server keeps standard queues in memory until it stops.
+
+Example:
+
+  hookforge sqs --listen 127.0.0.1:9324
+  export AWS_ACCESS_KEY_ID=test AWS_SECRET_ACCESS_KEY=test AWS_DEFAULT_REGION=us-east-1
+  aws --endpoint-url http://127.0.0.1:9324 sqs create-queue --queue-name jobs`
+}
+
+func (c *sqsCommand) Run(ctx context.Context) error {
+	if c.InFlightLimit < 1 {
+		return fmt.Errorf("--in-flight-limit must be at least 1, not %d", c.InFlightLimit)
+	}
+	listener, err := sqsserver.Listen(c.Listen, sqsserver.New(sqsserver.Options{InFlightLimit: c.InFlightLimit}))
+	if err != nil {
+		return fmt.Errorf("--listen: %w", err)
+	}
+	defer listener.Close()
+	fmt.Fprintln(os.Stderr, "SQS is listening on", listener.URL)
+	select {
+	case <-ctx.Done():
+		return nil
+	case err := <-listener.Failed():
+		return err
+	}
+}
