@@ -1,0 +1,151 @@
+package queues
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/hookforge/hookforge/internal/sqsserver"
+	"github.com/hookforge/hookforge/service/queue"
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	watchWait = 10 * time.Second
+	// watchPatience is how long a watcher bears failures before it gives up.
+	watchPatience = 30 * time.Second
+	watchLease    = 3 * watchPatience
+	// batchesInHand may be waiting to be forwarded and deleted while polling goes on.
+	batchesInHand = 32
+)
+
+type watcher struct {
+	source  *queue.SQS
+	forward *queue.SQS // nil to drop what has been seen
+
+	mu      sync.Mutex
+	arrived func(body string)
+	inHand  map[string]bool // by message ID
+}
+
+// Watch consumes the queue source, past the faults and the counting. For each
+// message it calls arrived, one call at a time; sends it with its attributes to
+// forwardTo, unless that is empty; and deletes it. A queue is a name or a URL.
+//
+// Watch returns nil when ctx ends. An error means that arrivals may have been missed.
+func (s *Set) Watch(ctx context.Context, source, forwardTo string, arrived func(body string)) error {
+	if err := s.watch(ctx, source, forwardTo, arrived); ctx.Err() == nil {
+		return fmt.Errorf("watch the queue %s: %w", sqsserver.QueueName(source), err)
+	}
+	return nil
+}
+
+func (s *Set) watch(ctx context.Context, source, forwardTo string, arrived func(body string)) (err error) {
+	w := &watcher{arrived: arrived, inHand: map[string]bool{}}
+	if w.source, err = s.direct(ctx, source); err != nil {
+		return err
+	}
+	if sqsserver.QueueName(source) == sqsserver.QueueName(forwardTo) {
+		return errors.New("it cannot be forwarded to itself")
+	}
+	if forwardTo != "" {
+		if w.forward, err = s.direct(ctx, forwardTo); err != nil {
+			return err
+		}
+	}
+	pollers := 1
+	if s.backend == AWS {
+		pollers = 8 // each call there takes tens of milliseconds
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(pollers + batchesInHand)
+	for range pollers {
+		group.Go(func() error { return w.poll(ctx, group) })
+	}
+	return group.Wait()
+}
+
+func (w *watcher) poll(ctx context.Context, group *errgroup.Group) error {
+	for {
+		var messages []queue.Message
+		err := persist(ctx, func() (err error) {
+			messages, err = w.source.Receive(ctx, queue.MaxBatch, watchWait, watchLease)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		if len(messages) > 0 {
+			fresh := w.report(messages)
+			group.Go(func() error { return w.passOn(ctx, messages, fresh) })
+		}
+	}
+}
+
+// report calls back for each message that is not a repeat of one in hand, and returns those.
+func (w *watcher) report(messages []queue.Message) (fresh []queue.Outgoing) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, m := range messages {
+		if !w.inHand[m.ID] {
+			w.inHand[m.ID] = true
+			w.arrived(m.Body)
+			fresh = append(fresh, queue.Outgoing{Body: m.Body, Attributes: m.Attributes, Types: m.Types})
+		}
+	}
+	return fresh
+}
+
+func (w *watcher) passOn(ctx context.Context, messages []queue.Message, fresh []queue.Outgoing) error {
+	if w.forward != nil {
+		if err := persistBatch(ctx, fresh, w.forward.Send); err != nil {
+			return fmt.Errorf("forward a message: %w", err)
+		}
+	}
+	receipts := make([]queue.Receipt, len(messages))
+	for i, m := range messages {
+		receipts[i] = m.Receipt
+	}
+	// Another receive has the message if its receipt is refused, and will delete it.
+	if err := persistBatch(ctx, receipts, w.source.Delete); err != nil && !errors.Is(err, queue.ErrRefused) {
+		return fmt.Errorf("delete a message: %w", err)
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, m := range messages {
+		delete(w.inHand, m.ID)
+	}
+	return nil
+}
+
+// persistBatch repeats a batch call on the entries that failed.
+func persistBatch[Entry any](ctx context.Context, entries []Entry, call func(context.Context, []Entry) []error) error {
+	return persist(ctx, func() (last error) {
+		var failed []Entry
+		for i, err := range call(ctx, entries) {
+			if err != nil {
+				failed, last = append(failed, entries[i]), err
+			}
+		}
+		entries = failed
+		return last
+	})
+}
+
+// persist repeats try until it succeeds, cannot succeed, or has failed for too long.
+func persist(ctx context.Context, try func() error) error {
+	began := time.Now()
+	for pause := 10 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+		err := try()
+		if err == nil || isMissing(err) || errors.Is(err, queue.ErrRefused) || time.Since(began) > watchPatience {
+			return err
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
