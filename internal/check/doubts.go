@@ -1,0 +1,97 @@
+package check
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/ledger"
+)
+
+// A generator is starved if more than one event in starvedShare left over starvedLag late through its own fault.
+const (
+	starvedLag   = 500 * time.Millisecond
+	starvedShare = 20
+)
+
+// ownLag is how late the generator was, where the sender did not hold it up.
+type ownLag struct {
+	sent, late int
+	last       time.Duration
+}
+
+func (o *ownLag) add(e ledger.Event) {
+	if !e.Published {
+		return
+	}
+	o.sent++
+	o.last = 0
+	if !e.Queued {
+		o.last = e.Sent - e.Scheduled
+	}
+	if o.last > starvedLag {
+		o.late++
+	}
+}
+
+// noteTouched marks the chaos steps during which an event was being published or delivered.
+func (j *judge) noteTouched(e ledger.Event, deliveries []ledger.Delivery) {
+	for i, step := range j.ledger.Disturbances {
+		if j.touched[i] || !e.Published {
+			continue
+		}
+		j.touched[i] = step.Overlaps(e.Sent, e.Answered)
+		for k := range deliveries {
+			d := &deliveries[k]
+			open := d.State == ledger.Lost || d.State == ledger.Pending
+			j.touched[i] = j.touched[i] || open && e.Sent <= step.To || d.State != ledger.NotOwed && step.Overlaps(e.Sent, d.Settled)
+		}
+	}
+}
+
+func (j *judge) cutShort() bool {
+	return j.ledger.End == nil || j.ledger.End.Ending == history.Interrupted
+}
+
+// doubts lists why the run as a whole proves less than its scenario set out to.
+func (j *judge) doubts() (reasons []string) {
+	l := j.ledger
+	doubt := func(format string, args ...any) { reasons = append(reasons, fmt.Sprintf(format, args...)) }
+	if l.End == nil {
+		doubt("the history ends early, at %v: the harness was killed or could not write it", brief(l.Now))
+	} else if l.End.Ending == history.Interrupted {
+		doubt("the run was interrupted")
+	}
+	for _, note := range l.Notes {
+		if note.Inconclusive {
+			doubt("%s", note.Text)
+		}
+	}
+	if load, stalled := l.Header.LoadEnds, l.Stalled(0, l.Header.LoadEnds); stalled > max(time.Second, load/5) {
+		doubt("the generator was starved of CPU: the harness did not run for %v of the load's %v", brief(stalled), brief(load))
+	} else if j.lag.late*starvedShare > j.lag.sent {
+		doubt("the generator was starved of CPU: it sent %d of %d events over %v late", j.lag.late, j.lag.sent, starvedLag)
+	}
+	if j.All.Unsent > 0 {
+		doubt("%s never sent", plural(j.All.Unsent, "event was", "events were"))
+	}
+	if j.All.Pending > 0 {
+		doubt("%s still pending when the run ended", plural(j.All.Pending, "delivery was", "deliveries were"))
+	}
+	if j.All.Planned == 0 {
+		doubt("the load has no events")
+	}
+	for i, step := range l.Disturbances {
+		switch {
+		case step.Error != "":
+			doubt("chaos step %d (%s) failed: %s", step.Step+1, step.Label(), step.Error)
+		case step.To > l.Now:
+		case step.Subject == history.Queue && step.Affected == 0, step.Subject != history.Queue && !j.touched[i]:
+			doubt("chaos step %d (%s) affected nothing", step.Step+1, step.Label())
+		}
+	}
+	if missed := l.Header.ChaosSteps - len(l.Disturbances); missed > 0 {
+		doubt("%s never ran", plural(missed, "chaos step", "chaos steps"))
+	}
+	return reasons
+}

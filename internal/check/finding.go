@@ -1,0 +1,103 @@
+package check
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/hookforge/hookforge/internal/ledger"
+)
+
+const keptExamples = 5
+
+// examiner is shown every event of a run, and is then told that there are no more.
+type examiner struct {
+	event  func(ledger.Event, []ledger.Delivery)
+	finish func()
+}
+
+// each makes an examiner of a rule that looks at one delivery at a time.
+func each(examine func(*finding, *ledger.Delivery)) func(*finding) examiner {
+	return func(f *finding) examiner {
+		return examiner{event: func(_ ledger.Event, deliveries []ledger.Delivery) {
+			for i := range deliveries {
+				examine(f, &deliveries[i])
+			}
+		}}
+	}
+}
+
+// finding gathers what one rule finds in one run.
+type finding struct {
+	Check
+	*ledger.Ledger
+	expectations []Expectation
+	excusedIn    []int // by group
+}
+
+func (f *finding) violate(d *ledger.Delivery, format string, args ...any) {
+	f.Violations++
+	f.Examples = f.note(f.Examples, d, format, args...)
+}
+
+func (f *finding) excuse(d *ledger.Delivery, by, what string) {
+	f.Excused++
+	f.excusedIn[d.Event.Group]++
+	f.ExcusedExamples = f.note(f.ExcusedExamples, d, "%s; excused by %s", what, by)
+}
+
+// doubt makes the check inconclusive, unless it fails.
+func (f *finding) doubt(reason string) {
+	if f.Reason == "" {
+		f.Reason = reason
+	}
+}
+
+func (f *finding) note(examples []Example, d *ledger.Delivery, format string, args ...any) []Example {
+	if len(examples) == keptExamples {
+		return examples
+	}
+	return append(examples, Example{
+		Event: d.Event.Number, Marker: f.Marker(d.Event.Number), Endpoint: d.Endpoint,
+		Group: f.Header.Groups[f.Layout.TopicOf(d.Endpoint).Group].Name, Detail: fmt.Sprintf(format, args...),
+	})
+}
+
+// spend covers a number of attempts, too many or too few, with the faults that a delivery met up to until.
+func (f *finding) spend(d *ledger.Delivery, attempts int, until time.Duration, what string) {
+	excuses := f.Excuses(d.Event, until)
+	if attempts > len(excuses) {
+		f.violate(d, "%s", what)
+		return
+	}
+	for _, by := range excuses[:attempts] {
+		f.excuse(d, by, what)
+	}
+}
+
+func (f *finding) conclude() Check {
+	switch {
+	case f.Verdict == Skipped:
+	case f.Violations > 0:
+		f.Verdict, f.Reason = Fail, ""
+	case f.Reason != "":
+		f.Verdict = Inconclusive
+	default:
+		f.Verdict = Pass
+	}
+	return f.Check
+}
+
+// brief rounds a time for a sentence.
+func brief(d time.Duration) time.Duration {
+	if d.Abs() < 10*time.Millisecond {
+		return d.Round(time.Microsecond)
+	}
+	return d.Round(time.Millisecond)
+}
+
+func plural(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprintf("%d %s", n, many)
+}

@@ -1,0 +1,117 @@
+package check
+
+import (
+	"slices"
+
+	"github.com/hookforge/hookforge/internal/ledger"
+)
+
+type unit int
+
+const (
+	events     unit = iota // a count, or a share of the events planned
+	deliveries             // a count, or a share of the deliveries owed
+	number
+	seconds
+	perSecond
+)
+
+// trait says what besides the sender can move a metric.
+type trait int
+
+const (
+	live      trait = 1 << iota // ledger.Live has it
+	excusable                   // an excused attempt changes it
+	growing                     // it would have grown if the run had gone on
+	lagged                      // the generator's lateness adds to it
+	whole                       // it is only known for the whole run, at its end
+)
+
+type metric struct {
+	name   string
+	unit   unit
+	traits trait
+	read   func(*ledger.Metrics) (value float64, sampled bool)
+}
+
+func count(name string, u unit, traits trait, field func(*ledger.Metrics) int) metric {
+	return metric{name, u, traits, func(m *ledger.Metrics) (float64, bool) { return float64(field(m)), true }}
+}
+
+func optional[N ~int | ~float64](name string, u unit, traits trait, field func(*ledger.Metrics) *N) metric {
+	return metric{name, u, traits, func(m *ledger.Metrics) (float64, bool) {
+		if value := field(m); value != nil {
+			return float64(*value), true
+		}
+		return 0, false
+	}}
+}
+
+func percentiles(name string, traits trait, field func(*ledger.Metrics) *ledger.Percentiles) (metrics []metric) {
+	for i, suffix := range []string{".p50", ".p90", ".p99", ".p999", ".max"} {
+		metrics = append(metrics, optional(name+suffix, seconds, traits, func(m *ledger.Metrics) *ledger.Seconds {
+			if p := field(m); p != nil {
+				return []*ledger.Seconds{&p.P50, &p.P90, &p.P99, &p.P999, &p.Max}[i]
+			}
+			return nil
+		}))
+	}
+	return metrics
+}
+
+var vocabulary = slices.Concat([]metric{
+	count("planned", events, live, func(m *ledger.Metrics) int { return m.Planned }),
+	count("accepted", events, live|growing, func(m *ledger.Metrics) int { return m.Accepted }),
+	count("declined", events, live|growing, func(m *ledger.Metrics) int { return m.Declined }),
+	count("unknown", events, live|growing, func(m *ledger.Metrics) int { return m.Unknown }),
+	count("unsent", events, live, func(m *ledger.Metrics) int { return m.Unsent }),
+	count("deliveries", deliveries, live|growing, func(m *ledger.Metrics) int { return m.Deliveries }),
+	count("delivered", deliveries, live|growing, func(m *ledger.Metrics) int { return m.Delivered }),
+	count("rejected", deliveries, live|growing, func(m *ledger.Metrics) int { return m.Rejected }),
+	count("exhausted", deliveries, live|growing, func(m *ledger.Metrics) int { return m.Exhausted }),
+	count("lost", deliveries, live|growing, func(m *ledger.Metrics) int { return m.Lost }),
+	count("pending", deliveries, live, func(m *ledger.Metrics) int { return m.Pending }),
+	count("backlog", deliveries, live, func(m *ledger.Metrics) int { return m.Pending }),
+	optional("dlq", deliveries, live|growing|excusable, func(m *ledger.Metrics) *int { return m.DLQ }),
+	count("attempts", deliveries, live|growing|excusable, func(m *ledger.Metrics) int { return m.Attempts }),
+	count("redeliveries", deliveries, growing|excusable, func(m *ledger.Metrics) int { return m.Redeliveries }),
+	count("duplicates", deliveries, growing|excusable, func(m *ledger.Metrics) int { return m.Duplicates }),
+	count("max_attempts", number, growing|excusable, func(m *ledger.Metrics) int { return m.MaxAttempts }),
+	optional("drain_time", seconds, lagged, func(m *ledger.Metrics) *ledger.Seconds { return m.DrainTime }),
+	optional("recovery_time", seconds, lagged, func(m *ledger.Metrics) *ledger.Seconds { return m.RecoveryTime }),
+	optional("throughput", perSecond, lagged, func(m *ledger.Metrics) *float64 { return m.Throughput }),
+	count("max_backlog", deliveries, growing, func(m *ledger.Metrics) int { return m.MaxBacklog }),
+	optional("max_concurrency", number, whole, func(m *ledger.Metrics) *int { return m.MaxConcurrency }),
+	optional("connections", deliveries, whole, func(m *ledger.Metrics) *int { return m.Connections }),
+	optional("sqs_requests", deliveries, whole, func(m *ledger.Metrics) *int { return m.SQSRequests }),
+	optional("max_in_flight", number, whole, func(m *ledger.Metrics) *int { return m.MaxInFlight }),
+},
+	percentiles("latency", lagged, func(m *ledger.Metrics) *ledger.Percentiles { return m.Latency }),
+	percentiles("first_attempt", lagged, func(m *ledger.Metrics) *ledger.Percentiles { return m.FirstAttempt }),
+	percentiles("accept", lagged, func(m *ledger.Metrics) *ledger.Percentiles { return m.Accept }),
+	percentiles("dlq_latency", lagged, func(m *ledger.Metrics) *ledger.Percentiles { return m.DLQLatency }),
+	percentiles("lag", 0, func(m *ledger.Metrics) *ledger.Percentiles { return m.Lag }),
+)
+
+// MetricNames lists every metric, percentiles in full.
+func MetricNames() (names []string) {
+	for _, m := range vocabulary {
+		names = append(names, m.name)
+	}
+	return names
+}
+
+// IsMetric reports whether a name is taken by a metric, and so cannot be a group's.
+func IsMetric(name string) bool {
+	_, plain := lookup(name)
+	_, timed := lookup(name + ".max")
+	return plain || timed
+}
+
+func lookup(name string) (metric, bool) {
+	i := slices.IndexFunc(vocabulary, func(m metric) bool { return m.name == name })
+	if i < 0 {
+		return metric{}, false
+	}
+	return vocabulary[i], true
+}

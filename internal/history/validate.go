@@ -1,0 +1,42 @@
+package history
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// Bounds far above a scenario's own limits, so that a damaged header cannot ask for all memory.
+const (
+	mostEndpoints = 10_000_000
+	mostWeight    = 20_000_000
+	mostEvents    = 1 << 32
+)
+
+// Validate refuses a header from which no Layout can be built.
+func (h *Header) Validate() error {
+	if len(h.Groups) == 0 {
+		return errors.New("the header has no groups")
+	}
+	if h.Planned < 0 || h.Planned > mostEvents {
+		return fmt.Errorf("the header plans %d events", h.Planned)
+	}
+	endpoints, weight := 0, 0
+	for _, g := range h.Groups {
+		if g.Count < 1 || g.Weight < 1 || g.Count > mostEndpoints-endpoints || g.Weight > mostWeight-weight {
+			return fmt.Errorf("group %q has count %d and weight %d", g.Name, g.Count, g.Weight)
+		}
+		endpoints, weight = endpoints+g.Count, weight+g.Weight
+	}
+	return nil
+}
+
+// LeastBackoff is the shortest wait promised before any of the retries from first to last, counted from 1.
+func (p Promises) LeastBackoff(first, last int) time.Duration {
+	if len(p.Backoff) == 0 {
+		return 0
+	}
+	clamp := func(retry int) int { return min(max(retry, 1), len(p.Backoff)) }
+	return slices.Min(p.Backoff[clamp(first)-1 : clamp(last)])
+}

@@ -1,0 +1,63 @@
+package ledger
+
+import (
+	"time"
+
+	"github.com/HdrHistogram/hdrhistogram-go"
+)
+
+// Percentiles summarise a distribution of times.
+type Percentiles struct {
+	P50  Seconds `json:"p50"`
+	P90  Seconds `json:"p90"`
+	P99  Seconds `json:"p99"`
+	P999 Seconds `json:"p999"`
+	Max  Seconds `json:"max"`
+}
+
+// Quantile says that Percent of the samples took at most Time.
+type Quantile struct {
+	Percent float64 `json:"percent"`
+	Time    Seconds `json:"time"`
+}
+
+const longestTime = 400 * 24 * time.Hour
+
+// histogram takes its memory at the first sample.
+type histogram struct {
+	digits  int
+	buckets *hdrhistogram.Histogram
+	max     time.Duration
+}
+
+func (h *histogram) add(d time.Duration) {
+	if h.buckets == nil {
+		h.buckets = hdrhistogram.New(1, longestTime.Microseconds(), h.digits)
+	}
+	d = min(max(d, 0), longestTime)
+	h.max = max(h.max, d)
+	_ = h.buckets.RecordValue(d.Microseconds()) // it fails only out of range
+}
+
+func (h *histogram) at(percent float64) Seconds {
+	return InSeconds(min(time.Duration(h.buckets.ValueAtPercentile(percent))*time.Microsecond, h.max))
+}
+
+func (h *histogram) percentiles() *Percentiles {
+	if h.buckets == nil {
+		return nil
+	}
+	return &Percentiles{P50: h.at(50), P90: h.at(90), P99: h.at(99), P999: h.at(99.9), Max: InSeconds(h.max)}
+}
+
+var curvePercents = []float64{1, 10, 20, 30, 40, 50, 60, 70, 75, 80, 85, 90, 92.5, 95, 96, 97, 98, 98.5, 99, 99.3, 99.5, 99.7, 99.8, 99.9}
+
+func (h *histogram) curve() (curve []Quantile) {
+	if h.buckets == nil {
+		return nil
+	}
+	for _, percent := range curvePercents {
+		curve = append(curve, Quantile{percent, h.at(percent)})
+	}
+	return curve
+}

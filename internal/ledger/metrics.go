@@ -1,0 +1,123 @@
+package ledger
+
+import (
+	"time"
+
+	"github.com/hookforge/hookforge/internal/history"
+)
+
+// Seconds is a time as summary.json gives it.
+type Seconds float64
+
+// InSeconds rounds to a microsecond.
+func InSeconds(d time.Duration) Seconds { return Seconds(float64(d.Microseconds()) / 1e6) }
+
+// Duration converts back.
+func (s Seconds) Duration() time.Duration {
+	return time.Duration(float64(s) * 1e9).Round(time.Microsecond)
+}
+
+// Counts are the metrics that can be had cheaply while a run goes on.
+type Counts struct {
+	Planned  int `json:"planned"`
+	Accepted int `json:"accepted"`
+	Declined int `json:"declined"`
+	Unknown  int `json:"unknown"`
+	Unsent   int `json:"unsent"`
+
+	Deliveries int  `json:"deliveries"`
+	Delivered  int  `json:"delivered"`
+	Rejected   int  `json:"rejected"`
+	Exhausted  int  `json:"exhausted"`
+	Lost       int  `json:"lost"`
+	Pending    int  `json:"pending"`
+	DLQ        *int `json:"dlq,omitempty"`
+	Attempts   int  `json:"attempts"`
+}
+
+// Metrics are the vocabulary of expectations and reports. A nil one had no samples.
+type Metrics struct {
+	Counts
+	Redeliveries int `json:"redeliveries"`
+	Duplicates   int `json:"duplicates"`
+	MaxAttempts  int `json:"max_attempts"`
+	// ByAttempts[n] deliveries had n attempts. At MostAttemptsListed it means that many or more.
+	ByAttempts []int `json:"by_attempts,omitempty"`
+
+	Latency      *Percentiles `json:"latency,omitempty"`
+	FirstAttempt *Percentiles `json:"first_attempt,omitempty"`
+	Accept       *Percentiles `json:"accept,omitempty"`
+	DLQLatency   *Percentiles `json:"dlq_latency,omitempty"`
+	Lag          *Percentiles `json:"lag,omitempty"`
+
+	DrainTime    *Seconds `json:"drain_time,omitempty"`
+	RecoveryTime *Seconds `json:"recovery_time,omitempty"`
+	Throughput   *float64 `json:"throughput,omitempty"`
+	MaxBacklog   int      `json:"max_backlog"`
+
+	// These come from the history's End, so they know nothing of scheduled times.
+	MaxConcurrency *int `json:"max_concurrency,omitempty"`
+	Connections    *int `json:"connections,omitempty"`
+	SQSRequests    *int `json:"sqs_requests,omitempty"`
+	MaxInFlight    *int `json:"max_in_flight,omitempty"`
+	Strays         int  `json:"strays,omitempty"`
+}
+
+// MostAttemptsListed is the last index of ByAttempts.
+const MostAttemptsListed = 30
+
+func (c *Counts) addEvent(outcome history.Outcome) {
+	switch outcome {
+	case history.Accepted:
+		c.Accepted++
+	case history.Declined:
+		c.Declined++
+	case history.Unknown:
+		c.Unknown++
+	case history.Unsent:
+		c.Unsent++
+	}
+}
+
+func (c *Counts) addDelivery(state State) {
+	c.Deliveries++
+	switch state {
+	case Delivered:
+		c.Delivered++
+	case Rejected:
+		c.Rejected++
+	case Exhausted:
+		c.Exhausted++
+	case Lost:
+		c.Lost++
+	case Pending:
+		c.Pending++
+	}
+}
+
+// scale turns a forecast's sample into the whole. The totals are summed again, so that they still add up.
+func (m *Metrics) scale(by float64) {
+	counts := []*int{&m.Accepted, &m.Declined, &m.Unknown, &m.Unsent, &m.Delivered, &m.Rejected, &m.Exhausted,
+		&m.Lost, &m.Pending, m.DLQ, &m.Attempts, &m.Redeliveries, &m.Duplicates, &m.MaxBacklog}
+	for i := range m.ByAttempts {
+		counts = append(counts, &m.ByAttempts[i])
+	}
+	for _, count := range counts {
+		if count != nil {
+			*count = int(float64(*count)*by + 0.5)
+		}
+	}
+	m.Planned = m.Accepted + m.Declined + m.Unknown + m.Unsent
+	m.Deliveries = m.Delivered + m.Rejected + m.Exhausted + m.Lost + m.Pending
+	if m.Throughput != nil {
+		*m.Throughput *= by
+	}
+}
+
+// Scale is how many events each recorded one stands for: 1, except in a sampled forecast.
+func (l *Ledger) Scale() float64 {
+	if forecast := l.Header.Forecast; forecast != nil && forecast.Scale > 0 {
+		return forecast.Scale
+	}
+	return 1
+}

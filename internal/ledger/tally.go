@@ -1,0 +1,168 @@
+package ledger
+
+import (
+	"slices"
+	"time"
+
+	"github.com/hookforge/hookforge/internal/history"
+)
+
+// tally adds events up into the metrics of one group, or of all.
+type tally struct {
+	Metrics
+	ledger   *Ledger
+	scope    Scope
+	faultEnd time.Duration
+
+	latency, firstAttempt, accept, dlqLatency, lag histogram
+	backlog                                        backlog
+
+	lastScheduled, lastSettled time.Duration
+	recovered                  time.Duration
+	unrecovered                bool
+	timedDeliveries            int
+	lastTaken                  time.Duration
+}
+
+func (l *Ledger) newTally(scope Scope, digits int) *tally {
+	h := histogram{digits: digits}
+	t := &tally{
+		ledger: l, scope: scope, faultEnd: l.lastFaultEnd(),
+		latency: h, firstAttempt: h, accept: h, dlqLatency: h, lag: h,
+		backlog: newBacklog(max(l.Now/(1<<15), time.Millisecond), l.Now),
+	}
+	if l.Header.Sees.Dead {
+		t.DLQ = new(0)
+	}
+	return t
+}
+
+func (t *tally) add(event Event, deliveries []Delivery) {
+	t.Planned++
+	t.addEvent(event.Outcome)
+	t.lastScheduled = max(t.lastScheduled, event.Scheduled)
+
+	origin := event.Scheduled
+	if t.scope.FromSend && !event.Queued {
+		origin = event.Sent
+	}
+	timed := event.Published && event.Outcome != history.Unsent && event.Scheduled >= t.ledger.Header.Warmup
+	if timed {
+		t.lag.add(event.Sent - event.Scheduled)
+		t.accept.add(event.Answered - origin)
+	}
+	for i := range deliveries {
+		d := &deliveries[i]
+		t.countAttempts(d)
+		if d.State == NotOwed {
+			continue
+		}
+		t.countDelivery(d)
+		if timed {
+			t.time(d, origin)
+		}
+	}
+}
+
+func (t *tally) countAttempts(d *Delivery) {
+	t.Attempts += len(d.Attempts)
+	t.Redeliveries += max(len(d.Attempts)-1, 0)
+	t.MaxAttempts = max(t.MaxAttempts, len(d.Attempts))
+	if taken := slices.IndexFunc(d.Attempts, Attempt.Taken); taken >= 0 {
+		t.Duplicates += len(d.Attempts) - 1 - taken
+	}
+}
+
+func (t *tally) countDelivery(d *Delivery) {
+	t.addDelivery(d.State)
+	column := min(len(d.Attempts), MostAttemptsListed)
+	for len(t.ByAttempts) <= column {
+		t.ByAttempts = append(t.ByAttempts, 0)
+	}
+	t.ByAttempts[column]++
+	if len(d.Letters) > 0 && t.DLQ != nil {
+		*t.DLQ++
+	}
+	t.backlog.add(d)
+	t.lastSettled = max(t.lastSettled, d.Settled)
+	if d.Event.Scheduled < t.faultEnd {
+		t.recovered = max(t.recovered, d.Settled)
+		t.unrecovered = t.unrecovered || d.unsettled()
+	}
+}
+
+func (t *tally) time(d *Delivery, origin time.Duration) {
+	if taken, ok := d.Taken(); ok {
+		t.latency.add(taken.Arrived - origin)
+		t.timedDeliveries++
+		t.lastTaken = max(t.lastTaken, taken.Arrived)
+	}
+	if len(d.Attempts) > 0 {
+		t.firstAttempt.add(d.Attempts[0].Arrived - origin)
+	}
+	if len(d.Letters) > 0 {
+		t.dlqLatency.add(slices.Min(d.Letters) - origin)
+	}
+}
+
+func (t *tally) finish() Metrics {
+	m, header := t.Metrics, t.ledger.Header
+	m.Unsent = m.Planned - m.Accepted - m.Declined - m.Unknown
+	m.Latency, m.FirstAttempt, m.Accept = t.latency.percentiles(), t.firstAttempt.percentiles(), t.accept.percentiles()
+	m.DLQLatency, m.Lag = t.dlqLatency.percentiles(), t.lag.percentiles()
+	m.MaxBacklog = slices.Max(t.backlog.levels())
+
+	start, loadEnd := header.Warmup, header.LoadEnds
+	if m.Unsent > 0 {
+		loadEnd = t.lastScheduled
+	}
+	if m.Deliveries > 0 && m.Lost+m.Pending == 0 {
+		m.DrainTime = new(InSeconds(max(t.lastSettled-loadEnd, 0)))
+	}
+	if m.Deliveries > 0 && t.faultEnd > 0 && !t.unrecovered {
+		m.RecoveryTime = new(InSeconds(max(t.recovered-t.faultEnd, 0)))
+	}
+	if window := t.scope.Scheduled; window != nil {
+		start, loadEnd = max(start, window.From), min(loadEnd, window.To)
+	}
+	if span := max(loadEnd, t.lastTaken) - start; span > 0 && m.Deliveries > 0 {
+		m.Throughput = new(round(float64(t.timedDeliveries) / span.Seconds()))
+	}
+	if scale := t.ledger.Scale(); scale != 1 {
+		m.scale(scale)
+	}
+	return m
+}
+
+func (d *Delivery) unsettled() bool { return d.State == Lost || d.State == Pending }
+
+// backlog counts the deliveries that are published and unsettled at the end of each step.
+type backlog struct {
+	step    time.Duration
+	changes []int32
+}
+
+func newBacklog(step, until time.Duration) backlog {
+	return backlog{step, make([]int32, max(until, 0)/step+1)}
+}
+
+func (b backlog) add(d *Delivery) {
+	if !d.Event.Published {
+		return
+	}
+	b.changes[b.index(d.Event.Sent)]++
+	if !d.unsettled() {
+		b.changes[b.index(max(d.Settled, d.Event.Sent))]--
+	}
+}
+
+func (b backlog) index(at time.Duration) int { return min(int(max(at, 0)/b.step), len(b.changes)-1) }
+
+func (b backlog) levels() []int {
+	levels, level := make([]int, len(b.changes)), 0
+	for i, change := range b.changes {
+		level += int(change)
+		levels[i] = level
+	}
+	return levels
+}
