@@ -138,11 +138,23 @@ func (f *File) Keys() []string {
 // YAML is the document as resolved: sets applied, aliases expanded, comments
 // left out. It decodes to the same values.
 func (f *File) YAML() []byte {
-	var text bytes.Buffer
-	encoder := yaml.NewEncoder(&text)
-	encoder.SetIndent(2)
-	if err := errors.Join(encoder.Encode(f.root), encoder.Close()); err != nil {
-		panic(err) // the tree holds only valid text, and a buffer cannot fail
+	keepBlanks(f.root)
+	text, err := yaml.Dump(f.root, yaml.WithV3Defaults(), yaml.WithIndent(2), yaml.WithLineWidth(-1))
+	if err != nil {
+		panic(err) // the tree holds only valid text
 	}
-	return text.Bytes()
+	return text
+}
+
+// keepBlanks takes the braces from around each blank, which within them would
+// be written as an empty string. It reports whether there was one.
+func keepBlanks(n *yaml.Node) bool {
+	found := isBlank(n)
+	for _, child := range n.Content {
+		found = keepBlanks(child) || found
+	}
+	if found {
+		n.Style &^= yaml.FlowStyle
+	}
+	return found
 }

@@ -41,13 +41,21 @@ func parseValue(text string) (*yaml.Node, error) {
 		return nil, errors.New("it has no value: write null to remove the key")
 	}
 	if !strings.ContainsAny(text[:1], `[{"'`) {
-		return &yaml.Node{Kind: yaml.ScalarNode, Value: text}, nil
+		return plainScalar(text), nil
 	}
 	value, m := parse([]byte(text))
 	if m != nil {
 		return nil, m.cause
 	}
 	return value, nil
+}
+
+// plainScalar is a number, boolean or null if a file would read text as one.
+func plainScalar(text string) *yaml.Node {
+	if parsed, m := parse([]byte(text)); m == nil && parsed.Value == text {
+		return parsed
+	}
+	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Style: yaml.DoubleQuotedStyle, Value: text}
 }
 
 func moveToLine(n *yaml.Node, line int) {
@@ -94,7 +102,7 @@ func put(n *yaml.Node, steps path, depth int, value *yaml.Node) (*yaml.Node, err
 	case isList && index != len(parent.Content):
 		return n, fmt.Errorf("%q has no item %d: items count from 0, and %d would add one", steps[:depth], index, len(parent.Content))
 	}
-	child, err := put(&yaml.Node{Kind: yaml.ScalarNode}, steps, depth+1, value)
+	child, err := put(&yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}, steps, depth+1, value)
 	if err != nil {
 		return n, err
 	}
