@@ -46,12 +46,13 @@ var meanings = func() map[string]meaning {
 		"ms": time.Millisecond, "millis": time.Millisecond, "milliseconds": time.Millisecond,
 		"us": time.Microsecond, "µs": time.Microsecond, "μs": time.Microsecond, "ns": time.Nanosecond,
 	}
-	for _, name := range strings.Fields("time timestamp ts t at datetime createdat sentat eventtime timelocal epoch offset elapsed") {
+	for _, name := range strings.Fields("time timestamp ts t at datetime createdat sentat eventtime timelocal epoch offset") {
 		for suffix, unit := range suffixes {
 			all[name+suffix] = meaning{roleTimeAlias, unit}
 		}
 	}
 	all["time"], all["ts"], all["times"] = meaning{role: roleTime}, meaning{role: roleTimeAlias}, meaning{role: roleTimeAlias}
+	all["timestamp"] = all["time"]
 	all["offset"], all["seconds"] = meaning{roleTimeAlias, time.Second}, meaning{roleTimeAlias, time.Second}
 	return all
 }()
@@ -70,6 +71,7 @@ const absent = -1
 // columns says which of a row's cells matter.
 type columns struct {
 	time, date, group, size int
+	rival                   int // another that could have been the time
 	unit                    time.Duration
 }
 
@@ -89,9 +91,13 @@ func findColumns(names []string) (columns, error) {
 		}
 		return found[r][0]
 	}
-	c := columns{time: absent, date: only(roleDate, "date"), group: only(roleGroup, "group"), size: only(roleSize, "size")}
-	for r := roleTime; r >= roleDate && c.time == absent; r-- {
-		c.time = only(r, "time")
+	c := columns{time: absent, rival: absent, date: only(roleDate, "date"), group: only(roleGroup, "group"), size: only(roleSize, "size")}
+	for r := roleTime; r >= roleDate; r-- {
+		if c.time == absent {
+			c.time = only(r, "time")
+		} else if len(found[r]) > 0 {
+			c.rival = found[r][0]
+		}
 	}
 	if c.time == absent {
 		return c, errors.New(`this row has no "time"`)
@@ -111,14 +117,12 @@ func (c columns) read(cells []string, times *timeParser) (r row, err error) {
 		return strings.TrimSpace(cells[i])
 	}
 	text := cell(c.time)
-	if date := cell(c.date); date != "" {
-		// Beside a date, a bare number is more likely how long the request took than when it came.
-		if _, err := strconv.ParseFloat(text, 64); err == nil && strings.Contains(date, ":") && len(text) < 10 {
-			return r, fmt.Errorf(`both %.40q and %.40q could be the time: name one column "time" and the other something else`, date, text)
-		}
-		if isTimeOfDay(text) {
-			text = date + " " + text
-		}
+	if date := cell(c.date); date != "" && isTimeOfDay(text) {
+		text = date + " " + text
+	}
+	// Beside a date, a small number may well be how long the request took.
+	if rival := cell(c.rival); times.kind == "" && kindOf(text) == offset && strings.ContainsAny(rival, "0123456789") && kindOf(rival) != offset {
+		return r, fmt.Errorf(`both %.40q and %.40q could be the time: name one column "time" and the other something else`, rival, text)
 	}
 	if r.at, err = times.parse(text, c.unit); err != nil {
 		return r, fmt.Errorf("the time %.60q %w", text, err)

@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"errors"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -14,7 +15,8 @@ import (
 )
 
 const (
-	maxRow       = 1 << 20
+	// MaxRow is the most bytes in a row of a log.
+	MaxRow       = 1 << 20
 	maxTitleRows = 20
 )
 
@@ -35,34 +37,39 @@ type logFile struct {
 // readRows passes each row of a CSV or JSON Lines log to add, in the file's order.
 func readRows(text *textReader, add func(row) error) error {
 	f := &logFile{text: text, lines: bufio.NewReader(text), add: add}
+	titled := false
 	for range maxTitleRows {
 		line, err := f.nextLine()
+		trimmed := strings.TrimSpace(line)
 		switch {
 		case err != nil:
 			return err
 		case line == "":
 			return errNoHeader
-		case strings.HasPrefix(strings.TrimSpace(line), "{"):
-			return f.readJSONLines(line)
-		case strings.HasPrefix(strings.Join(strings.Fields(line), "")+"{", "[{"):
-			return lineError(f.line, "this is a JSON array, not JSON Lines: convert it with jq -c '.[]'")
-		case strings.Contains(strings.TrimSpace(line), "\r"):
+		case strings.Contains(trimmed, "\r"):
 			return lineError(f.line, "the lines end in CR alone: save the log with LF or CRLF")
+		case titled: // only a header can tell a title from a damaged first row
+		case trimmed[0] == '{':
+			return f.readJSONLines(line)
+		case jsonArray.MatchString(trimmed):
+			return lineError(f.line, "this is a JSON array, not JSON Lines: convert it with jq -c '.[]'")
+		case kindOf(trimmed) != "":
+			return f.readTimes(line)
 		}
 		if header, separator := findHeader(line); header != nil {
 			return f.readCSV(header, separator)
 		}
-		if _, err := new(timeParser).parse(strings.TrimSpace(line), unstated); err == nil {
-			return f.readTimes(line)
-		}
+		titled = titled || trimmed[0] != '#'
 	}
 	return errNoHeader
 }
 
+var jsonArray = regexp.MustCompile(`^\[\s*(?:\{|$)`)
+
 // nextLine skips empty lines. It returns "" at the end.
 func (f *logFile) nextLine() (string, error) {
 	for {
-		f.text.allow(maxRow, errLongRow)
+		f.text.allow(MaxRow, errLongRow)
 		line, err := f.lines.ReadString('\n')
 		f.line++
 		switch {
@@ -102,7 +109,7 @@ func (f *logFile) addRow(line int, c columns, cells []string) error {
 
 // readTimes reads a log that is only times, one a line, and so needs no header.
 func (f *logFile) readTimes(first string) error {
-	only := columns{time: 0, date: absent, group: absent, size: absent}
+	only := columns{time: 0, date: absent, rival: absent, group: absent, size: absent}
 	return f.eachLine(first, func(line string) error { return f.addRow(f.line, only, []string{line}) })
 }
 
@@ -163,7 +170,7 @@ func (f *logFile) readCSV(header []string, separator rune) error {
 	rows := newCSVReader(f.lines, separator)
 	rows.ReuseRecord = true
 	for line := f.line; ; {
-		f.text.allow(maxRow, errLongRow)
+		f.text.allow(MaxRow, errLongRow)
 		cells, err := rows.Read()
 		if malformed, is := errors.AsType[*csv.ParseError](err); is {
 			return lineError(f.line+malformed.StartLine, "%w: put the cell in quotes, and double the quotes inside it", malformed.Err)

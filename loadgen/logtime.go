@@ -54,6 +54,15 @@ func (p *timeParser) parse(text string, unit time.Duration) (at time.Duration, e
 	return at, err
 }
 
+// kindOf is "" for what is not a time.
+func kindOf(text string) timeKind {
+	var p timeParser
+	if _, err := p.parse(text, unstated); err != nil {
+		return ""
+	}
+	return p.kind
+}
+
 func isTimeOfDay(text string) bool {
 	colon := strings.IndexByte(text, ':')
 	return (colon == 1 || colon == 2) && isDigits(text[:colon])

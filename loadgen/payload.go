@@ -40,10 +40,7 @@ func (p Payload) Validate() error {
 		return yamlfile.At("inline", errors.New("inline needs at least one JSON object"))
 	}
 	_, err := inlineSamples(p.Inline)
-	if err != nil {
-		return yamlfile.At("inline", err)
-	}
-	return nil
+	return err
 }
 
 // PayloadConfig is what Payloads are made from.

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/invopop/jsonschema"
-
 	"github.com/hookforge/hookforge/internal/units"
 	"github.com/hookforge/hookforge/internal/yamlfile"
 )
@@ -133,12 +131,10 @@ func (a *Arrivals) UnmarshalText(text []byte) error {
 // Validate refuses an unknown name.
 func (a Arrivals) Validate() error {
 	if a != "" && a != Even && a != Poisson {
-		return fmt.Errorf("arrivals are even or poisson, not %.40q", string(a))
+		return units.Unknown("arrivals", string(a), a.Choices())
 	}
 	return nil
 }
 
-// JSONSchema lists the names.
-func (Arrivals) JSONSchema() *jsonschema.Schema {
-	return &jsonschema.Schema{Type: "string", Enum: []any{Even, Poisson}}
-}
+// Choices lists the names, for editors.
+func (Arrivals) Choices() []string { return []string{string(Even), string(Poisson)} }

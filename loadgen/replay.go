@@ -8,6 +8,9 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/hookforge/hookforge/internal/units"
+	"github.com/hookforge/hookforge/internal/yamlfile"
 )
 
 // The limits of replayed logs.
@@ -18,8 +21,8 @@ const (
 	MaxRouted = 10_000_000
 	// ReorderWindow is how many later rows may precede a row in its log.
 	ReorderWindow = 100_000
-
-	maxGroupNames = 10_000
+	// MaxLogGroups is the most groups that one log names.
+	MaxLogGroups = 10_000
 )
 
 // replay is what is kept of a log, which is read once: a few bytes an event.
@@ -107,8 +110,8 @@ func (s *rowSorter) add(r row) error {
 	}
 	group, known := s.numbers[r.group]
 	if !known {
-		if len(s.log.names) == maxGroupNames {
-			return lineError(r.line, "a log names at most %d groups", maxGroupNames)
+		if len(s.log.names) == MaxLogGroups {
+			return lineError(r.line, "a log names at most %d groups", MaxLogGroups)
 		}
 		name := strings.Clone(r.group)
 		s.log.names = append(s.log.names, groupName{name, r.line})
@@ -189,7 +192,7 @@ func (s *Schedule) Routes(groups []Group) ([]uint16, error) {
 	for _, log := range s.replays {
 		indexes, err := log.findGroups(groups)
 		if err != nil {
-			return nil, &PhaseError{Phase: log.phase, Err: fmt.Errorf("%s: %w", log.path, err)}
+			return nil, atPhase(log.phase, yamlfile.At("replay", fmt.Errorf("%s: %w", log.path, err)))
 		}
 		for i, number := range log.groups {
 			if number == 0 {
@@ -218,7 +221,7 @@ func (log *replay) findGroups(groups []Group) ([]uint16, error) {
 			index = first
 		}
 		if index < 0 {
-			return nil, lineError(seen.line, "no group of endpoints is named %.60q: the groups are %.200s", seen.name, strings.Join(known, ", "))
+			return nil, lineError(seen.line, "%w", units.Unknown("group", seen.name, known))
 		}
 		indexes[i] = uint16(index)
 	}

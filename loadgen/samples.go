@@ -15,16 +15,17 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/yamlfile"
 )
 
 // The limits of all of a scenario's payload files together.
 const (
-	maxSampleBytes = 256 << 20
-	maxSamples     = 1_000_000
+	MaxFileBytes    = 256 << 20
+	MaxFilePayloads = 1_000_000
 )
 
 var (
-	errTooManySamples = fmt.Errorf("payload files hold at most %v and %d payloads in all", Size(maxSampleBytes), maxSamples)
+	errTooManySamples = fmt.Errorf("payload files hold at most %v and %d payloads in all", Size(MaxFileBytes), MaxFilePayloads)
 	errLargeSample    = fmt.Errorf("a payload is at most %v", MaxSize)
 )
 
@@ -57,11 +58,13 @@ func inlineSamples(texts []string) ([]sample, error) {
 	for i, text := range texts {
 		var value json.RawMessage
 		err := json.Unmarshal([]byte(text), &value)
-		if err == nil {
+		if err != nil {
+			err = fmt.Errorf("not valid JSON: %w", err)
+		} else {
 			samples[i], err = newSample(value)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("inline.%d, %.40q: %w", i, text, err)
+			return nil, yamlfile.At(fmt.Sprintf("inline.%d", i), err)
 		}
 	}
 	return samples, nil
@@ -131,7 +134,7 @@ func (f *sampleFiles) read(text *textReader) (samples []sample, err error) {
 		case err == nil:
 			next, err = newSample(value)
 		}
-		if f.bytes, f.count = f.bytes+len(next), f.count+1; f.bytes > maxSampleBytes || f.count > maxSamples {
+		if f.bytes, f.count = f.bytes+len(next), f.count+1; f.bytes > MaxFileBytes || f.count > MaxFilePayloads {
 			err = errTooManySamples
 		}
 		if err != nil {

@@ -8,6 +8,8 @@ import (
 	"math/rand/v2"
 	"path/filepath"
 	"time"
+
+	"github.com/hookforge/hookforge/internal/yamlfile"
 )
 
 // Schedule says when each event is due. It never changes once it is made.
@@ -31,7 +33,7 @@ type stretch struct {
 // NewSchedule lays phases end to end. It reads their logs, whose paths are relative to dir.
 func NewSchedule(phases []Phase, arrivals Arrivals, seed uint64, dir string) (*Schedule, error) {
 	if err := arrivals.Validate(); err != nil {
-		return nil, err
+		return nil, yamlfile.At("arrivals", err)
 	}
 	s := &Schedule{}
 	for i, phase := range phases {
@@ -40,23 +42,17 @@ func NewSchedule(phases []Phase, arrivals Arrivals, seed uint64, dir string) (*S
 			random = nil
 		}
 		if err := s.add(phase, random, dir); err != nil {
-			return nil, &PhaseError{Phase: i, Err: err}
+			return nil, atPhase(i, err)
 		}
 	}
 	if s.count == 0 {
-		return nil, errors.New("the load has no events")
+		return nil, yamlfile.At("load", errors.New("it has no events"))
 	}
 	return s, nil
 }
 
-// PhaseError is what is wrong with one phase, or with its log.
-type PhaseError struct {
-	Phase int // from 0
-	Err   error
-}
-
-func (e *PhaseError) Error() string { return fmt.Sprintf("load.%d: %v", e.Phase, e.Err) }
-func (e *PhaseError) Unwrap() error { return e.Err }
+// atPhase lets a scenario file give the line of a phase's error.
+func atPhase(index int, err error) error { return yamlfile.At(fmt.Sprintf("load.%d", index), err) }
 
 func (s *Schedule) add(phase Phase, random *rand.PCG, dir string) error {
 	if err := phase.Validate(); err != nil {
@@ -69,7 +65,7 @@ func (s *Schedule) add(phase Phase, random *rand.PCG, dir string) error {
 	case phase.Replay != "":
 		log, err := s.addReplay(phase, dir)
 		if err != nil {
-			return err
+			return yamlfile.At("replay", err)
 		}
 		next = log.stretch
 	default:
