@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/hookforge/hookforge/internal/yamlfile"
 )
 
 // Delivery says where a sender's requests keep the event's ID, its payload and their signature.
@@ -22,20 +24,23 @@ func (d Delivery) HasID() bool { return d.IDHeader != "" || d.IDPath != "" }
 
 // Validate refuses a description that no request could meet.
 func (d Delivery) Validate() error {
+	_, err := d.scheme()
+	return err
+}
+
+// scheme is nil for requests that are not signed.
+func (d Delivery) scheme() (*scheme, error) {
 	if d.IDHeader != "" && d.IDPath != "" {
-		return problem("id_path", "give id_header or id_path, not both")
+		return nil, problem("id_path", "give id_header or id_path, not both")
 	}
-	if err := validateHeader("id_header", d.IDHeader); err != nil {
-		return err
-	}
-	if d.Signature == nil {
-		return nil
+	if err := validateHeader("id_header", d.IDHeader); err != nil || d.Signature == nil {
+		return nil, err
 	}
 	scheme, err := d.Signature.compile()
 	if err == nil && scheme.signs(partID) && !d.HasID() {
-		return problem("signature", "it signs $id, so id_header or id_path must say where that is")
+		return nil, problem("signature", "it signs $id, so id_header or id_path must say where that is")
 	}
-	return err
+	return scheme, yamlfile.At("signature", err)
 }
 
 func validateHeader(key, name string) error {
@@ -68,35 +73,33 @@ type Timestamp struct {
 	Format string `yaml:"format,omitempty" enum:"seconds,milliseconds,rfc3339" help:"seconds (the default), milliseconds or rfc3339."`
 }
 
-type preset struct {
-	Signature
-	idHeader string
-}
-
-var presets = map[string]preset{
-	"hookforge": {idHeader: "X-HookForge-Event-Id", Signature: Signature{
+var presets = map[string]Signature{
+	"hookforge": {
 		Header: "X-HookForge-Signature", Prefix: "sha256=",
 		Signed: "$timestamp.$body", Timestamp: &Timestamp{Header: "X-HookForge-Timestamp"},
-	}},
+	},
 	"standard-webhooks": standardWebhooks("webhook"),
 	"svix":              standardWebhooks("svix"),
-	"stripe": {Signature: Signature{
+	"stripe": {
 		Header: "Stripe-Signature", Prefix: "v1=",
 		Signed: "$timestamp.$body", Timestamp: &Timestamp{Prefix: "t="},
-	}},
-	"github":  {idHeader: "X-GitHub-Delivery", Signature: Signature{Header: "X-Hub-Signature-256", Prefix: "sha256="}},
-	"shopify": {Signature: Signature{Header: "X-Shopify-Hmac-Sha256", Encoding: "base64"}},
-	"slack": {Signature: Signature{
+	},
+	"github":  {Header: "X-Hub-Signature-256", Prefix: "sha256="},
+	"shopify": {Header: "X-Shopify-Hmac-Sha256", Encoding: "base64"},
+	"slack": {
 		Header: "X-Slack-Signature", Prefix: "v0=",
 		Signed: "v0:$timestamp:$body", Timestamp: &Timestamp{Header: "X-Slack-Request-Timestamp"},
-	}},
+	},
 }
 
-func standardWebhooks(brand string) preset {
-	return preset{idHeader: brand + "-id", Signature: Signature{
+// knownIDHeaders are where the presets' senders put an event's ID.
+var knownIDHeaders = []string{"X-HookForge-Event-Id", "Webhook-Id", "Svix-Id", "X-GitHub-Delivery", "X-Shopify-Webhook-Id"}
+
+func standardWebhooks(brand string) Signature {
+	return Signature{
 		Header: brand + "-signature", Prefix: "v1,", Encoding: "base64", Key: "base64",
 		Signed: "${header:" + brand + "-id}.$timestamp.$body", Timestamp: &Timestamp{Header: brand + "-timestamp"},
-	}}
+	}
 }
 
 // Presets lists the names that a Signature may have.
@@ -127,5 +130,5 @@ func (s Signature) spelledOut() (Signature, error) {
 	case s != Signature{Preset: s.Preset}:
 		return s, errors.New("a signature is a preset or is spelled out, not both")
 	}
-	return preset.Signature, nil
+	return preset, nil
 }

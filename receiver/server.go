@@ -1,0 +1,213 @@
+package receiver
+
+import (
+	"cmp"
+	"crypto/tls"
+	"fmt"
+	"net"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/hookforge/hookforge/internal/history"
+)
+
+// Config describes the receiver of one run.
+type Config struct {
+	Run      string
+	Seed     uint64
+	Planned  int
+	Layout   *history.Layout
+	Rules    [][]Rule // for each group of the layout
+	Delivery Delivery
+	// Payload appends an event's payload as it was published, marker included.
+	// It is called from many goroutines, and also for history.Canary.
+	Payload func(dst []byte, event int) []byte
+
+	Clock *history.Clock
+	// Sink gets each attempt before the sender gets its answer, so it must be quick.
+	Sink history.Sink
+
+	Listen string // a host, with or without a port; by default a free port on loopback
+	Host   string // the name that the sender reaches it by; by default that of Listen
+	TLS    *TLS
+}
+
+// Server is the receiver of one run: it knows events by their marker, and records each attempt.
+type Server struct {
+	config  Config
+	decider *Decider
+	scheme  *scheme // nil if requests are not signed
+	tls     *tls.Config
+	ca      []byte
+
+	ports      []*port // the first is shared by the groups that are never refused
+	groupPorts []*port
+
+	endpoints   []endpoint
+	canary      canary
+	counts      attemptCounts
+	connections []atomic.Int64 // by group
+	open        atomic.Int64
+	strays      atomic.Int64
+
+	outOfDescriptors atomic.Bool
+
+	closing          chan struct{}
+	closeOnce        sync.Once
+	outages, running sync.WaitGroup
+}
+
+type endpoint struct {
+	key        atomic.Pointer[key]
+	open, peak atomic.Int32
+}
+
+// Start listens. Until Begin, every port is open.
+func Start(config Config) (_ *Server, err error) {
+	for _, rules := range config.Rules {
+		if err := ValidateRules(rules); err != nil {
+			return nil, err
+		}
+	}
+	s := &Server{
+		config:      config,
+		decider:     NewDecider(config.Seed, config.Layout, config.Planned, config.Rules),
+		endpoints:   make([]endpoint, config.Layout.Endpoints()),
+		connections: make([]atomic.Int64, len(config.Rules)),
+		counts:      attemptCounts{pages: map[int]*[pageSize]uint16{}},
+		canary:      canary{arrived: make(chan struct{})},
+		closing:     make(chan struct{}),
+	}
+	if s.scheme, err = config.Delivery.scheme(); err != nil {
+		return nil, err
+	}
+	if err := s.listen(); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+const loopback = "127.0.0.1"
+
+func (s *Server) listen() error {
+	bind, number, err := net.SplitHostPort(s.config.Listen)
+	if err != nil {
+		bind, number = cmp.Or(strings.Trim(s.config.Listen, "[]"), loopback), "0"
+	}
+	host := cmp.Or(strings.Trim(s.config.Host, "[]"), bind)
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = loopback
+	}
+	if s.config.TLS != nil {
+		if s.tls, s.ca, err = s.config.TLS.config(host); err != nil {
+			return err
+		}
+	}
+	shared, listener, err := s.addPort(net.JoinHostPort(bind, number), host)
+	if err != nil {
+		return err
+	}
+	shared.open(listener)
+	for _, group := range s.decider.groups {
+		p := shared
+		if len(group.shut) > 0 {
+			if p, listener, err = s.addPort(net.JoinHostPort(bind, "0"), host); err != nil {
+				return err
+			}
+			if err := p.reserve(listener); err != nil {
+				listener.Close()
+				return fmt.Errorf("the receiver cannot reserve a port for refuse: %w", err)
+			}
+			p.open(listener)
+		}
+		s.groupPorts = append(s.groupPorts, p)
+	}
+	return nil
+}
+
+func (s *Server) addPort(address, host string) (*port, net.Listener, error) {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, nil, fmt.Errorf("the receiver cannot listen: %w", err)
+	}
+	protocol := "http://"
+	if s.tls != nil {
+		protocol = "https://"
+	}
+	number := strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
+	p := &port{server: s, address: listener.Addr().String(), base: protocol + net.JoinHostPort(host, number), links: map[*link]struct{}{}}
+	s.ports = append(s.ports, p)
+	return p, listener, nil
+}
+
+// URL is where the sender is to deliver for an endpoint, or for history.Canary.
+func (s *Server) URL(endpoint int) string {
+	p := s.ports[0]
+	if endpoint != history.Canary {
+		p = s.groupPorts[s.config.Layout.TopicOf(endpoint).Group]
+	}
+	return p.base + route{endpoint: endpoint}.path(s.config.Run)
+}
+
+// CA is the PEM certificate that the sender must trust, if TLS is auto.
+func (s *Server) CA() []byte { return s.ca }
+
+// SetSecret gives the secret of an endpoint, or of history.Canary. It fails if
+// the signature scheme cannot make a key of it.
+func (s *Server) SetSecret(endpoint int, secret string) error {
+	if s.scheme == nil {
+		return nil
+	}
+	key, err := s.scheme.newKey(secret)
+	if endpoint == history.Canary {
+		s.canary.key.Store(key)
+	} else {
+		s.endpoints[endpoint].key.Store(key)
+	}
+	return err
+}
+
+// Open is the number of attempts that have arrived and are not yet recorded.
+func (s *Server) Open() int { return int(s.open.Load()) }
+
+// Stats is what a Server counts beside the attempts.
+type Stats struct {
+	Connections      []int // that carried an attempt, by group
+	Concurrency      []int // the most attempts open at one endpoint, by group
+	Strays           int   // requests that were neither an attempt nor the canary
+	OutOfDescriptors bool  // a connection could not be accepted for lack of them
+}
+
+// Stats may be read at any time.
+func (s *Server) Stats() Stats {
+	stats := Stats{
+		Concurrency: make([]int, len(s.connections)),
+		Strays:      int(s.strays.Load()), OutOfDescriptors: s.outOfDescriptors.Load(),
+	}
+	for group := range s.connections {
+		stats.Connections = append(stats.Connections, int(s.connections[group].Load()))
+	}
+	for i := range s.endpoints {
+		peak := &stats.Concurrency[s.config.Layout.TopicOf(i).Group]
+		*peak = max(*peak, int(s.endpoints[i].peak.Load()))
+	}
+	return stats
+}
+
+// Close ends and records the attempts that are held. Once it returns, the Sink gets nothing more.
+func (s *Server) Close() {
+	s.closeOnce.Do(func() {
+		close(s.closing)
+		s.outages.Wait()
+		for _, p := range s.ports {
+			p.shut(closed)
+			for _, anchor := range p.anchors {
+				anchor.Close()
+			}
+		}
+		s.running.Wait()
+	})
+}
