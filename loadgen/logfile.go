@@ -36,7 +36,7 @@ type logFile struct {
 
 // readRows passes each row of a CSV or JSON Lines log to add, in the file's order.
 func readRows(text *textReader, add func(row) error) error {
-	f := &logFile{text: text, lines: bufio.NewReader(text), add: add}
+	f := &logFile{text: text, lines: bufio.NewReader(&lineFeeds{source: text}), add: add}
 	titled := false
 	for range maxTitleRows {
 		line, err := f.nextLine()
@@ -46,8 +46,8 @@ func readRows(text *textReader, add func(row) error) error {
 			return err
 		case line == "":
 			return errNoHeader
-		case strings.Contains(trimmed, "\r"):
-			return lineError(f.line, "the lines end in CR alone: save the log with LF or CRLF")
+		case titled && strings.HasPrefix(trimmed, `{"`):
+			return lineError(f.line, "JSON Lines start here, but the line before is not JSON: remove it")
 		case titled: // only a header can tell a title from a damaged first row
 		case trimmed[0] == '{':
 			return f.readJSONLines(line)
@@ -59,12 +59,15 @@ func readRows(text *textReader, add func(row) error) error {
 		if header, separator := findHeader(line); header != nil {
 			return f.readCSV(header, separator)
 		}
-		titled = titled || trimmed[0] != '#'
+		titled = titled || !isComment(trimmed)
 	}
 	return errNoHeader
 }
 
 var jsonArray = regexp.MustCompile(`^\[\s*(?:\{|$)`)
+
+// isComment needs the space, because #DIV/0! and ##### are what a spreadsheet makes of a bad cell.
+func isComment(line string) bool { return line == "#" || strings.HasPrefix(line, "# ") }
 
 // nextLine skips empty lines. It returns "" at the end.
 func (f *logFile) nextLine() (string, error) {
@@ -88,7 +91,7 @@ func (f *logFile) nextLine() (string, error) {
 // eachLine passes first, and then the rest of the file, to read. It leaves out comments.
 func (f *logFile) eachLine(first string, read func(line string) error) (err error) {
 	for line := first; line != "" && err == nil; line, err = f.nextLine() {
-		if line = strings.TrimSpace(line); line[0] == '#' {
+		if line = strings.TrimSpace(line); isComment(line) {
 			continue
 		}
 		if err := read(line); err != nil {
@@ -184,7 +187,7 @@ func (f *logFile) readCSV(header []string, separator rune) error {
 
 		switch {
 		case !slices.ContainsFunc(cells, filled), slices.Equal(cells, header): // as in files joined end to end
-		case strings.HasPrefix(cells[0], "#") && c.time == 0:
+		case c.time == 0 && isComment(cells[0]):
 		case len(cells) > len(header) && slices.ContainsFunc(cells[len(header):], filled):
 			return lineError(line, "%d cells, but the header has %d: put quotes around a cell that holds %q", len(cells), len(header), separator)
 		default:

@@ -24,8 +24,9 @@ const (
 
 // timeParser reads the times of one log. Its errors go on from "the time X".
 type timeParser struct {
-	kind   timeKind
-	layout dateLayout // the last that fitted, which the next row most likely shares
+	kind         timeKind
+	decimalComma bool       // an earlier number had one
+	layout       dateLayout // the last that fitted, which the next row most likely shares
 }
 
 var errNotATime = errors.New("is not in a known form: use 2024-01-31T09:30:00Z, Unix time, or seconds since the start")
@@ -42,7 +43,7 @@ func (p *timeParser) parse(text string, unit time.Duration) (at time.Duration, e
 	case strings.Contains(text, ":"):
 		at, kind, err = p.parseDate(text)
 	default:
-		at, kind, err = parseNumber(text, unit)
+		at, kind, err = p.parseNumber(text, unit)
 		// 2000 to 2100, as spreadsheets count. A log of offsets starts lower.
 		if p.kind == "" && unit == unstated && kind == offset && at >= 36526*time.Second && at < 73051*time.Second {
 			err = errors.New(`could be seconds or a spreadsheet's count of days: name the column "offset", or format it as a date and time`)
@@ -86,10 +87,11 @@ const (
 
 var (
 	scientific = regexp.MustCompile(`^(\d(?:[.,]\d+)?)[eE][-+]?\d{1,2}$`)
+	separated  = regexp.MustCompile(`^\d{1,3}(?:[,.'\pZ]\d{3})+(?:[.,]\d+)?$`)
 	dateOnly   = regexp.MustCompile(`^\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}$`)
 )
 
-func parseNumber(text string, unit time.Duration) (time.Duration, timeKind, error) {
+func (p *timeParser) parseNumber(text string, unit time.Duration) (time.Duration, timeKind, error) {
 	if strings.ContainsAny(text, "eE") && scientific.MatchString(text) {
 		value, _ := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
 		if value >= 1e7 && strings.IndexAny(text, "eE") <= 10 {
@@ -101,12 +103,13 @@ func parseNumber(text string, unit time.Duration) (time.Duration, timeKind, erro
 	if !comma {
 		whole, fraction, _ = strings.Cut(text, ".")
 	}
-	switch {
-	case !isDigits(whole) || !isDigits(fraction) || whole+fraction == "":
+	if !isDigits(whole) || !isDigits(fraction) || whole+fraction == "" {
 		return parseOffset(text)
-	case comma && len(fraction) == 3 && len(whole) <= 3 && !strings.HasPrefix(whole, "0"):
-		return 0, "", fmt.Errorf("is ambiguous: write %s.%s or %s%s", whole, fraction, whole, fraction)
 	}
+	if comma != p.decimalComma && len(fraction) == 3 && len(whole) <= 3 && !strings.HasPrefix("0", whole) {
+		return 0, "", fmt.Errorf("is ambiguous: write %s or %s", strings.NewReplacer(",", ".", ".", ",").Replace(text), whole+fraction)
+	}
+	p.decimalComma = p.decimalComma || comma
 	count, err := strconv.ParseInt("0"+whole, 10, 64)
 	if err != nil {
 		return 0, "", errNotATime
@@ -133,7 +136,9 @@ func parseOffset(text string) (time.Duration, timeKind, error) {
 	switch {
 	case dateOnly.MatchString(text):
 		return 0, "", errors.New(`has no time of day: add one, or a "time" column`)
-	case strings.HasPrefix(text, "-"):
+	case separated.MatchString(text):
+		return 0, "", errors.New("has separators between its thousands: remove them")
+	case len(text) > 1 && text[0] == '-':
 		return 0, "", errors.New("is negative: count from the start of the log")
 	case length.UnmarshalText([]byte(text)) != nil:
 		return 0, "", errNotATime
@@ -185,7 +190,7 @@ func (p *timeParser) parseDate(text string) (time.Duration, timeKind, error) {
 	switch {
 	case p.layout.eitherWay && at.Day() <= 12 && at.Day() != int(at.Month()):
 		return 0, "", errors.New("could have the day or the month first: write dates as 2024-01-31")
-	case at.Year() < 1970 || at.Year() > 2100:
+	case at.Unix() < 0 || at.Year() > 2100:
 		return 0, "", errors.New("is not from 1970 to 2100")
 	}
 	return time.Duration(at.UnixNano()), p.layout.kind, nil

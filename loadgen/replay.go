@@ -28,7 +28,10 @@ const (
 // replay is what is kept of a log, which is read once: a few bytes an event.
 // So a run waits on no file, and a log that is still growing cannot change it.
 type replay struct {
-	stretch
+	count  int
+	length time.Duration
+	peak   Rate
+
 	path       string
 	phase      int
 	firstEvent int
@@ -54,20 +57,19 @@ func (s *Schedule) addReplay(phase Phase, dir string) (*replay, error) {
 	for _, earlier := range s.replays {
 		sorter.room -= earlier.count
 	}
-	err := readFile(log.path, sorter.read)
-	if err != nil {
-		return nil, err
-	}
-	log.times = func() func() time.Duration {
+	s.replays = append(s.replays, log)
+	return log, readFile(log.path, sorter.read)
+}
+
+func (log *replay) stretch() stretch {
+	return stretch{count: log.count, length: log.length, peak: log.peak, times: func() func() time.Duration {
 		gaps, now := log.gaps, time.Duration(0)
 		return func() time.Duration {
 			gap, width := binary.Uvarint(gaps)
 			gaps, now = gaps[width:], now+time.Duration(gap)
 			return now
 		}
-	}
-	s.replays = append(s.replays, log)
-	return log, nil
+	}}
 }
 
 // rowSorter puts a log's rows in order of time, holding only a window of them.

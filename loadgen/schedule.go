@@ -67,7 +67,7 @@ func (s *Schedule) add(phase Phase, random *rand.PCG, dir string) error {
 		if err != nil {
 			return yamlfile.At("replay", err)
 		}
-		next = log.stretch
+		next = log.stretch()
 	default:
 		next = stretch{count: phase.Burst, length: time.Duration(phase.Pause), peak: Rate(phase.Burst), times: atOnce}
 	}

@@ -33,6 +33,26 @@ func (r *textReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
+// lineFeeds turns CRLF and CR into LF.
+type lineFeeds struct {
+	source  io.Reader
+	afterCR bool
+}
+
+func (r *lineFeeds) Read(p []byte) (int, error) {
+	n, err := r.source.Read(p)
+	kept := p[:0]
+	for _, c := range p[:n] {
+		if c == '\r' {
+			kept = append(kept, '\n')
+		} else if c != '\n' || !r.afterCR {
+			kept = append(kept, c)
+		}
+		r.afterCR = c == '\r'
+	}
+	return len(kept), err
+}
+
 // readFile passes a file to read, and puts its path in the error.
 func readFile(path string, read func(*textReader) error) error {
 	// Opening a pipe would wait for ever, and a device may never end.
