@@ -19,7 +19,7 @@ import (
 // null, keeps what it held, so defaults can be put in first.
 //
 //   - Struct fields are found by their yaml tags, ",inline" included. Any other
-//     key is an error, except "$schema" and "x-..." at the top, a place for anchors.
+//     key is an error. A whole number can have a tag such as min:"1".
 //   - A type with UnmarshalText gets a scalar as it was written. If it is also
 //     a struct with tags, a list or a map, it takes that form too.
 //   - Each value that the file holds, and that has a Validate() error method,
@@ -148,12 +148,11 @@ func fillStruct(n *yaml.Node, v reflect.Value, at path) *mistake {
 	for key, value := range entries(n) {
 		i := slices.IndexFunc(fields, func(f field) bool { return f.key == key.Value })
 		switch {
-		case i < 0 && len(at) == 0 && (key.Value == "$schema" || strings.HasPrefix(key.Value, "x-")):
 		case i < 0:
 			return &mistake{key, at, unknownKey(key.Value, fields)}
 		case leftOut(value, fields[i].Type):
 		default:
-			if m := decode(value, v.FieldByIndex(fields[i].Index), at.with(key.Value)); m != nil {
+			if m := fields[i].fill(value, v.FieldByIndex(fields[i].Index), at.with(key.Value)); m != nil {
 				return m
 			}
 		}
@@ -192,6 +191,16 @@ func unknownKey(key string, fields []field) error {
 type field struct {
 	reflect.StructField
 	key string
+}
+
+func (f field) fill(n *yaml.Node, v reflect.Value, at path) *mistake {
+	if m := decode(n, v, at); m != nil {
+		return m
+	}
+	if least, err := strconv.ParseInt(f.Tag.Get("min"), 10, 64); err == nil && v.Int() < least {
+		return &mistake{n, at, fmt.Errorf("it must be at least %d", least)}
+	}
+	return nil
 }
 
 func fieldsOf(t reflect.Type) []field {

@@ -13,6 +13,7 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -62,8 +63,24 @@ func Parse(name string, data []byte) (*File, error) {
 	if mistake != nil {
 		return nil, f.report(mistake)
 	}
-	f.root = root
+	f.root = withoutExtensions(root)
 	return f, nil
+}
+
+// withoutExtensions drops the top-level keys that mean nothing to the program:
+// "$schema", for editors, and "x-...", a place to keep anchors.
+func withoutExtensions(root *yaml.Node) *yaml.Node {
+	if root.Kind != yaml.MappingNode {
+		return root
+	}
+	var kept []*yaml.Node
+	for key, value := range entries(root) {
+		if key.Value != "$schema" && !strings.HasPrefix(key.Value, "x-") {
+			kept = append(kept, key, value)
+		}
+	}
+	root.Content = kept
+	return root
 }
 
 func parse(data []byte) (*yaml.Node, *mistake) {
@@ -124,6 +141,11 @@ func joinSurrogates(text []byte) []byte {
 		}
 		return []byte(character)
 	})
+}
+
+// Clone returns a copy that a Set can change alone.
+func (f *File) Clone() *File {
+	return &File{name: f.name, root: clone(f.root), sets: slices.Clone(f.sets)}
 }
 
 // Keys lists the top-level keys, in order.

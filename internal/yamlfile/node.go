@@ -72,3 +72,12 @@ func describe(n *yaml.Node) string {
 	}
 	return "a single value"
 }
+
+func clone(n *yaml.Node) *yaml.Node {
+	copied := *n
+	copied.Content = make([]*yaml.Node, len(n.Content))
+	for i, child := range n.Content {
+		copied.Content[i] = clone(child)
+	}
+	return &copied
+}

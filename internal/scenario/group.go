@@ -1,0 +1,118 @@
+package scenario
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"iter"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/hookforge/hookforge/internal/check"
+	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/yamlfile"
+	"github.com/hookforge/hookforge/loadgen"
+	"github.com/hookforge/hookforge/receiver"
+)
+
+// Group is a set of endpoints that answer alike.
+type Group struct {
+	Name    string           `yaml:"name" help:"Its name in expectations and reports."`
+	Count   int              `yaml:"count" min:"1" help:"How many endpoints; 1 by default."`
+	Weight  int              `yaml:"weight" min:"1" help:"Its part of the events; by default its number of topics."`
+	Fanout  bool             `yaml:"fanout" help:"Its endpoints share one topic, so each event goes to all of them."`
+	Payload *loadgen.Payload `yaml:"payload" help:"What its events carry, in place of the scenario's payload."`
+	Rules   []receiver.Rule  `yaml:"rules" help:"The first rule whose conditions all hold gives the answer. With none, it is 200."`
+}
+
+// Validate checks what does not depend on other groups.
+func (g Group) Validate() error {
+	return cmp.Or(yamlfile.At("name", checkName(g.Name)), yamlfile.At("rules", receiver.ValidateRules(g.Rules)))
+}
+
+func checkName(name string) error {
+	var probe check.Expectation
+	switch {
+	case name == "":
+	case utf8.RuneCountInString(name) > MaxNameLength:
+		return fmt.Errorf("a name has at most %d characters", MaxNameLength)
+	case name != strings.TrimSpace(name) || strings.ContainsFunc(name, unicode.IsControl):
+		return fmt.Errorf("%q has a space at one end, or a control character", name)
+	case check.IsMetric(strings.ToLower(name)):
+		return fmt.Errorf("%q is a metric, so it cannot name a group: add a word, as in %q", name, name+"-group")
+	case probe.UnmarshalText([]byte(name+".lost == 0")) != nil || probe.Group != name:
+		return fmt.Errorf("%q could not be told from the rest of an expectation", name)
+	}
+	return nil
+}
+
+func (s *Scenario) fillGroups() {
+	if len(s.Endpoints) == 0 {
+		s.Endpoints = []Group{{}}
+	}
+	for i := range s.Endpoints {
+		g := &s.Endpoints[i]
+		if len(s.Endpoints) == 1 {
+			g.Name = cmp.Or(g.Name, "default")
+		}
+		g.Name = cmp.Or(g.Name, fmt.Sprint("group-", i+1))
+		g.Count = cmp.Or(g.Count, 1)
+		if g.Fanout {
+			g.Weight = cmp.Or(g.Weight, 1)
+		}
+		g.Weight = cmp.Or(g.Weight, g.Count)
+	}
+}
+
+func (s *Scenario) checkGroups() error {
+	names, endpoints, weight := map[string]bool{}, 0, 0
+	for i, g := range s.Endpoints {
+		key := item("endpoints", i)
+		switch {
+		case i == MaxGroups:
+			return yamlfile.At(key, fmt.Errorf("a scenario has at most %d groups", MaxGroups))
+		case names[g.Name]:
+			return yamlfile.At(key+".name", errors.New("an earlier group has this name"))
+		case g.Count > MaxEndpoints-endpoints:
+			return yamlfile.At(key+".count", fmt.Errorf("a scenario has at most %d endpoints", MaxEndpoints))
+		case g.Weight > MaxWeight-weight:
+			return yamlfile.At(key+".weight", fmt.Errorf("the weights add up to at most %d: only their proportions matter", MaxWeight))
+		}
+		names[g.Name], endpoints, weight = true, endpoints+g.Count, weight+g.Weight
+	}
+	return nil
+}
+
+// Groups describes the endpoints for a history.
+func (s *Scenario) Groups() []history.Group {
+	groups := make([]history.Group, len(s.Endpoints))
+	for i, g := range s.Endpoints {
+		groups[i] = history.Group{
+			Name: g.Name, Count: g.Count, Fanout: g.Fanout, Weight: g.Weight,
+			Varies: receiver.Varies(g.Rules), Windows: receiver.Windows(g.Rules),
+		}
+	}
+	return groups
+}
+
+// Rules lists each group's rules, for a receiver.
+func (s *Scenario) Rules() [][]receiver.Rule {
+	rules := make([][]receiver.Rule, len(s.Endpoints))
+	for i, g := range s.Endpoints {
+		rules[i] = g.Rules
+	}
+	return rules
+}
+
+// payloadSections yields every payload that the file gives, with its key.
+func (s *Scenario) payloadSections() iter.Seq2[string, *loadgen.Payload] {
+	return func(yield func(string, *loadgen.Payload) bool) {
+		for i, g := range s.Endpoints {
+			if g.Payload != nil && !yield(item("endpoints", i)+".payload", g.Payload) {
+				return
+			}
+		}
+		yield("payload", &s.Payload)
+	}
+}

@@ -1,0 +1,85 @@
+package scenario
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// Resolved is the scenario as a run folder keeps it: sets applied, the defaults
+// that decide a result written out, paths absolute, and no database password.
+func (s *Scenario) Resolved() []byte { return s.resolved }
+
+func (s *Scenario) resolve() ([]byte, error) {
+	file := s.file.Clone()
+	for _, set := range append(s.portableSets(), s.defaultSets()...) {
+		if err := file.Set(set); err != nil {
+			return nil, err
+		}
+	}
+	return file.YAML(), nil
+}
+
+// defaultSets keep the file's meaning if a later version has other defaults.
+func (s *Scenario) defaultSets() []string {
+	var backoff []string
+	for _, wait := range s.Service.Backoff {
+		backoff = append(backoff, wait.String())
+	}
+	return []string{
+		fmt.Sprint("service.replicas=", s.Service.Replicas),
+		fmt.Sprint("service.timeout=", s.Service.Timeout),
+		fmt.Sprint("service.max_attempts=", s.Service.MaxAttempts),
+		fmt.Sprint("service.backoff=[", strings.Join(backoff, ", "), "]"),
+		fmt.Sprint("service.lease=", s.Service.Lease),
+		fmt.Sprint("drain=", s.Drain),
+		fmt.Sprint("seed=", s.Seed),
+	}
+}
+
+var globEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
+
+func (s *Scenario) portableSets() (sets []string) {
+	set := func(key, value string) { sets = append(sets, fmt.Sprintf("%s=%q", key, value)) }
+	anchor := func(key, dir, path string) {
+		if path != "" && !filepath.IsAbs(path) {
+			set(key, filepath.Join(dir, path))
+		}
+	}
+	command := func(key string, words []string) {
+		for i, word := range words {
+			if redacted := Redact(word); redacted != word {
+				set(item(key, i), redacted)
+			} else if i == 0 && strings.Contains(word, "/") {
+				anchor(item(key, i), s.Dir, word)
+			}
+		}
+	}
+	set("service.store", Redact(s.Service.Store))
+	for i, phase := range s.Load {
+		anchor(item("load", i)+".replay", s.Dir, phase.Replay)
+	}
+	for key, payload := range s.payloadSections() {
+		anchor(key+".files", globEscaper.Replace(s.Dir), payload.Files)
+	}
+	for i, step := range s.Chaos {
+		command(item("chaos", i)+".run", step.Run)
+		command(item("chaos", i)+".undo", step.Undo)
+	}
+	return sets
+}
+
+var (
+	userPassword  = regexp.MustCompile(`(://[^:/]*):[^/]*@`)
+	queryPassword = regexp.MustCompile(`(?i)([?&])(?:(?:ssl)?password=[^&]*(?:&|$))+`)
+)
+
+// Redact takes the password out of each URL in a text, such as a --set.
+func Redact(text string) string {
+	text = userPassword.ReplaceAllString(text, "$1@")
+	if queryPassword.MatchString(text) {
+		text = strings.TrimRight(queryPassword.ReplaceAllString(text, "$1"), "?&")
+	}
+	return text
+}

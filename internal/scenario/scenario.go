@@ -1,0 +1,174 @@
+// Package scenario finds and loads scenario files. Each section is defined
+// and validated by its own package; what spans sections is checked here.
+package scenario
+
+import (
+	"errors"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/hookforge/hookforge/internal/chaos"
+	"github.com/hookforge/hookforge/internal/check"
+	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/target"
+	"github.com/hookforge/hookforge/internal/units"
+	"github.com/hookforge/hookforge/internal/yamlfile"
+	"github.com/hookforge/hookforge/loadgen"
+)
+
+// Scenario says what the world does to a sender. Its defaults are filled in.
+// Its methods answer for it as it was loaded: to change it, use With.
+type Scenario struct {
+	Name string `yaml:"-"`
+	Dir  string `yaml:"-"` // absolute; what its paths are relative to
+
+	Description string              `yaml:"description" help:"What the scenario proves, in one line."`
+	Seed        uint64              `yaml:"seed" help:"Decides all that is left to chance; 1 by default."`
+	Load        []loadgen.Phase     `yaml:"load" required:"true" help:"Phases, one after another."`
+	Arrivals    loadgen.Arrivals    `yaml:"arrivals" help:"How the events of a rate or ramp are spaced; even by default."`
+	Warmup      units.Duration      `yaml:"warmup" help:"The start of the load that is left out of latency and throughput. It is still checked."`
+	Payload     loadgen.Payload     `yaml:"payload" help:"What events carry; 1KB of generated JSON by default."`
+	Endpoints   []Group             `yaml:"endpoints" help:"Groups of endpoints that answer alike; by default, one endpoint that answers 200."`
+	Service     target.Settings     `yaml:"service" help:"The reference service's settings. Another target sees only max_attempts, timeout and backoff."`
+	Queue       Queue               `yaml:"queue" help:"The embedded queue's settings."`
+	Chaos       []chaos.Step        `yaml:"chaos" help:"Timed faults of the sender and its queue."`
+	Drain       units.Duration      `yaml:"drain" help:"The longest wait for deliveries after the load ends; 60s by default."`
+	StopIf      []check.Expectation `yaml:"stop_if" help:"Stop publishing once any of these holds, such as backlog > 50000."`
+	Expect      []check.Expectation `yaml:"expect" help:"Bounds on metrics, such as lost == 0 or healthy.latency.p99 < 250ms."`
+	Needs       []target.Need       `yaml:"needs" help:"What a target must offer, or the scenario is skipped."`
+	MustFail    []string            `yaml:"must_fail" help:"Checks that the scenario exists to see fail."`
+
+	file     *yamlfile.File
+	schedule *loadgen.Schedule
+	routes   []uint16
+	layout   *history.Layout
+	resolved []byte
+}
+
+// Queue configures the embedded queue. Any setting makes a run need that back end.
+type Queue struct {
+	InFlightLimit int `yaml:"in_flight_limit" min:"1" help:"Messages that may be in flight at once; by default as on SQS."`
+}
+
+// Load reads a scenario with its logs and payload files, after applying each KEY=VALUE of sets.
+func Load(source Source, sets []string) (*Scenario, error) {
+	file, err := source.Parse()
+	if err != nil {
+		return nil, err
+	}
+	if IsProfile(file) {
+		return nil, file.Locate(errors.New("this is a target profile, not a scenario: pass it with --target"))
+	}
+	dir, err := filepath.Abs(filepath.Dir(source.Path))
+	if err != nil {
+		return nil, err
+	}
+	return decode(source.Name, dir, file, sets)
+}
+
+// With returns the scenario as it is with further sets, such as "seed=7".
+func (s *Scenario) With(sets ...string) (*Scenario, error) {
+	return decode(s.Name, s.Dir, s.file.Clone(), sets)
+}
+
+func decode(name, dir string, file *yamlfile.File, sets []string) (_ *Scenario, err error) {
+	for _, set := range sets {
+		if err := file.Set(set); err != nil {
+			return nil, err
+		}
+	}
+	s := &Scenario{
+		Name: name, Dir: dir, file: file,
+		Seed: 1, Arrivals: loadgen.Even, Service: target.DefaultSettings(), Drain: units.Duration(time.Minute),
+	}
+	if err := file.Decode(s); err != nil {
+		return nil, err
+	}
+	s.fillGroups()
+	for _, step := range []func() error{s.checkGroups, s.checkVerdict, s.plan, s.checkTimes, s.readPayloads} {
+		if err := step(); err != nil {
+			return nil, file.Locate(err)
+		}
+	}
+	s.resolved, err = s.resolve()
+	return s, err
+}
+
+func (s *Scenario) plan() (err error) {
+	if len(s.Load) == 0 {
+		return errors.New("a scenario needs a load, such as load: [{rate: 200/s, for: 10s}]")
+	}
+	groups := s.Groups()
+	if s.schedule, err = loadgen.NewSchedule(s.Load, s.Arrivals, s.Seed, s.Dir); err != nil {
+		return err
+	}
+	if s.routes, err = s.schedule.Routes(groups); err != nil {
+		return err
+	}
+	s.layout = history.NewLayout(groups).WithRoutes(s.routes)
+	return nil
+}
+
+// readPayloads finds a bad payload file before any run has started.
+func (s *Scenario) readPayloads() error {
+	_, err := s.Payloads("check")
+	if err == nil {
+		return nil
+	}
+	for key, payload := range s.payloadSections() {
+		alone := loadgen.PayloadConfig{Run: "check", Dir: s.Dir, Default: *payload, Layout: s.layout}
+		if _, err := loadgen.NewPayloads(alone); err != nil {
+			return yamlfile.At(key, err)
+		}
+	}
+	return yamlfile.At("payload", err)
+}
+
+// Schedule says when each event is due.
+func (s *Scenario) Schedule() *loadgen.Schedule { return s.schedule }
+
+// Layout routes the events, by weight or as a replayed log chose.
+func (s *Scenario) Layout() *history.Layout { return s.layout }
+
+// Deliveries is how many deliveries the whole load makes.
+func (s *Scenario) Deliveries() int { return s.layout.Deliveries(s.schedule.Count()) }
+
+// Payloads makes the payloads of the run that has this name in its markers.
+func (s *Scenario) Payloads(run string) (*loadgen.Payloads, error) {
+	config := loadgen.PayloadConfig{Run: run, Dir: s.Dir, Default: s.Payload, Layout: s.layout, Schedule: s.schedule}
+	for _, group := range s.Endpoints {
+		config.Groups = append(config.Groups, group.Payload)
+	}
+	return loadgen.NewPayloads(config)
+}
+
+// Header is the part of a history's header that the scenario decides.
+func (s *Scenario) Header() history.Header {
+	header := history.Header{
+		Format: history.Format, Scenario: s.Name, Description: s.Description, Seed: s.Seed,
+		Planned: s.schedule.Count(), LoadEnds: s.schedule.Duration(), Warmup: time.Duration(s.Warmup),
+		Groups: s.Groups(), Routes: s.routes, ChaosSteps: len(s.Chaos), MustFail: s.MustFail,
+	}
+	for _, expectation := range s.Expect {
+		header.Expect = append(header.Expect, expectation.String())
+	}
+	return header
+}
+
+// AllNeeds is Needs with those that follow from the other sections.
+func (s *Scenario) AllNeeds() []target.Need {
+	needs := slices.Concat(s.Needs, chaos.Needs(s.Chaos))
+	if s.Queue != (Queue{}) {
+		needs = append(needs, target.NeedQueue)
+	}
+	if slices.ContainsFunc(s.Endpoints, func(g Group) bool { return g.Fanout && g.Count > 1 }) {
+		needs = append(needs, target.NeedFanout)
+	}
+	slices.Sort(needs)
+	return slices.Compact(needs)
+}
+
+// item is the key of a list's item, as yamlfile takes it.
+func item(list string, index int) string { return list + "." + strconv.Itoa(index) }
