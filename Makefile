@@ -1,0 +1,62 @@
+NAME    ?= mixed-faults
+SQS     ?= embedded
+PREFIX  ?= $(HOME)/.local
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+
+BUILD     := CGO_ENABLED=0 go build -ldflags '-s -w -X main.version=$(VERSION)'
+PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
+# The race detector needs a C compiler, which HookForge itself does not.
+RACE      := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+
+.PHONY: help build scenario suite baseline capacity test lint bench install dist clean
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  make %-9s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+build: ## Build bin/hookforge
+	@$(BUILD) -o bin/hookforge ./cmd/hookforge
+
+scenario: build ## Run one scenario: make scenario [NAME=outage] [SQS=localstack] [ARGS=...]
+	bin/hookforge run "$(NAME)" --sqs "$(SQS)" $(ARGS)
+
+suite: build ## Run every built-in scenario, and compare with the committed baseline
+	bin/hookforge run all --sqs "$(SQS)" --baseline results/baseline $(ARGS)
+
+baseline: build ## Record results/baseline anew
+	rm -rf results/next-baseline
+	bin/hookforge run all --out results/next-baseline
+	find results/next-baseline -type f ! -name summary.json -delete
+	rm -rf results/baseline
+	mv results/next-baseline results/baseline
+
+capacity: NAME = steady
+capacity: build ## Find the highest rate that holds: make capacity [NAME=steady]
+	bin/hookforge capacity "$(NAME)" --sqs "$(SQS)" $(ARGS)
+
+test: ## Run the tests
+	go test $(RACE) -timeout 30m ./...
+
+lint: ## Run go vet, golangci-lint and actionlint
+	go vet ./...
+	golangci-lint run ./...
+	actionlint
+
+bench: build ## Measure the floor, the harness and the whole stack in one run
+	go run ./internal/bench -hookforge bin/hookforge $(ARGS)
+
+install: build ## Install to ~/.local/bin, or PREFIX/bin
+	mkdir -p "$(PREFIX)/bin"
+	install -m 755 bin/hookforge "$(PREFIX)/bin/hookforge"
+
+dist: ## Build archives for Linux and macOS in dist/
+	rm -rf dist
+	set -e; for platform in $(PLATFORMS); do \
+		folder=hookforge-$$platform; \
+		GOOS=$${platform%-*} GOARCH=$${platform#*-} $(BUILD) -o dist/$$folder/hookforge ./cmd/hookforge; \
+		cp -R LICENSE README.md docs examples schemas dist/$$folder; \
+		tar -C dist -czf dist/$$folder.tar.gz $$folder; \
+		rm -r dist/$$folder; \
+	done
+
+clean: ## Remove what build and dist made
+	rm -rf bin dist
