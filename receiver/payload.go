@@ -41,7 +41,7 @@ func (d Delivery) payloadFlaw(body, published []byte) Flaw {
 
 // validEnvelope makes up for gjson, which also finds values in broken JSON.
 func validEnvelope(body []byte, payload gjson.Result) bool {
-	if payload.Index > 0 && payload.IsObject() && strings.HasPrefix(view(body[payload.Index:]), payload.Raw) {
+	if payload.Index > 0 && payload.Index < len(body) && payload.IsObject() && strings.HasPrefix(view(body[payload.Index:]), payload.Raw) {
 		// The payload is most of the body, and its comparison validates it.
 		body = slices.Concat(body[:payload.Index], []byte("{}"), body[payload.Index+len(payload.Raw):])
 	}
