@@ -55,7 +55,7 @@ type Slots struct {
 	Concurrency         int
 	EndpointConcurrency int
 	Running             int
-	RunningTimedOut     int // started while their endpoint's Lane.TimedOut held
+	RunningTimedOut     int // those of lanes that are TimedOut
 }
 
 // Lane is one endpoint's use of the slots.

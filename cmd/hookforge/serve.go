@@ -1,0 +1,68 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"net/netip"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/hookforge/hookforge/internal/units"
+	"github.com/hookforge/hookforge/service"
+)
+
+func init() { register("serve", "Run the reference webhook sender.", &serveCommand{}) }
+
+type serveCommand struct {
+	Listen string `env:"HOOKFORGE_LISTEN" default:"127.0.0.1:8080" help:"The API's address."`
+	APIKey string `env:"HOOKFORGE_API_KEY" placeholder:"KEY" help:"The key that callers send. Without it, one is made and printed at the first start."`
+	Store  string `env:"HOOKFORGE_STORE" default:"hookforge.db" help:"A SQLite path, a postgres:// URL, or memory."`
+	Queue  string `env:"HOOKFORGE_QUEUE" default:"memory" help:"An SQS queue's URL, or memory."`
+	DLQ    string `env:"HOOKFORGE_DLQ" placeholder:"URL" help:"Where dead letters are read from. By default, the queue's redrive target."`
+
+	Timeout     time.Duration   `env:"HOOKFORGE_TIMEOUT" default:"10s" help:"The longest that an attempt may take."`
+	MaxAttempts int             `env:"HOOKFORGE_MAX_ATTEMPTS" placeholder:"N" help:"Attempts at a delivery. By default the SQS queue's maxReceiveCount, or 10 in memory."`
+	Backoff     []time.Duration `env:"HOOKFORGE_BACKOFF" default:"5s,30s,2m,10m,30m,1h,4h,8h,10h" help:"The least wait before each retry. The last repeats."`
+	Lease       time.Duration   `env:"HOOKFORGE_LEASE" default:"10s" help:"How long a dead replica's jobs stay hidden. Recovery from any fault scales with it."`
+	Retention   time.Duration   `env:"HOOKFORGE_RETENTION" default:"168h" help:"How long finished events are kept."`
+
+	Concurrency         int            `env:"HOOKFORGE_CONCURRENCY" default:"4096" help:"Attempts under way at once in this replica."`
+	EndpointConcurrency int            `env:"HOOKFORGE_ENDPOINT_CONCURRENCY" default:"256" help:"The same, for one endpoint."`
+	RateLimit           intakeRate     `env:"HOOKFORGE_RATE_LIMIT" placeholder:"RATE" help:"Events that this replica accepts, as in 500/s. By default there is no limit."`
+	AllowNetwork        []netip.Prefix `env:"HOOKFORGE_ALLOW_NETWORK" placeholder:"CIDR" help:"Private ranges that endpoints may be in, as in 10.0.0.0/8."`
+}
+
+// intakeRate also takes a bare number a second, as an endpoint's rateLimit is written.
+type intakeRate struct{ units.Rate }
+
+func (r *intakeRate) UnmarshalText(text []byte) error {
+	if n, err := strconv.ParseFloat(string(text), 64); err == nil && !math.IsInf(n, 0) {
+		r.Rate = units.Rate(n)
+		return nil
+	}
+	return r.Rate.UnmarshalText(text)
+}
+
+func (c *serveCommand) Help() string {
+	return `Examples:
+  hookforge serve
+  hookforge serve --listen :8080 --store postgres://hooks@db/hooks --queue https://sqs.eu-west-1.amazonaws.com/123456789012/jobs`
+}
+
+func (c *serveCommand) Run(ctx context.Context) error {
+	config := c.config()
+	config.Log = os.Stderr
+	config.NewKey = func(key string) { fmt.Printf("API key: %s\nKeep it: it is not shown again.\n", key) }
+	return service.Run(ctx, config)
+}
+
+func (c *serveCommand) config() service.Config {
+	return service.Config{
+		Listen: c.Listen, APIKey: c.APIKey, Store: c.Store, Queue: c.Queue, DLQ: c.DLQ,
+		Timeout: c.Timeout, MaxAttempts: c.MaxAttempts, Backoff: c.Backoff, Lease: c.Lease, Retention: c.Retention,
+		Concurrency: c.Concurrency, EndpointConcurrency: c.EndpointConcurrency,
+		RateLimit: float64(c.RateLimit.Rate), AllowNetwork: c.AllowNetwork,
+	}
+}

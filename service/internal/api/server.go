@@ -1,0 +1,140 @@
+// Package api is the service's HTTP interface. Every request passes the same
+// gate; publishing then takes a short path of its own, and huma serves the rest.
+package api
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"errors"
+	"net"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/rs/zerolog"
+	"github.com/valyala/fasthttp"
+	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
+
+	"github.com/hookforge/hookforge/service/internal/delivery"
+	"github.com/hookforge/hookforge/service/internal/store"
+)
+
+const (
+	readTimeout = 15 * time.Second // for a whole request
+	maxRequests = 20_000           // under way at once
+)
+
+// Setup is what the API needs.
+type Setup struct {
+	Store     *store.Store
+	Guard     *delivery.Guard
+	KeyHash   []byte  // of the API key; see HashKey
+	RateLimit float64 // events a second; zero for none
+	Queue     func() QueueState
+	Registry  *prometheus.Registry
+	Log       zerolog.Logger
+}
+
+type server struct {
+	Setup
+	routes   fasthttp.RequestHandler
+	intake   *rate.Limiter // nil without a limit
+	bytes    *semaphore.Weighted
+	requests atomic.Int32
+	health   health
+
+	accepted prometheus.Counter
+	problems *prometheus.CounterVec
+}
+
+// HashKey is the form in which an API key is kept.
+func HashKey(key []byte) []byte {
+	hash := sha256.Sum256(key)
+	return hash[:]
+}
+
+// NewServer returns the API, ready to serve.
+func NewServer(setup Setup) *fasthttp.Server {
+	metrics := promauto.With(setup.Registry)
+	s := &server{
+		Setup: setup,
+		bytes: semaphore.NewWeighted(bytesInFlight),
+		accepted: metrics.NewCounter(prometheus.CounterOpts{
+			Name: "hookforge_events_accepted_total", Help: "Events stored.",
+		}),
+		problems: metrics.NewCounterVec(prometheus.CounterOpts{
+			Name: "hookforge_api_problems_total", Help: "API requests that were refused or failed.",
+		}, []string{"status"}),
+	}
+	if setup.RateLimit > 0 {
+		s.intake = rate.NewLimiter(rate.Limit(setup.RateLimit), int(min(max(setup.RateLimit, 1), 1e9)))
+	}
+	s.routes = s.newRoutes()
+	return &fasthttp.Server{
+		Handler:                      s.serve,
+		ErrorHandler:                 s.unreadable,
+		Logger:                       &s.Log,
+		SecureErrorLogMessage:        true,
+		ReadTimeout:                  readTimeout,
+		WriteTimeout:                 time.Minute,
+		IdleTimeout:                  5 * time.Minute,
+		ReadBufferSize:               8 << 10, // and so the most that headers may take
+		WriteBufferSize:              1 << 10,
+		MaxRequestBodySize:           smallBody, // a larger one is streamed, once there is room
+		StreamRequestBody:            true,
+		DisablePreParseMultipartForm: true,
+		CloseOnShutdown:              true,
+		NoDefaultServerHeader:        true,
+		NoDefaultContentType:         true,
+	}
+}
+
+func (s *server) serve(c *fasthttp.RequestCtx) {
+	underWay := s.requests.Add(1)
+	defer s.requests.Add(-1)
+
+	var err error
+	switch path := c.Path(); {
+	case string(path) != "/healthz" && string(path) != "/readyz" && !s.authorized(c):
+		c.Response.Header.Set("WWW-Authenticate", "Bearer")
+		err = problem(http.StatusUnauthorized, "send the API key as Authorization: Bearer KEY")
+	case underWay > maxRequests:
+		err = tooBusy("too many requests are under way", time.Second)
+	case string(path) == eventsPath && c.IsPost():
+		err = s.withBody(c, s.publish)
+	default:
+		err = s.withBody(c, s.route)
+	}
+	if err != nil {
+		discardBody(c)
+		writeProblem(c, s.explain(err))
+	}
+	s.count(c)
+}
+
+func (s *server) authorized(c *fasthttp.RequestCtx) bool {
+	const scheme = "bearer "
+	header := c.Request.Header.Peek("Authorization")
+	return len(header) > len(scheme) && strings.EqualFold(string(header[:len(scheme)]), scheme) &&
+		subtle.ConstantTimeCompare(HashKey(header[len(scheme):]), s.KeyHash) == 1
+}
+
+// unreadable answers a request that could not be read.
+func (s *server) unreadable(c *fasthttp.RequestCtx, err error) {
+	writeProblem(c, readProblem(err))
+	s.count(c)
+}
+
+func readProblem(err error) *refusal {
+	if _, ok := errors.AsType[*fasthttp.ErrSmallBuffer](err); ok {
+		return problem(http.StatusRequestHeaderFieldsTooLarge, "the headers are over 8 KiB")
+	}
+	if failure, ok := errors.AsType[net.Error](err); ok && failure.Timeout() {
+		return problem(http.StatusRequestTimeout, "the request did not arrive within "+readTimeout.String())
+	}
+	return problem(http.StatusBadRequest, "the request is not valid HTTP, or broke off")
+}

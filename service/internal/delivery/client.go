@@ -1,0 +1,191 @@
+package delivery
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+)
+
+const (
+	maxAnswer   = 64 << 10 // read of an answer, headers included
+	keptAnswer  = 512      // stored of its body
+	maxIdleTime = time.Minute
+)
+
+// client keeps HTTP/1.1 connections for reuse. It stands in for http.Transport,
+// which repeats some requests by itself and runs two goroutines a connection.
+// It knows nothing of redirects or proxies.
+type client struct {
+	dialer  net.Dialer
+	tls     *tls.Config
+	maxIdle int
+
+	mu        sync.Mutex
+	idle      map[origin][]*connection // the longest idle first
+	idleCount int
+}
+
+type origin struct{ scheme, host string }
+
+type connection struct {
+	net.Conn
+	socket    syscall.RawConn
+	origin    origin
+	allowance io.LimitedReader
+	reader    *bufio.Reader
+	idleSince time.Time
+}
+
+// reply is what is kept of an answer.
+type reply struct {
+	status     int
+	retryAfter string
+	body       []byte
+}
+
+func newClient(guard *Guard, maxIdle int) *client {
+	return &client{
+		dialer:  net.Dialer{Control: guard.control},
+		tls:     &tls.Config{NextProtos: []string{"http/1.1"}, ClientSessionCache: tls.NewLRUClientSessionCache(1024)},
+		maxIdle: maxIdle,
+		idle:    map[origin][]*connection{},
+	}
+}
+
+// connect returns a connection that fails at the deadline.
+func (c *client) connect(target *url.URL, deadline time.Time) (*connection, error) {
+	to := origin{target.Scheme, target.Host}
+	for conn := c.takeIdle(to); conn != nil; conn = c.takeIdle(to) {
+		if conn.SetDeadline(deadline) == nil && conn.quiet() {
+			return conn, nil
+		}
+		conn.close()
+	}
+	ctx, cancel := context.WithDeadline(context.Background(), deadline)
+	defer cancel()
+	plain, err := c.dialer.DialContext(ctx, "tcp", net.JoinHostPort(target.Hostname(), cmp.Or(target.Port(), target.Scheme)))
+	if err != nil {
+		return nil, err
+	}
+	conn := &connection{Conn: plain, origin: to}
+	if conn.socket, err = plain.(*net.TCPConn).SyscallConn(); err == nil {
+		err = plain.SetDeadline(deadline)
+	}
+	if err == nil && target.Scheme == "https" {
+		config := c.tls.Clone()
+		config.ServerName = target.Hostname()
+		secure := tls.Client(plain, config)
+		conn.Conn, err = secure, secure.Handshake()
+	}
+	if err != nil {
+		plain.Close()
+		return nil, err
+	}
+	conn.allowance.R = conn.Conn
+	conn.reader = bufio.NewReaderSize(&conn.allowance, 1024)
+	return conn, nil
+}
+
+// quiet reports whether the peer has neither closed nor sent anything. Asking
+// before a byte is written is what spares an attempt on a connection gone stale.
+func (conn *connection) quiet() (quiet bool) {
+	err := conn.socket.Control(func(fd uintptr) {
+		var one [1]byte
+		_, err := syscall.Read(int(fd), one[:])
+		quiet = errors.Is(err, syscall.EAGAIN)
+	})
+	return quiet && err == nil
+}
+
+// close skips TLS's farewell, which could wait on a peer that does not read.
+func (conn *connection) close() {
+	if secure, ok := conn.Conn.(*tls.Conn); ok {
+		secure.NetConn().Close()
+		return
+	}
+	conn.Close()
+}
+
+// finish reads the answer to a request, which a server may give even before taking
+// all of it. The status decides: a body that breaks off or never ends only costs the connection.
+func (c *client) finish(conn *connection, writeErr error) (reply, error) {
+	conn.allowance.N = maxAnswer
+	response, err := readResponse(conn.reader) //nolint:bodyclose // closing would read on
+	if err != nil {
+		conn.close()
+		return reply{}, cmp.Or(writeErr, fmt.Errorf("reading the answer: %w", err))
+	}
+	r := reply{status: response.StatusCode, retryAfter: response.Header.Get("Retry-After")}
+	if response.Body != http.NoBody {
+		if r.body, err = io.ReadAll(io.LimitReader(response.Body, keptAnswer)); err == nil {
+			_, err = io.Copy(io.Discard, response.Body)
+		}
+	}
+	if writeErr != nil || err != nil || response.Close || r.status < http.StatusOK || conn.reader.Buffered() > 0 || !c.putIdle(conn) {
+		conn.close()
+	}
+	return r, nil
+}
+
+// readResponse passes over interim answers, such as 100 Continue.
+func readResponse(reader *bufio.Reader) (*http.Response, error) {
+	for {
+		response, err := http.ReadResponse(reader, nil)
+		if err != nil || response.StatusCode/100 != 1 || response.StatusCode == http.StatusSwitchingProtocols {
+			return response, err
+		}
+	}
+}
+
+func (c *client) takeIdle(to origin) *connection {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	idle := c.idle[to]
+	if len(idle) == 0 {
+		return nil
+	}
+	c.idle[to] = idle[:len(idle)-1]
+	c.idleCount--
+	return idle[len(idle)-1]
+}
+
+func (c *client) putIdle(conn *connection) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.idleCount >= c.maxIdle {
+		return false
+	}
+	conn.idleSince = time.Now()
+	c.idle[conn.origin] = append(c.idle[conn.origin], conn)
+	c.idleCount++
+	return true
+}
+
+func (c *client) closeIdle(longerThan time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for to, idle := range c.idle {
+		c.idle[to] = slices.DeleteFunc(idle, func(conn *connection) bool {
+			old := time.Since(conn.idleSince) >= longerThan
+			if old {
+				conn.close()
+				c.idleCount--
+			}
+			return old
+		})
+		if len(c.idle[to]) == 0 {
+			delete(c.idle, to)
+		}
+	}
+}

@@ -1,0 +1,106 @@
+package delivery
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hookforge/hookforge/service/internal/store"
+	"github.com/hookforge/hookforge/service/policy"
+)
+
+// lease is a job's hold on its message and, during the attempt, on its delivery.
+type lease struct {
+	claimed atomic.Bool
+	// These are guarded by leases.mu.
+	hiddenUntil time.Time
+	renewal     chan struct{} // closed when the queue call ends; nil without one
+}
+
+// leases keeps alive the holds of all the jobs in this replica.
+type leases struct {
+	*Setup
+	acks *acks
+
+	mu   sync.Mutex
+	held map[*job]struct{}
+}
+
+func (l *leases) hold(j *job) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	j.hiddenUntil = j.Received.Add(l.Retry.Lease)
+	l.held[j] = struct{}{}
+}
+
+func (l *leases) drop(j *job) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.held, j)
+}
+
+// awaitRenewal is for a job that has been dropped, and so gets no further one.
+func (l *leases) awaitRenewal(ctx context.Context, j *job) {
+	l.mu.Lock()
+	renewal := j.renewal
+	l.mu.Unlock()
+	if renewal != nil {
+		select {
+		case <-renewal:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (l *leases) tickets() map[ticket]bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	tickets := make(map[ticket]bool, len(l.held))
+	for j := range l.held {
+		tickets[ticket{j.key, j.Generation}] = true
+	}
+	return tickets
+}
+
+// renewMessages extends each visibility timeout of which a third has passed.
+// A job that waits long for a slot gets longer ones, to spare the queue; if
+// this replica dies, the sweep recovers it without waiting for them.
+func (l *leases) renewMessages() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	now, lease := time.Now(), l.Retry.Lease
+	for j := range l.held {
+		if j.renewal != nil || j.hiddenUntil.Sub(now) > lease-l.pulse() {
+			continue
+		}
+		j.hiddenUntil = now.Add(lease)
+		if !j.claimed.Load() {
+			j.hiddenUntil = now.Add(min(lease+now.Sub(j.Received), 10*lease))
+		}
+		j.renewal = make(chan struct{})
+		l.acks.hide(j.receipt, j.hiddenUntil, func() {
+			l.mu.Lock()
+			defer l.mu.Unlock()
+			close(j.renewal)
+			j.renewal = nil
+		})
+	}
+}
+
+// renewClaims extends the store's leases for the attempts under way.
+func (l *leases) renewClaims() {
+	var renewals []*store.Change
+	l.mu.Lock()
+	for j := range l.held {
+		if j.claimed.Load() && time.Since(j.Received) > l.pulse()/2 {
+			renewals = append(renewals, &store.Change{Key: j.key, Apply: func(d *policy.Delivery, _ *store.Endpoint) {
+				l.Retry.Renew(d, j.Job, time.Now())
+			}})
+		}
+	}
+	l.mu.Unlock()
+	if err := l.Store.Update(renewals...); err != nil {
+		l.storeFailed("renew leases", err)
+	}
+}

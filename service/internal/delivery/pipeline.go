@@ -1,0 +1,124 @@
+package delivery
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/hookforge/hookforge/service/internal/store"
+	"github.com/hookforge/hookforge/service/policy"
+	"github.com/hookforge/hookforge/service/queue"
+)
+
+// sweepAtOnce bounds how many deliveries one pulse recovers or abandons.
+const sweepAtOnce = 10_000
+
+// Pipeline is the relay, the worker and their chores.
+type Pipeline struct {
+	*worker
+	deadLetters *poller
+	deadAcks    *acks
+}
+
+// New attaches a pipeline to the store. Events are relayed to the queue from then on.
+func New(setup Setup) *Pipeline {
+	s := &setup
+	w := &worker{Setup: s, relay: newRelay(s), slots: newSlots(s), acks: newAcks(s, s.Jobs), engine: newEngine(s)}
+	w.leases = &leases{Setup: s, acks: w.acks, held: map[*job]struct{}{}}
+	w.poller = &poller{Setup: s, queue: s.Jobs, ready: w.slots.awaitFree, handle: w.receive}
+	p := &Pipeline{worker: w, deadAcks: newAcks(s, s.DeadLetters)}
+	p.deadLetters = &poller{Setup: s, queue: s.DeadLetters, ready: func(context.Context) {}, handle: p.reconcile}
+	s.Store.Attach(w.relay)
+	return p
+}
+
+// Run delivers until ctx ends. It then finishes the attempts under way, stores
+// and acknowledges them, and releases the other jobs that it holds.
+func (p *Pipeline) Run(ctx context.Context) {
+	finishing, finish := context.WithCancel(context.WithoutCancel(ctx))
+	defer finish()
+	p.working, p.finishing = ctx, finishing
+
+	var sources, renewals sync.WaitGroup
+	sources.Go(func() { p.relay.run(ctx) })
+	sources.Go(func() { p.poller.run(ctx) })
+	sources.Go(func() { p.deadLetters.run(ctx) })
+	sources.Go(func() { every(ctx, p.pulse(), func() { p.tidy(ctx) }) })
+	renewals.Go(func() { every(finishing, p.pulse()/2, p.leases.renewMessages) })
+	renewals.Go(func() { every(finishing, p.pulse(), p.leases.renewClaims) })
+
+	<-ctx.Done()
+	defer time.AfterFunc(p.Timeout+p.Retry.Lease, finish).Stop()
+	sources.Wait()
+	p.jobs.Wait()
+	finish()
+	renewals.Wait()
+
+	flushing, cancel := context.WithTimeout(context.WithoutCancel(ctx), p.Retry.Lease)
+	defer cancel()
+	p.acks.flush(flushing)
+	p.deadAcks.flush(flushing)
+	p.relay.flush(flushing)
+	p.engine.client.closeIdle(0)
+}
+
+// QueueFailing reports whether the latest calls to the queue failed.
+func (p *Pipeline) QueueFailing() bool {
+	return p.poller.failing.Load() || p.relay.sends.failing.Load()
+}
+
+// reconcile marks dead letters in the store, and only then deletes them.
+func (p *Pipeline) reconcile(messages []queue.Message) {
+	var changes []*store.Change
+	for _, m := range messages {
+		if t, ok := p.readTicket(m); ok {
+			changes = append(changes, &store.Change{Key: t.key, Apply: func(d *policy.Delivery, _ *store.Endpoint) {
+				if d.Current(t.generation) && p.Retry.Spent(d) {
+					p.deadLetters.passed(d.Due) // which is when the job was handed back
+				}
+				p.Retry.Reconcile(d, t.generation, time.Now())
+			}})
+		}
+	}
+	if p.persist(p.working, "reconcile dead letters", func() error { return p.Store.Update(changes...) }) {
+		for _, m := range messages {
+			p.deadAcks.delete(m.Receipt)
+		}
+	}
+}
+
+func (p *Pipeline) tidy(ctx context.Context) {
+	p.engine.client.closeIdle(maxIdleTime)
+	if err := p.sweep(ctx); err != nil && ctx.Err() == nil {
+		p.storeFailed("sweep for lost jobs", err)
+	}
+	if err := p.relay.survey(ctx); err != nil && ctx.Err() == nil {
+		p.storeFailed("survey the outbox", err)
+	}
+}
+
+// sweep returns to the outbox the deliveries whose jobs should have arrived by
+// now. A mistake costs one message, since the new job makes the old one inert.
+func (p *Pipeline) sweep(ctx context.Context) error {
+	if p.QueueFailing() {
+		return nil
+	}
+	held, deadLettersLost := p.leases.tickets(), p.deadLetters.lostBefore()
+	late, err := p.Store.Overdue(ctx, p.poller.lostBefore(), sweepAtOnce, func(d store.Delivery) bool {
+		return held[ticket{d.Key, d.Generation}] || (p.Retry.Spent(&d.Delivery) && d.Due.After(deadLettersLost))
+	})
+	if err != nil || len(late) == 0 {
+		return err
+	}
+	recalls := make([]*store.Change, len(late))
+	for i, seen := range late {
+		recalls[i] = &store.Change{Key: seen.Key, Apply: func(d *policy.Delivery, _ *store.Endpoint) {
+			if *d == seen.Delivery {
+				d.Recall(d.Generation)
+			}
+		}}
+	}
+	p.Metrics.swept.Add(float64(len(late)))
+	p.Log.Warn().Int("jobs", len(late)).Msg("queueing overdue jobs again")
+	return p.Store.Update(recalls...)
+}

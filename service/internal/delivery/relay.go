@@ -1,0 +1,171 @@
+package delivery
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/hookforge/hookforge/service/internal/store"
+	"github.com/hookforge/hookforge/service/policy"
+	"github.com/hookforge/hookforge/service/queue"
+)
+
+// relay moves deliveries from the outbox to the queue, within the admission
+// bounds. Its counts follow this replica's commits, and are read again from the
+// store each pulse and before each refill, which is how replicas share the bounds.
+type relay struct {
+	*Setup
+	sends *batcher[ticket]
+	wake  chan struct{}
+
+	mu       sync.Mutex
+	total    int
+	accounts map[store.EndpointID]*account
+}
+
+// account is what the relay knows of one endpoint.
+type account struct {
+	store.Backlog
+	rateLimit float64
+	failures  int  // attempts in a row
+	full      bool // the last count from the store left little room
+}
+
+func newRelay(s *Setup) *relay {
+	send := func(ctx context.Context, batch []ticket) []error {
+		messages := make([]queue.Outgoing, len(batch))
+		for i, t := range batch {
+			messages[i] = t.message()
+		}
+		return s.Jobs.Send(ctx, messages)
+	}
+	return &relay{
+		Setup:    s,
+		sends:    newBatcher(s, "send jobs", send, func(_ ticket, err error) bool { return err != nil }),
+		wake:     make(chan struct{}, 1),
+		accounts: map[store.EndpointID]*account{},
+	}
+}
+
+func (r *relay) account(id store.EndpointID) *account {
+	a := r.accounts[id]
+	if a == nil {
+		a = &account{}
+		r.accounts[id] = a
+	}
+	return a
+}
+
+func (r *relay) load(a *account) policy.Load {
+	return policy.Load{Endpoint: a.Queued, Total: r.total, RateLimit: a.rateLimit}
+}
+
+func (r *relay) setQueued(a *account, n int) {
+	n = max(n, 0) // another replica may have queued what this one finishes
+	r.total += n - a.Queued
+	a.Queued = n
+}
+
+func (a *account) waitsAt(due time.Time) {
+	if !due.IsZero() && (a.OutboxDue.IsZero() || due.Before(a.OutboxDue)) {
+		a.OutboxDue = due
+	}
+}
+
+func (a *account) waiting(now time.Time) bool {
+	return !a.OutboxDue.IsZero() && !a.OutboxDue.After(now)
+}
+
+// Admit implements store.Relay. A new delivery does not overtake those that are waiting.
+func (r *relay) Admit(e *store.Endpoint, now time.Time) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	a := r.account(e.ID)
+	a.rateLimit = e.RateLimit
+	if a.waiting(now) || r.load(a).Room() == 0 {
+		return false
+	}
+	r.setQueued(a, a.Queued+1)
+	return true
+}
+
+// Moved implements store.Relay.
+func (r *relay) Moved(moves []store.Move) {
+	var tickets []ticket
+	now, wake := time.Now(), false
+	r.mu.Lock()
+	for _, m := range moves {
+		a := r.account(m.Key.Endpoint)
+		switch was, is := m.From.Place == policy.Queue, m.To.Place == policy.Queue; {
+		case was && !is:
+			r.setQueued(a, a.Queued-1)
+		case is && !was && !m.New:
+			r.setQueued(a, a.Queued+1)
+		}
+		if m.To.Place == policy.Outbox {
+			a.waitsAt(m.To.Due)
+		} else if m.To.Current(m.From.Generation + 1) {
+			tickets = append(tickets, ticket{m.Key, m.To.Generation})
+		}
+		wake = wake || r.eager(a, now)
+	}
+	r.mu.Unlock()
+	r.sends.add(tickets...)
+	if wake {
+		select {
+		case r.wake <- struct{}{}:
+		default:
+		}
+	}
+	for _, m := range moves {
+		r.report(m)
+	}
+}
+
+func (r *relay) report(m store.Move) {
+	switch {
+	case m.To.Status == m.From.Status:
+	case m.To.Status == policy.Delivered:
+		r.Metrics.delivered.Inc()
+	case m.To.Status == policy.Dead:
+		r.Metrics.dead.WithLabelValues(m.To.Reason.String()).Inc()
+		r.Log.Info().Stringer("eventId", m.Key.Event).Stringer("endpointId", m.Key.Endpoint).
+			Stringer("reason", m.To.Reason).Int("attempts", m.To.Attempts).Msg("delivery is dead")
+	}
+}
+
+// attempted notes an outcome, and reports whether the queue is too crowded for a retry to wait in.
+func (r *relay) attempted(e *store.Endpoint, outcome policy.Outcome) (crowded bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	a := r.account(e.ID)
+	if a.failures++; outcome != policy.Failure {
+		a.failures = 0
+	}
+	return r.load(a).Crowded()
+}
+
+// eager reports whether a refill should not wait for the tick: half the endpoint's
+// share is free, or it only looks full and other replicas may have emptied it.
+func (r *relay) eager(a *account, now time.Time) bool {
+	if !a.waiting(now) || a.failures >= policy.FailingAfter {
+		return false
+	}
+	room := r.load(a).Room()
+	return room > a.Queued || (room == 0 && !a.full)
+}
+
+// flush sends what is still unsent, or else returns it to the outbox.
+func (r *relay) flush(ctx context.Context) {
+	var recalls []*store.Change
+	for _, t := range r.sends.flush(ctx) {
+		recalls = append(recalls, recall(t))
+	}
+	if err := r.Store.Update(recalls...); err != nil {
+		r.storeFailed("return unsent jobs to the outbox", err)
+	}
+}
+
+func recall(t ticket) *store.Change {
+	return &store.Change{Key: t.key, Apply: func(d *policy.Delivery, _ *store.Endpoint) { d.Recall(t.generation) }}
+}

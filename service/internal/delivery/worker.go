@@ -1,0 +1,181 @@
+package delivery
+
+import (
+	"context"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/hookforge/hookforge/service/internal/store"
+	"github.com/hookforge/hookforge/service/policy"
+	"github.com/hookforge/hookforge/service/queue"
+)
+
+// job is one receive of a delivery's message, from the poll to its acknowledgement.
+type job struct {
+	policy.Job
+	key     store.Key
+	receipt queue.Receipt
+	lease
+}
+
+// worker follows jobs. While the store is away it holds them, and goes on when it is back.
+type worker struct {
+	*Setup
+	relay  *relay
+	poller *poller
+	slots  *slots
+	leases *leases
+	acks   *acks
+	engine *engine
+
+	// Once working ends no attempt starts; once finishing ends no result is waited for.
+	working, finishing context.Context
+	jobs               sync.WaitGroup
+}
+
+// follow is the whole life of a job. There is no loop: after a failure the
+// message is hidden for the backoff, and the queue brings it back.
+func (w *worker) follow(j *job) {
+	lane, step := w.awaitSlot(j)
+	if lane == nil {
+		w.settle(j, step)
+		return
+	}
+	request, step := w.claim(j)
+	if step.Action != policy.Attempt {
+		w.slots.release(lane, unused)
+		w.settle(j, step)
+		return
+	}
+	answer, made := w.engine.attempt(w.working, request, lane)
+	w.slots.release(lane, answer.slotUse())
+	if made {
+		step = w.record(j, request.endpoint, answer)
+	} else {
+		step = w.giveBack(j)
+	}
+	w.settle(j, step)
+}
+
+func (w *worker) receive(messages []queue.Message) {
+	now := time.Now()
+	for _, m := range messages {
+		t, ok := w.readTicket(m)
+		if !ok {
+			w.acks.delete(m.Receipt)
+			continue
+		}
+		j := &job{key: t.key, receipt: m.Receipt}
+		j.Job = policy.Job{Generation: t.generation, Receives: m.Receives, Received: now, Claim: rand.Int64() | 1}
+		w.leases.hold(j)
+		w.jobs.Go(func() { w.follow(j) })
+	}
+}
+
+// awaitSlot returns the lane in which the job got a slot, or else what to do with it.
+func (w *worker) awaitSlot(j *job) (*lane, policy.Step) {
+	if w.working.Err() != nil {
+		return nil, w.giveBack(j)
+	}
+	if lane := w.slots.tryAcquire(j.key.Endpoint); lane != nil {
+		return lane, policy.Step{}
+	}
+	// A job that has been here before may only be on its way to the DLQ, and needs no slot for that.
+	if j.Receives > 1 {
+		step := w.decide(w.working, "look at a job", &store.Change{Key: j.key}, func(d *policy.Delivery, e *store.Endpoint) policy.Step {
+			return w.Retry.Screen(d, j.Job, e.Closed, time.Now())
+		})
+		if step.Action != policy.Attempt {
+			return nil, step
+		}
+	}
+	if lane := w.slots.acquire(w.working, j.key.Endpoint); lane != nil {
+		return lane, policy.Step{}
+	}
+	return nil, w.giveBack(j)
+}
+
+// claim takes the delivery's lease in the store, so that no other job attempts it meanwhile.
+func (w *worker) claim(j *job) (request, policy.Step) {
+	r := request{event: j.key.Event}
+	change := &store.Change{Key: j.key, WantPayload: true}
+	step := w.decide(w.working, "claim a delivery", change, func(d *policy.Delivery, e *store.Endpoint) policy.Step {
+		if j.Receives == 1 && d.Attempts == 0 && d.Current(j.Generation) {
+			w.poller.passed(d.Due) // which is when the job was sent
+		}
+		r.endpoint = e
+		return w.Retry.Begin(d, j.Job, e.Closed, time.Now())
+	})
+	if step.Action == policy.Attempt {
+		j.claimed.Store(true)
+	}
+	r.payload, r.size = change.Payload, change.PayloadSize
+	return r, step
+}
+
+// record stores the result, before the message may be touched.
+func (w *worker) record(j *job, e *store.Endpoint, a answer) policy.Step {
+	outcome := policy.Classify(a.Status)
+	w.Metrics.attempts[outcome].Inc()
+	w.Metrics.duration.Observe(a.Duration.Seconds())
+	if policy.Disables(a.Status) {
+		w.disable(e)
+	}
+	result := policy.Result{
+		Status: a.Status, RetryAfter: a.retryAfter, Ended: a.Started.Add(a.Duration),
+		Jitter: rand.Float64(), Crowded: w.relay.attempted(e, outcome),
+	}
+	change := &store.Change{Key: j.key, Attempt: &a.Attempt}
+	return w.decide(w.finishing, "record an attempt", change, func(d *policy.Delivery, _ *store.Endpoint) policy.Step {
+		return w.Retry.Record(d, j.Job, result)
+	})
+}
+
+// giveBack releases a job through the outbox, which costs it none of its receives.
+func (w *worker) giveBack(j *job) policy.Step {
+	return w.decide(w.working, "release a job", &store.Change{Key: j.key}, func(d *policy.Delivery, _ *store.Endpoint) policy.Step {
+		if d.Claim == j.Claim {
+			d.Claim, d.LeaseEnd = 0, time.Time{}
+		}
+		d.Recall(j.Generation)
+		return policy.Step{Action: policy.Delete}
+	})
+}
+
+// decide applies a decision to a stored delivery. A job whose delivery does not
+// exist is deleted. One whose decision could not be stored is left to its lease.
+func (w *worker) decide(ctx context.Context, doing string, change *store.Change, decision func(*policy.Delivery, *store.Endpoint) policy.Step) policy.Step {
+	step := policy.Step{Action: policy.Delete}
+	change.Apply = func(d *policy.Delivery, e *store.Endpoint) { step = decision(d, e) }
+	if !w.persist(ctx, doing, func() error { return w.Store.Update(change) }) {
+		return policy.Step{Action: policy.Hide, Until: time.Now().Add(w.Retry.Lease)}
+	}
+	return step
+}
+
+func (w *worker) settle(j *job, step policy.Step) {
+	w.leases.drop(j)
+	if step.Action == policy.Delete {
+		w.acks.delete(j.receipt)
+		return
+	}
+	w.leases.awaitRenewal(w.finishing, j) // which would otherwise overwrite the backoff
+	w.acks.hide(j.receipt, step.Until, nil)
+}
+
+// disable switches off an endpoint that said it is gone, unless it has been given another URL since.
+func (w *worker) disable(gone *store.Endpoint) {
+	w.persist(w.finishing, "disable an endpoint", func() error {
+		if w.Store.Known(gone.ID).Closed != policy.NoReason {
+			return nil
+		}
+		_, err := w.Store.UpdateEndpoint(gone.ID, func(e *store.Endpoint) {
+			if e.URL == gone.URL && e.Closed == policy.NoReason {
+				e.Closed = policy.Disabled
+				w.Log.Warn().Stringer("endpointId", e.ID).Msg("disabling an endpoint that answered 410")
+			}
+		})
+		return err
+	})
+}
