@@ -2,22 +2,102 @@
 package chaos
 
 import (
+	"errors"
+	"slices"
+
+	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/queues"
 	"github.com/hookforge/hookforge/internal/target"
 	"github.com/hookforge/hookforge/internal/units"
+	"github.com/hookforge/hookforge/internal/yamlfile"
 )
 
 // Step is one timed fault. It has exactly one of Service, Queue and Run.
 type Step struct {
 	At      units.Duration `yaml:"at" help:"When, since the load began."`
 	For     units.Duration `yaml:"for,omitempty" help:"How long until it is undone."`
-	Service string         `yaml:"service,omitempty" help:"kill, stop (SIGTERM) or pause (SIGSTOP)."`
+	Service string         `yaml:"service,omitempty" enum:"kill,stop,pause" help:"kill, stop (SIGTERM) or pause (SIGSTOP)."`
 	Replica int            `yaml:"replica,omitempty" help:"Which replica, from 1. By default, all."`
-	Queue   string         `yaml:"queue,omitempty" help:"down, throttle, slow, duplicate, drop-deletes, partial-batch or wipe."`
+	Queue   string         `yaml:"queue,omitempty" enum:"down,throttle,slow,duplicate,drop-deletes,partial-batch,wipe" help:"A fault of the run's queue."`
 	Chance  *units.Share   `yaml:"chance,omitempty" help:"The share of requests or messages that a queue fault touches."`
 	Delay   units.Duration `yaml:"delay,omitempty" help:"What a slow queue adds to each request."`
 	Run     []string       `yaml:"run,omitempty" help:"A command of your own, as a list of arguments."`
 	Undo    []string       `yaml:"undo,omitempty" help:"The command that reverses run."`
 }
+
+var serviceActions = []string{history.Kill, history.Stop, history.Pause}
+
+func queueFaults() []string {
+	var names []string
+	for _, fault := range queues.Faults() {
+		names = append(names, string(fault))
+	}
+	return names
+}
+
+// Subject is what the step acts on.
+func (s Step) Subject() history.Subject {
+	switch {
+	case s.Service != "":
+		return history.Service
+	case s.Queue != "":
+		return history.Queue
+	}
+	return history.Command
+}
+
+// Action names the fault. A command is named by its program alone, since arguments may hold secrets.
+func (s Step) Action() string {
+	if len(s.Run) > 0 {
+		return s.Run[0]
+	}
+	return s.Service + s.Queue
+}
+
+// Validate refuses a step that would do nothing, or has a key that means nothing to it.
+func (s Step) Validate() error {
+	given := slices.DeleteFunc([]bool{s.Service != "", s.Queue != "", len(s.Run) > 0}, func(given bool) bool { return !given })
+	if len(given) != 1 {
+		return errors.New("a chaos step has exactly one of service, queue and run")
+	}
+	var defaults queues.Params
+	switch fault := queues.Fault(s.Queue); s.Subject() {
+	case history.Service:
+		if !slices.Contains(serviceActions, s.Service) {
+			return yamlfile.At("service", units.Unknown("action", s.Service, serviceActions))
+		}
+	case history.Queue:
+		if !slices.Contains(queueFaults(), s.Queue) {
+			return yamlfile.At("queue", units.Unknown("queue fault", s.Queue, queueFaults()))
+		}
+		defaults = fault.Defaults()
+	}
+	instant := s.Queue == string(queues.Wipe)
+	lasting := s.Service == history.Pause || s.Queue != "" && !instant
+	switch {
+	case len(s.Run) > 0 && s.Run[0] == "":
+		return problem("run", "a command starts with a program")
+	case len(s.Undo) > 0 && len(s.Run) == 0:
+		return problem("undo", "only a run step has an undo")
+	case s.Replica != 0 && s.Service == "":
+		return problem("replica", "only a service step has a replica")
+	case s.Replica < 0:
+		return problem("replica", "replicas are numbered from 1")
+	case s.Chance != nil && defaults.Chance == 0:
+		return problem("chance", s.Action()+" takes no chance")
+	case s.Chance != nil && *s.Chance == 0:
+		return problem("chance", "at 0% the step would do nothing")
+	case s.Delay != 0 && defaults.Delay == 0:
+		return problem("delay", s.Action()+" takes no delay")
+	case instant && s.For != 0:
+		return problem("for", "a wipe happens once, and is not undone")
+	case lasting && s.For == 0:
+		return problem("for", "say how long "+s.Action()+" lasts, as in for: 2s")
+	}
+	return nil
+}
+
+func problem(key, text string) error { return yamlfile.At(key, errors.New(text)) }
 
 // Needs lists what a target must offer for the steps.
 func Needs(steps []Step) []target.Need {
@@ -33,5 +113,6 @@ func Needs(steps []Step) []target.Need {
 			needs = append(needs, target.NeedReplicas)
 		}
 	}
-	return needs
+	slices.Sort(needs)
+	return slices.Compact(needs)
 }

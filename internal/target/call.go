@@ -1,0 +1,164 @@
+package target
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"github.com/valyala/fasthttp"
+)
+
+// call is a request whose templates are parsed.
+type call struct {
+	method   string
+	address  template
+	relative bool // to the profile's url
+	headers  []header
+	body     template
+}
+
+type header struct {
+	name  string
+	value template
+}
+
+func (p *Profile) compile(c Call) *call {
+	method, address := c.Request.split()
+	compiled := &call{
+		method:   method,
+		address:  must(parseURL(address)),
+		relative: strings.HasPrefix(address, "/"),
+		body:     must(parseJSON(string(c.Body))),
+	}
+	headers := Headers{}
+	if c.Body != nil {
+		headers["Content-Type"] = "application/json"
+	}
+	for _, given := range []Headers{p.Headers, c.Headers} {
+		for name, value := range given {
+			headers[http.CanonicalHeaderKey(name)] = value
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(headers)) {
+		compiled.headers = append(compiled.headers, header{name, headers[name].template()})
+	}
+	return compiled
+}
+
+// send makes the request to the replica at base.
+func (s *Sender) send(c *call, base string, in *inputs, resp *fasthttp.Response) error {
+	req := fasthttp.AcquireRequest()
+	defer fasthttp.ReleaseRequest(req)
+	scratch := make([]byte, 0, 256)
+	req.Header.SetMethod(c.method)
+	req.Header.SetNoDefaultContentType(true)
+	for _, h := range c.headers {
+		// Until a setup step has captured a token, there is no header that needs it.
+		if in.hasAll(h.value) {
+			req.Header.SetBytesV(h.name, h.value.append(scratch, in))
+		}
+	}
+	req.SwapBody(c.body.append(req.SwapBody(nil)[:0], in))
+	if c.relative {
+		scratch = append(scratch, base...)
+	}
+	return s.client.do(req, c.address.append(scratch, in), resp)
+}
+
+// ask is send for the requests that an interrupt should not wait for.
+func (s *Sender) ask(ctx context.Context, c *call, base string, in *inputs) (*fasthttp.Response, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	resp, done := new(fasthttp.Response), make(chan error, 1)
+	go func() { done <- s.send(c, base, in, resp) }()
+	select {
+	case err := <-done:
+		return resp, err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+func succeeded(resp *fasthttp.Response) bool { return resp.StatusCode()/100 == 2 }
+
+// refusal describes an answer that is not a 2xx.
+func (s *Sender) refusal(resp *fasthttp.Response) error {
+	text := fmt.Sprintf("the sender answered %d %s", resp.StatusCode(), http.StatusText(resp.StatusCode()))
+	if location := resp.Header.Peek("Location"); len(location) > 0 {
+		text += ", a redirect to " + s.secrets.quote(location)
+	} else if body := s.secrets.quote(resp.Body()); body != "" {
+		text += ": " + body
+	}
+	return errors.New(text)
+}
+
+// extract finds one capture's value. Null and empty values count as missing.
+func extract(resp *fasthttp.Response, path string) (value, bool) {
+	var v value
+	if name, isHeader := strings.CutPrefix(path, "header:"); isHeader {
+		v.text = string(resp.Header.Peek(strings.TrimSpace(name)))
+	} else if path == "." {
+		v.text = strings.TrimSpace(string(resp.Body()))
+	} else if result := gjson.GetBytes(resp.Body(), path); result.Type == gjson.String {
+		v.text = result.Str
+	} else if result.Type != gjson.Null {
+		v = value{text: result.Raw, json: result.Raw}
+	}
+	return v, v.text != ""
+}
+
+func (s *Sender) missingCapture(resp *fasthttp.Response, name, path string) error {
+	return fmt.Errorf("capture %s: the answer has nothing at %q: %s", name, path, cmp.Or(s.secrets.quote(resp.Body()), "it is empty"))
+}
+
+// steps performs a section's steps in order, and adds their captures to the scope.
+func (s *Sender) steps(ctx context.Context, section string, steps Steps, in *scope) error {
+	for i, step := range steps {
+		if err := s.step(ctx, step, in); err != nil {
+			return fmt.Errorf("%s step %d (%s): %w", section, i+1, step, err)
+		}
+	}
+	return nil
+}
+
+func (s *Sender) step(ctx context.Context, step Step, in *scope) error {
+	resp := new(fasthttp.Response)
+	var err error
+	if len(step.Run) > 0 {
+		var output []byte
+		output, err = s.command(ctx, step.Run, in)
+		resp.SetBodyRaw(output)
+	} else if resp, err = s.ask(ctx, s.profile.compile(step.Call), s.pick().url, &inputs{scope: in}); err == nil && !succeeded(resp) {
+		err = s.refusal(resp)
+	}
+	if err != nil {
+		return err
+	}
+	missing := ""
+	for name, path := range step.Capture {
+		v, found := extract(resp, path)
+		in.values[name] = v
+		if secretName.MatchString(name) {
+			s.secrets.add(v.text, hidden)
+		}
+		if !found {
+			missing = max(missing, name)
+		}
+	}
+	if missing != "" {
+		return s.missingCapture(resp, missing, step.Capture[missing])
+	}
+	return nil
+}
+
+// command runs one of the profile's commands.
+func (s *Sender) command(ctx context.Context, command Command, in *scope) ([]byte, error) {
+	return s.execute(ctx, s.profile.Dir, s.environment(s.variables), command.expand(&inputs{scope: in}))
+}

@@ -1,0 +1,160 @@
+package target
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/hookforge/hookforge/internal/history"
+)
+
+// stopGrace is how long a sender has after SIGTERM, beyond its timeout for the attempts under way.
+const stopGrace = 30 * time.Second
+
+// Disrupt kills, stops or pauses a replica (from 1), or all of them (0). A stop
+// returns once the sender has exited. Faults may overlap: a replica comes back
+// when the last one is undone. Call undo even after an error; it returns once
+// the replicas are ready again.
+func (s *Sender) Disrupt(ctx context.Context, action string, number int) (undo func(context.Context) error, err error) {
+	chosen := s.replicas
+	if number > len(chosen) {
+		chosen, err = nil, fmt.Errorf("there is no replica %d", number)
+	} else if number > 0 {
+		chosen = chosen[number-1 : number]
+	}
+	if reason := s.plan.Lacks([]Need{Need(action)}); reason != "" {
+		chosen, err = nil, errors.New(reason)
+	}
+	if err == nil {
+		err = s.each(chosen, func(r *replica) error { return r.hold(ctx, action) })
+	}
+	return func(ctx context.Context) error {
+		return s.each(chosen, func(r *replica) error {
+			if err := r.release(ctx, action); err != nil {
+				return err
+			}
+			return r.awaitRecovery(ctx)
+		})
+	}, err
+}
+
+// AwaitReady returns once every replica is ready, after a fault that was not the harness's own.
+func (s *Sender) AwaitReady(ctx context.Context) error {
+	return s.each(s.replicas, func(r *replica) error { return r.awaitRecovery(ctx) })
+}
+
+func (r *replica) awaitRecovery(ctx context.Context) error {
+	return r.awaitReady(ctx, max(restartWithin, time.Duration(r.sender.profile.ReadyWithin)))
+}
+
+func (s *Sender) each(replicas []*replica, do func(*replica) error) error {
+	errs := make([]error, len(replicas))
+	var all sync.WaitGroup
+	for i, r := range replicas {
+		all.Go(func() { errs[i] = do(r) })
+	}
+	all.Wait()
+	return s.secrets.clean(errors.Join(errs...))
+}
+
+// held and down need the lock.
+func (r *replica) held() bool { return r.down() || r.holds[history.Pause] > 0 }
+func (r *replica) down() bool { return r.holds[history.Kill]+r.holds[history.Stop] > 0 }
+
+func (r *replica) isHeld() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.held()
+}
+
+func (r *replica) hold(ctx context.Context, action string) error {
+	s := r.sender
+	s.meter.sample()
+	r.mu.Lock()
+	r.up.Store(false)
+	r.holds[action]++
+	if s.profile.Control.lever(action) != nil {
+		defer r.mu.Unlock()
+		if r.holds[action] > 1 {
+			return nil
+		}
+		r.ending = r.ending || action != history.Pause
+		return r.pull(ctx, action, "run", s.profile.Control.lever(action).Run)
+	}
+	p := r.process
+	if action == history.Pause {
+		defer r.mu.Unlock()
+		if !r.down() {
+			p.signal(syscall.SIGSTOP)
+		}
+		return nil
+	}
+	r.ending = true
+	r.mu.Unlock()
+	if action == history.Kill {
+		p.kill()
+		return nil
+	}
+	return p.terminate(stopGrace + s.plan.Promises.Timeout)
+}
+
+func (r *replica) release(ctx context.Context, action string) error {
+	s := r.sender
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.holds[action] == 0 { // letGo was first
+		return nil
+	}
+	if r.holds[action]--; r.holds[action] > 0 {
+		return nil
+	}
+	if action != history.Pause {
+		s.client.closeIdle() // behind a container's port, nothing tells them that their process is gone
+	}
+	if lever := s.profile.Control.lever(action); lever != nil {
+		if err := r.pull(ctx, action, "undo", lever.Undo); err != nil {
+			return err
+		}
+	}
+	if r.process == nil || r.down() {
+		return nil
+	}
+	if r.ending && isClosed(r.process.exited) {
+		if err := r.launch(); err != nil {
+			return err
+		}
+	}
+	r.ending = false
+	switch {
+	case s.profile.Control.Pause != nil:
+	case r.held():
+		r.process.signal(syscall.SIGSTOP)
+	default:
+		r.process.signal(syscall.SIGCONT)
+	}
+	return nil
+}
+
+func (r *replica) pull(ctx context.Context, action, key string, command Command) error {
+	if _, err := r.sender.command(ctx, command, r.variables); err != nil {
+		return fmt.Errorf("control.%s.%s (%s): %w", action, key, command, err)
+	}
+	return nil
+}
+
+// letGo ends the faults that would outlast the run or block its teardown.
+func (r *replica) letGo(ctx context.Context) error {
+	var errs []error
+	for _, action := range []string{history.Pause, history.Stop, history.Kill} {
+		r.mu.Lock()
+		r.holds[action] = min(r.holds[action], 1)
+		r.mu.Unlock()
+		if action == history.Pause || r.sender.profile.Control.lever(action) != nil {
+			errs = append(errs, r.release(ctx, action))
+		}
+	}
+	return errors.Join(errs...)
+}

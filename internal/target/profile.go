@@ -1,0 +1,208 @@
+// Package target drives a sender by its profile: it starts it, registers
+// endpoints, publishes events, reads its records, and kills it on demand.
+package target
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/units"
+	"github.com/hookforge/hookforge/internal/yamlfile"
+	"github.com/hookforge/hookforge/receiver"
+	"github.com/hookforge/hookforge/scenarios"
+)
+
+// Default is the name of the reference service's profile.
+const Default = "hookforge"
+
+// Profile says how to talk to a sender, and what that sender promises.
+type Profile struct {
+	Name   string `yaml:"-"`
+	Dir    string `yaml:"-"` // where its commands run; empty for a built-in
+	Source []byte `yaml:"-"` // as written, with no variable expanded
+
+	Reference bool `yaml:"reference" help:"The command is hookforge serve: its flags and promises follow the scenario's service block."`
+
+	Command     Command         `yaml:"command" help:"Starts the sender, so that chaos can kill it."`
+	Env         map[string]Text `yaml:"env" help:"Added to the environment of the sender and of the profile's commands."`
+	Control     Control         `yaml:"control" help:"Commands that act on a sender that the harness does not start."`
+	Receiver    Receiver        `yaml:"receiver" help:"Where the receiver listens, and how the sender reaches it."`
+	URL         Text            `yaml:"url" help:"What comes before each request's path."`
+	Headers     Headers         `yaml:"headers" help:"Sent with every request."`
+	Ready       Request         `yaml:"ready" help:"A request that gets a 2xx once the sender is up, such as GET /healthz."`
+	ReadyWithin units.Duration  `yaml:"ready_within" help:"How long the sender may take to come up."`
+	Secret      Text            `yaml:"secret" help:"The signing secret, if the sender has one fixed secret."`
+
+	Setup    Steps    `yaml:"setup" help:"Steps, once a run."`
+	Topic    Steps    `yaml:"topic" help:"Steps, once a topic."`
+	Endpoint Steps    `yaml:"endpoint" help:"Steps, once an endpoint."`
+	Teardown Steps    `yaml:"teardown" help:"Steps at the end of a run."`
+	Publish  *Publish `yaml:"publish" required:"true" help:"How one event is given to the sender."`
+
+	Delivery      receiver.Delivery `yaml:"delivery" help:"Where the sender's requests keep the ID, the payload and the signature."`
+	Dead          *Dead             `yaml:"dead" help:"The sender's dead-letter queue."`
+	Status        *Status           `yaml:"status" help:"How to read the sender's own record of an event."`
+	Promises      *Promises         `yaml:"promises" help:"What the checks hold the sender to."`
+	KnownFailures []KnownFailure    `yaml:"known_failures" help:"scenario/check: shown, but does not fail the suite."`
+
+	file *yamlfile.File
+	uses usage
+}
+
+// Control replaces signals for a sender that is out of the harness's reach.
+type Control struct {
+	Kill  *Lever  `yaml:"kill" help:"Ends the sender without warning."`
+	Stop  *Lever  `yaml:"stop" help:"Asks the sender to end, and waits until it has."`
+	Pause *Lever  `yaml:"pause" help:"Freezes the sender."`
+	Logs  Command `yaml:"logs" help:"Prints the sender's log, for the run folder."`
+}
+
+// Lever is a command and the one that reverses it.
+type Lever struct {
+	Run  Command `yaml:"run" required:"true" help:"Causes the fault."`
+	Undo Command `yaml:"undo" required:"true" help:"Ends the fault."`
+}
+
+// Validate needs both commands.
+func (l Lever) Validate() error {
+	if len(l.Run) == 0 || len(l.Undo) == 0 {
+		return errors.New("give both run and undo")
+	}
+	return nil
+}
+
+func (c Control) lever(action string) *Lever {
+	return map[string]*Lever{history.Kill: c.Kill, history.Stop: c.Stop, history.Pause: c.Pause}[action]
+}
+
+// Receiver is where the fake receiver listens. Empty fields mean loopback, without TLS.
+type Receiver struct {
+	Listen string        `yaml:"listen" help:"The IP address to listen on; 127.0.0.1 by default."`
+	Host   string        `yaml:"host" help:"The name or address by which the sender reaches the receiver."`
+	TLS    *receiver.TLS `yaml:"tls" help:"auto, which writes its authority to $ca, or {cert, key}."`
+}
+
+// Validate refuses ports, since each run takes free ones.
+func (r Receiver) Validate() error {
+	for key, address := range map[string]string{"listen": r.Listen, "host": r.Host} {
+		if net.ParseIP(address) == nil && strings.ContainsAny(address, ":/ ") {
+			return problem(key, "give a name or an IP address alone: each run takes free ports")
+		}
+	}
+	return nil
+}
+
+// Dead is a queue of dead letters, which the harness consumes.
+type Dead struct {
+	Queue      Text   `yaml:"queue" required:"true" help:"Its name or URL, such as $dlq."`
+	EventID    string `yaml:"event_id" help:"The JSON path of the event's ID. A letter that holds the payload needs none."`
+	EndpointID string `yaml:"endpoint_id" help:"The JSON path of the ID that an endpoint step captured as endpoint_id."`
+	ForwardTo  Text   `yaml:"forward_to" help:"A queue to pass each letter on to, such as $forwarded."`
+}
+
+// Validate needs a queue, and refuses a loop.
+func (d Dead) Validate() error {
+	switch d.Queue {
+	case "":
+		return problem("queue", "name the dead-letter queue, such as $dlq")
+	case d.ForwardTo:
+		return problem("forward_to", "letters cannot be forwarded to the queue that they came from")
+	}
+	return nil
+}
+
+// Status reads the sender's record of an event.
+type Status struct {
+	Request   Request  `yaml:"request" required:"true" help:"Such as GET /events/$event_id."`
+	Path      Text     `yaml:"path" required:"true" help:"The JSON path of the status in the answer."`
+	Delivered []string `yaml:"delivered" required:"true" help:"The values that mean delivered."`
+	Dead      []string `yaml:"dead" help:"The values that mean given up."`
+}
+
+// Validate needs all but Dead.
+func (s Status) Validate() error {
+	if s.Request == "" || s.Path == "" || len(s.Delivered) == 0 {
+		return errors.New("give request, path and delivered, as in {request: GET /events/$event_id, path: status, delivered: [SUCCESS]}")
+	}
+	return nil
+}
+
+// Load reads a built-in profile, or else a file. An empty name means Default.
+func Load(nameOrPath string) (*Profile, error) {
+	nameOrPath = cmp.Or(nameOrPath, Default)
+	bare := !strings.ContainsAny(nameOrPath, "./")
+	if source, found := scenarios.Targets.Read(nameOrPath); bare && found {
+		return Parse(nameOrPath+".yaml", source)
+	}
+	file, err := os.Open(nameOrPath)
+	if bare && errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%w (or give a profile's path)", units.Unknown("target", nameOrPath, scenarios.Targets.Names()))
+	} else if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	source, err := io.ReadAll(io.LimitReader(file, int64(yamlfile.MaxSize)+1))
+	if err != nil {
+		return nil, err
+	}
+	profile, err := Parse(nameOrPath, source)
+	if err != nil {
+		return nil, err
+	}
+	profile.Dir, err = filepath.Abs(filepath.Dir(nameOrPath))
+	return profile, err
+}
+
+// Parse reads a profile's text. The file's name gives the profile's, and begins each error.
+func Parse(fileName string, source []byte) (*Profile, error) {
+	file, err := yamlfile.Parse(fileName, source)
+	if err != nil {
+		return nil, err
+	}
+	base := filepath.Base(fileName)
+	profile := &Profile{Name: strings.TrimSuffix(base, filepath.Ext(base)), Source: source, file: file}
+	if err := file.Decode(profile); err != nil {
+		return nil, err
+	}
+	return profile, nil
+}
+
+// Validate checks what concerns several sections, and notes which variables each one uses.
+func (p *Profile) Validate() error {
+	switch {
+	case p.Publish == nil:
+		return errors.New("a profile needs publish, as in publish: {request: POST /events, body: {url: $url, data: $payload}}")
+	case p.Reference && p.Promises != nil:
+		return problem("promises", "the reference service's promises follow the scenario's service block")
+	case p.Reference && len(p.Command) == 0:
+		return problem("reference", "the reference service needs a command to add its flags to")
+	case p.URL != "" && !isAbsolute(string(p.URL)):
+		return problem("url", "it must start with http:// or https://")
+	}
+	for name := range p.Env {
+		if name == "" || strings.ContainsAny(name, "=\x00") {
+			return problem("env", "%.60q is not the name of an environment variable", name)
+		}
+	}
+	var err error
+	if p.uses, err = p.checkVariables(); err != nil {
+		return err
+	}
+	switch {
+	case !p.uses.mentions("publish", varPayload, varPayloadString):
+		return problem("publish.body", "it must hold $payload or $payload_string")
+	case len(p.Endpoint) > 0 && p.uses.narrowest("publish") < topicLevel:
+		return problem("publish", "nothing here tells the sender which endpoint an event is for: use $topic, or a value that a topic or endpoint step captures")
+	case p.Dead != nil && p.Dead.EndpointID != "" && !p.uses.defined(varEndpointID):
+		return problem("dead.endpoint_id", "no endpoint step captures an endpoint_id to compare it with")
+	}
+	return nil
+}

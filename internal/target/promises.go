@@ -1,0 +1,187 @@
+package target
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/invopop/jsonschema"
+
+	"github.com/hookforge/hookforge/internal/check"
+	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/units"
+)
+
+const defaultRetryWithin = 30 * time.Second
+
+// Promises are what the checks hold a sender to. One that is left out is not checked.
+type Promises struct {
+	MaxAttempts      Attempts       `yaml:"max_attempts" help:"The most attempts for one delivery, the first included; or $max_attempts."`
+	Permanent        []StatusSet    `yaml:"permanent" help:"Statuses that are not retried, such as [4xx, '!408', '!429']."`
+	Backoff          Schedule       `yaml:"backoff" help:"The least wait before each retry; or $backoff_seconds."`
+	RetryAfter       bool           `yaml:"retry_after" help:"Whether Retry-After is honoured."`
+	FollowsRedirects *bool          `yaml:"follows_redirects" help:"false promises that no redirect is followed."`
+	GoneDisables     bool           `yaml:"gone_disables" help:"Whether a 410 ends all of an endpoint's deliveries."`
+	Timeout          Timeout        `yaml:"timeout" help:"When the sender gives up on an attempt; or $timeout_seconds."`
+	RetryWithin      units.Duration `yaml:"retry_within" help:"The longest silence while a delivery is owed; 30s by default."`
+}
+
+// fromScenario is the value of a promise that is written as its variable.
+const fromScenario = -1
+
+func isVariable(text []byte, name string) bool {
+	return string(text) == "$"+name || string(text) == "${"+name+"}"
+}
+
+func orVariable(schema *jsonschema.Schema, name string) *jsonschema.Schema {
+	return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{schema, {Const: "$" + name}}}
+}
+
+// Attempts is a number, or $max_attempts.
+type Attempts int
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (a *Attempts) UnmarshalText(text []byte) error {
+	n, err := strconv.Atoi(string(text))
+	if isVariable(text, varMaxAttempts) {
+		n = fromScenario
+	} else if err != nil || n < 1 || n > MaxAttempts {
+		return fmt.Errorf("use a whole number from 1 to %d, or $%s", MaxAttempts, varMaxAttempts)
+	}
+	*a = Attempts(n)
+	return nil
+}
+
+// JSONSchema describes the written forms.
+func (Attempts) JSONSchema() *jsonschema.Schema {
+	return orVariable(&jsonschema.Schema{Type: "integer"}, varMaxAttempts)
+}
+
+// Timeout is a duration, or $timeout_seconds.
+type Timeout units.Duration
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (t *Timeout) UnmarshalText(text []byte) error {
+	if isVariable(text, varTimeout) {
+		*t = fromScenario
+		return nil
+	}
+	if err := (*units.Duration)(t).UnmarshalText(text); err != nil {
+		return fmt.Errorf("%w (or write $%s)", err, varTimeout)
+	}
+	return nil
+}
+
+// JSONSchema describes the written forms.
+func (Timeout) JSONSchema() *jsonschema.Schema {
+	return orVariable(units.Duration(0).JSONSchema(), varTimeout)
+}
+
+// Schedule is a list of waits, or $backoff_seconds.
+type Schedule []units.Duration
+
+// UnmarshalText reads the variable, or a single wait.
+func (s *Schedule) UnmarshalText(text []byte) error {
+	*s = Schedule{fromScenario}
+	if !isVariable(text, varBackoff) && (*s)[0].UnmarshalText(text) != nil {
+		return fmt.Errorf("use a list of waits, such as [1s, 5s], or $%s", varBackoff)
+	}
+	return nil
+}
+
+// JSONSchema describes the written forms.
+func (Schedule) JSONSchema() *jsonschema.Schema {
+	return orVariable(&jsonschema.Schema{Type: "array", Items: units.Duration(0).JSONSchema()}, varBackoff)
+}
+
+// StatusSet is a status (404) or a class (4xx). With a ! in front, it is taken out again.
+type StatusSet string
+
+var statusSet = regexp.MustCompile(`^!?[345](\d\d|xx|XX)$`)
+
+// Validate checks the form.
+func (s StatusSet) Validate() error {
+	if !statusSet.MatchString(string(s)) {
+		return fmt.Errorf(`%.20q is not a status from 300 to 599, a class such as 4xx, or an exception such as "!429"`, s)
+	}
+	return nil
+}
+
+// JSONSchema describes the written forms.
+func (StatusSet) JSONSchema() *jsonschema.Schema {
+	return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "integer"}, {Type: "string", Pattern: statusSet.String()}}}
+}
+
+// expandStatuses lets an exception hold wherever it stands in the list.
+func expandStatuses(sets []StatusSet) []int {
+	var statuses []int
+	for status := 300; status < 600; status++ {
+		names := func(prefix string) bool {
+			return slices.ContainsFunc(sets, func(s StatusSet) bool {
+				digits, found := strings.CutPrefix(strings.TrimRight(string(s), "xX"), prefix)
+				return found && strings.HasPrefix(strconv.Itoa(status), digits)
+			})
+		}
+		if names("") && !names("!") {
+			statuses = append(statuses, status)
+		}
+	}
+	return statuses
+}
+
+func (p Promises) resolve(s Settings) (history.Promises, error) {
+	promised := history.Promises{
+		MaxAttempts:  int(p.MaxAttempts),
+		Permanent:    expandStatuses(p.Permanent),
+		Backoff:      durations(p.Backoff),
+		RetryAfter:   p.RetryAfter,
+		NoRedirects:  p.FollowsRedirects != nil && !*p.FollowsRedirects,
+		GoneDisables: p.GoneDisables,
+		Timeout:      time.Duration(p.Timeout),
+		RetryWithin:  time.Duration(p.RetryWithin),
+	}
+	if p.MaxAttempts == fromScenario {
+		promised.MaxAttempts = s.MaxAttempts
+	}
+	if p.Timeout == fromScenario {
+		promised.Timeout = time.Duration(s.Timeout)
+	}
+	if slices.Equal(p.Backoff, Schedule{fromScenario}) {
+		promised.Backoff = durations(s.Backoff)
+	}
+	if p.RetryWithin == 0 {
+		promised.RetryWithin = defaultRetryWithin
+	}
+	if longest := slices.Max(append([]time.Duration{0}, promised.Backoff...)); promised.RetryWithin <= longest {
+		return promised, problem("retry_within", "%s is not above the longest backoff, %s, so a delivery that is only waiting would count as lost",
+			units.Duration(promised.RetryWithin), units.Duration(longest))
+	}
+	return promised, nil
+}
+
+func durations(list []units.Duration) []time.Duration {
+	var converted []time.Duration
+	for _, d := range list {
+		converted = append(converted, time.Duration(d))
+	}
+	return converted
+}
+
+// KnownFailure is "scenario/check". The check may be "expect", and the scenario "*".
+type KnownFailure string
+
+// Validate checks the form and the check's name.
+func (k KnownFailure) Validate() error {
+	scenario, name, found := strings.Cut(string(k), "/")
+	if !found || scenario == "" {
+		return errors.New("write scenario/check, as in redirect/no-loss")
+	}
+	if names := append(check.Names(), "expect"); !slices.Contains(names, name) {
+		return units.Unknown("check", name, names)
+	}
+	return nil
+}

@@ -1,0 +1,48 @@
+package target
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/service/policy"
+)
+
+// reference derives, in one place, how the reference service is started, what it
+// is held to, and its queue's redrive count. The store travels by environment.
+func reference(s Settings) (flags []string, promises history.Promises, maxReceives int) {
+	timeout, lease, backoff := time.Duration(s.Timeout), time.Duration(s.Lease), durations(s.Backoff)
+	waits := make([]string, len(backoff))
+	for i, wait := range backoff {
+		waits[i] = wait.String()
+	}
+	flags = []string{
+		"--timeout=" + timeout.String(),
+		"--max-attempts=" + strconv.Itoa(s.MaxAttempts),
+		"--backoff=" + strings.Join(waits, ","),
+		"--lease=" + lease.String(),
+	}
+	optional := func(given bool, flag string) {
+		if given {
+			flags = append(flags, flag)
+		}
+	}
+	optional(s.Concurrency > 0, "--concurrency="+strconv.Itoa(s.Concurrency))
+	optional(s.EndpointConcurrency > 0, "--endpoint-concurrency="+strconv.Itoa(s.EndpointConcurrency))
+	optional(s.RateLimit > 0, "--rate-limit="+s.RateLimit.String())
+	optional(s.Retention > 0, "--retention="+time.Duration(s.Retention).String())
+	optional(len(s.AllowNetwork) > 0, "--allow-network="+strings.Join(s.AllowNetwork, ","))
+
+	// The statuses are spelled out, not asked of the policy: a promise must not share a bug with the code that it binds.
+	return flags, history.Promises{
+		MaxAttempts:  s.MaxAttempts,
+		Permanent:    expandStatuses([]StatusSet{"4xx", "!408", "!429"}),
+		Backoff:      backoff,
+		RetryAfter:   true,
+		NoRedirects:  true,
+		GoneDisables: true,
+		Timeout:      timeout,
+		RetryWithin:  policy.LongestSilence(timeout, lease, backoff),
+	}, s.MaxAttempts
+}

@@ -1,0 +1,218 @@
+package target
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// How long a sender may take to be ready, unless its profile says otherwise.
+const (
+	startedWithin  = 10 * time.Second
+	externalWithin = 2 * time.Second // it should be up already
+	restartWithin  = 30 * time.Second
+	// refusedWithin is for a 4xx, which is a wrong path or key and not a slow start.
+	refusedWithin = 2 * time.Second
+)
+
+// replica is one started process, or the whole of an external sender.
+type replica struct {
+	sender    *Sender
+	name      string
+	logPrefix string
+	port      port
+	variables *scope
+	url       string
+	up        atomic.Bool // it is given events
+
+	mu      sync.Mutex
+	process *process       // nil for an external sender
+	ending  bool           // the harness has ended the process, or is doing so
+	holds   map[string]int // the faults in force, by action
+}
+
+func (s *Sender) newReplica(n int) (*replica, error) {
+	port, err := reservePort()
+	if err != nil {
+		return nil, fmt.Errorf("find a port for the sender: %w", err)
+	}
+	r := &replica{sender: s, name: "the sender", port: port, variables: s.variables.child(), holds: map[string]int{}}
+	if s.plan.Replicas > 1 {
+		r.name, r.logPrefix = fmt.Sprintf("replica %d", n), fmt.Sprintf("[%d] ", n)
+	}
+	r.variables.values[varPort] = number(strconv.Itoa(port.number))
+	r.url = strings.TrimRight(s.profile.URL.expand(&inputs{scope: r.variables}), "/")
+	return r, nil
+}
+
+// pick balances requests over the replicas that are up. With none up, the request meets the fault.
+func (s *Sender) pick() *replica {
+	up := make([]*replica, 0, 8)
+	for _, r := range s.replicas {
+		if r.up.Load() {
+			up = append(up, r)
+		}
+	}
+	if len(up) == 0 {
+		up = s.replicas
+	}
+	return up[s.turn.Add(1)%uint64(len(up))]
+}
+
+func (r *replica) start(ctx context.Context) error {
+	s := r.sender
+	if s.plan.External {
+		return r.awaitReady(ctx, cmp.Or(time.Duration(s.profile.ReadyWithin), externalWithin))
+	}
+	r.mu.Lock()
+	err := r.launch()
+	r.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	return r.awaitReady(ctx, cmp.Or(time.Duration(s.profile.ReadyWithin), startedWithin))
+}
+
+// launch needs the lock.
+func (r *replica) launch() error {
+	s := r.sender
+	arguments := append(s.profile.Command.expand(&inputs{scope: r.variables}), s.plan.flags...)
+	cmd := exec.Command(arguments[0], arguments[1:]...)
+	cmd.Dir, cmd.Env = s.profile.Dir, s.environment(r.variables)
+	p, err := startProcess(cmd, s.log, r.logPrefix)
+	if err != nil {
+		return fmt.Errorf("command (%s): %w", s.profile.Command, err)
+	}
+	r.process, r.ending = p, false
+	s.meter.add(p.group)
+	go r.watch(p)
+	return nil
+}
+
+// watch reports a process that exits by itself.
+func (r *replica) watch(p *process) {
+	<-p.exited
+	r.mu.Lock()
+	crashed := r.process == p && !r.ending
+	if crashed {
+		r.up.Store(false)
+	}
+	r.mu.Unlock()
+	if crashed {
+		select {
+		case r.sender.crashes <- r.sender.secrets.clean(errors.New(r.name + " " + p.obituary())):
+		default: // nobody is listening
+		}
+	}
+}
+
+// awaitReady returns once no fault holds the replica and it answers. Time under a fault is not counted.
+func (r *replica) awaitReady(ctx context.Context, limit time.Duration) error {
+	since := time.Now()
+	var refusedSince time.Time
+	for pause := 5 * time.Millisecond; ; pause = min(pause*5/4, 100*time.Millisecond) {
+		r.mu.Lock()
+		held, p := r.held(), r.process
+		crashed := p != nil && !r.ending && isClosed(p.exited)
+		r.mu.Unlock()
+		switch {
+		case crashed:
+			return fmt.Errorf("%s (%s) %s", r.name, r.sender.profile.Command, p.obituary())
+		case held:
+			since, refusedSince = time.Now(), time.Time{}
+		default:
+			status, err := r.probe(ctx)
+			if r.admit(p, err) {
+				return nil
+			}
+			if status/100 != 3 && status/100 != 4 {
+				refusedSince = time.Time{}
+			} else if refusedSince.IsZero() {
+				refusedSince = time.Now()
+			} else if time.Since(refusedSince) > refusedWithin {
+				return fmt.Errorf("%s: %w", r.probeName(), err)
+			}
+			if err != nil && time.Since(since) > limit && !r.isHeld() {
+				return fmt.Errorf("%s: %s was not ready within %s (ready_within allows longer): %w", r.probeName(), r.name, limit, err)
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(pause):
+		}
+	}
+}
+
+// admit gives the replica events again, if the probe of process p passed and no fault has come since.
+func (r *replica) admit(p *process, probed error) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if probed != nil || r.held() || r.process != p || p != nil && isClosed(p.exited) {
+		return false
+	}
+	r.up.Store(true)
+	return true
+}
+
+// probe makes the ready request or, without one, only connects.
+func (r *replica) probe(ctx context.Context) (status int, err error) {
+	s := r.sender
+	if s.profile.Ready != "" {
+		resp, err := s.ask(ctx, s.profile.compile(Call{Request: s.profile.Ready}), r.url, &inputs{scope: r.variables})
+		if err != nil {
+			return 0, err
+		}
+		if !succeeded(resp) {
+			err = s.refusal(resp)
+		}
+		return resp.StatusCode(), err
+	}
+	address := r.address()
+	if address == "" {
+		return 0, nil
+	}
+	origin, _ := splitOrigin([]byte(address))
+	u, err := parseOrigin(string(origin))
+	if err != nil {
+		return 0, err
+	}
+	conn, err := dial(u)
+	if err != nil {
+		return 0, err
+	}
+	return 0, conn.Close()
+}
+
+// address is where the sender listens, if it listens at all.
+func (r *replica) address() string {
+	if r.url != "" {
+		return r.url
+	}
+	return r.sender.publish.address.expand(&inputs{scope: r.variables})
+}
+
+func (r *replica) probeName() string {
+	if ready := r.sender.profile.Ready; ready != "" {
+		return fmt.Sprintf("ready (%s)", strings.TrimSuffix(string(ready)+" at "+r.url, " at "))
+	}
+	return fmt.Sprintf("url (%s)", r.address())
+}
+
+func (r *replica) close() {
+	r.mu.Lock()
+	p := r.process
+	r.ending = true
+	r.mu.Unlock()
+	if p != nil {
+		_ = p.terminate(closeGrace) // the run is over: a slow exit is no finding
+	}
+	r.port.lock.Close()
+}
