@@ -38,7 +38,7 @@ func ParseBackend(text string) (Backend, error) {
 	switch {
 	case err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https":
 		return Backend{}, errors.New("the SQS back end must be embedded, localstack, aws, or a URL such as http://127.0.0.1:4566")
-	case queue.IsAWS(u.Hostname()):
+	case queue.AWSRegion(u.Hostname()) != "":
 		return Backend{}, fmt.Errorf("%s is Amazon's, and a URL is only for emulators: choose aws to use Amazon SQS", u.Hostname())
 	case strings.Trim(u.Path, "/") != "":
 		return Backend{}, fmt.Errorf("the SQS URL has a path, but a run makes its own queues: give only %s://%s", u.Scheme, u.Host)

@@ -1,11 +1,15 @@
 package queues
 
 import (
+	"net/http"
 	"sync"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+	"github.com/hookforge/hookforge/internal/sqsserver"
 	"github.com/hookforge/hookforge/service/queue"
 )
 
@@ -47,7 +51,23 @@ func BenchmarkMessage(b *testing.B) {
 	}
 	b.Run("memory", func(b *testing.B) { cycle(b, queue.NewMemory(queue.Limits{}), queue.MaxBatch) })
 	b.Run("embedded", func(b *testing.B) { cycle(b, newRun(b, openEmbedded(b), Spec{MaxReceives: 1}).jobs, queue.MaxBatch) })
+	b.Run("embedded-stock-sdk", func(b *testing.B) {
+		r := newRun(b, openEmbedded(b), Spec{MaxReceives: 1})
+		cycle(b, queue.NewSQS(sqs.New(sqs.Options{
+			BaseEndpoint: &r.Endpoint,
+			Region:       queue.DefaultRegion,
+			Credentials:  credentials.NewStaticCredentialsProvider(queue.DummyKey, queue.DummyKey, ""),
+		}), r.Queue), queue.MaxBatch)
+	})
 	b.Run("embedded-unbatched", func(b *testing.B) { cycle(b, newRun(b, openEmbedded(b), Spec{MaxReceives: 1}).jobs, 1) })
+}
+
+// BenchmarkExchange is the yardstick: one empty HTTP request, of which a batch needs three.
+func BenchmarkExchange(b *testing.B) {
+	listener := must(sqsserver.Listen(loopback, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})))(b)
+	defer listener.Close()
+	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 512}}
+	measure(b, 1, func([]queue.Outgoing) { must(client.Get(listener.URL))(b).Body.Close() }) //nolint:bodyclose // closed through must
 }
 
 // BenchmarkWatch takes dead letters from their send to the watcher, which forwards and deletes them.

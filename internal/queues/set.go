@@ -154,9 +154,13 @@ func (s *Set) createQueue(ctx context.Context, name string, attributes map[strin
 	own := aws.ToString(created.QueueUrl)
 	s.known = slices.Insert(s.known, 0, own)
 	s.cleanups = append(s.cleanups, func() error { return s.deleteQueue(own) })
+	if s.backend == AWS {
+		time.Sleep(time.Second) // SQS asks for that long before a new queue is used
+		return own, nil
+	}
 	u, err := url.Parse(own)
-	if err != nil || s.gate == nil {
-		return own, err
+	if err != nil {
+		return "", err
 	}
 	return s.Endpoint + u.Path, nil
 }
@@ -171,6 +175,7 @@ func (s *Set) deleteQueue(own string) error {
 }
 
 // withRetries is for calls that are safe to repeat, and have no loop of their own around them.
+// It does nothing on loopback, where the client has no retry step.
 func withRetries(o *sqs.Options) { o.Retryer = retry.NewStandard() }
 
 func isMissing(err error) bool {

@@ -18,7 +18,7 @@ import (
 
 func TestParseBackend(t *testing.T) {
 	for text, want := range map[string]string{
-		"embedded": "embedded", " LocalStack ": "localstack", "AWS": "aws",
+		"embedded": "embedded", "LocalStack\n": "localstack", "AWS": "aws",
 		"http://127.0.0.1:4566/":                   "http://127.0.0.1:4566",
 		"https://me:hunter2@queue.test/?k=hunter2": "https://queue.test",
 	} {

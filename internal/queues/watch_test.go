@@ -24,26 +24,26 @@ func (r run) watch(t testing.TB, source, forwardTo string, arrived func(string))
 	})
 }
 
-func (r run) wantEmpty(t *testing.T, want bool, when string) {
+func (r run) wantNotEmpty(t *testing.T, when string) {
 	t.Helper()
-	if got := r.Empty(t.Context()); got != want {
-		t.Fatalf("Empty is %v %s", got, when)
+	if r.Empty(t.Context()) {
+		t.Fatal("Empty is true", when)
 	}
 }
 
 func TestEmptyFollowsAMessageThroughTheWatcher(t *testing.T) {
 	onEveryBackend(t, func(t *testing.T, r run) {
-		r.wantEmpty(t, false, "before the main queue was used")
+		r.wantNotEmpty(t, "before the main queue was used")
 		sent := queue.Outgoing{Body: "doomed", Attributes: map[string]string{"generation": "3"}, Types: map[string]string{"generation": "Number"}}
 		succeed(t, r.jobs.Send(t.Context(), []queue.Outgoing{sent}))
 		for range maxReceives {
-			r.wantEmpty(t, false, "with a visible message")
+			r.wantNotEmpty(t, "with a visible message")
 			held := receive(t, r.jobs, 1)
-			r.wantEmpty(t, false, "with a message in flight")
+			r.wantNotEmpty(t, "with a message in flight")
 			rehide(t, r.jobs, 0, held...)
 		}
 		receiveNothing(t, r.jobs)
-		r.wantEmpty(t, false, "with a dead letter")
+		r.wantNotEmpty(t, "with a dead letter")
 
 		requests, _ := r.Requests()
 		undo, arrivals := r.inject(t, Down, Params{}), make(chan string, 2)
@@ -62,7 +62,7 @@ func TestEmptyFollowsAMessageThroughTheWatcher(t *testing.T) {
 		if diff := cmp.Diff(sent, queue.Outgoing{Body: got[0].Body, Attributes: got[0].Attributes, Types: got[0].Types}); diff != "" {
 			t.Error(diff)
 		}
-		r.wantEmpty(t, false, "with a forwarded message in flight")
+		r.wantNotEmpty(t, "with a forwarded message in flight")
 		succeed(t, r.forwarded.Delete(t.Context(), receipts(got)))
 		eventually(t, "empty queues", func() bool { return r.Empty(t.Context()) })
 		if len(arrivals) > 0 {
@@ -70,10 +70,10 @@ func TestEmptyFollowsAMessageThroughTheWatcher(t *testing.T) {
 		}
 
 		undo = r.inject(t, Duplicate, Params{})
-		r.wantEmpty(t, false, "while a fault may hold a message")
+		r.wantNotEmpty(t, "while a fault may hold a message")
 		undo(0)
 		succeed(t, r.jobs.Send(t.Context(), []queue.Outgoing{{Body: "later", Delay: long}}))
-		r.wantEmpty(t, false, "with a delayed message")
+		r.wantNotEmpty(t, "with a delayed message")
 	})
 }
 
@@ -81,7 +81,7 @@ func TestEmptyNeedsTheMainQueueUsed(t *testing.T) {
 	onEveryBackend(t, func(t *testing.T, r run) {
 		succeed(t, r.dlq.Send(t.Context(), numbered(1)))
 		succeed(t, r.dlq.Delete(t.Context(), receipts(receive(t, r.dlq, 1))))
-		r.wantEmpty(t, false, "when only the DLQ was used")
+		r.wantNotEmpty(t, "when only the DLQ was used")
 
 		publisher := must(r.Publisher(t.Context(), r.Queue))(t)
 		defer publisher.Close()

@@ -20,6 +20,7 @@ type namedQueue struct {
 	name     string
 	created  time.Time
 	settings atomic.Pointer[settings]
+	last     atomic.Pointer[lastAttributes]
 }
 
 type done struct{}

@@ -2,13 +2,13 @@ package sqsserver
 
 import (
 	"cmp"
-	"encoding/hex"
 	"net/http"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/hookforge/hookforge/service/queue"
+	"github.com/segmentio/encoding/json"
 )
 
 type receiveRequest struct {
@@ -26,9 +26,9 @@ type received struct {
 	ReceiptHandle          queue.Receipt
 	Body                   string
 	MD5OfBody              string
-	Attributes             *systemAttributes         `json:",omitempty"`
-	MessageAttributes      map[string]attributeValue `json:",omitempty"`
-	MD5OfMessageAttributes string                    `json:",omitempty"`
+	Attributes             *systemAttributes `json:",omitempty"`
+	MessageAttributes      json.RawMessage   `json:",omitempty"`
+	MD5OfMessageAttributes string            `json:",omitempty"`
 }
 
 type systemAttributes struct {
@@ -60,15 +60,15 @@ func (s *Server) receive(r *http.Request, q *namedQueue, request *receiveRequest
 	for i, got := range messages {
 		m := got.Value
 		m.firstReceived.CompareAndSwap(0, now)
-		chosen := m.attributes.matching(request.MessageAttributeNames)
+		chosen := m.attributes.matching(request.MessageAttributeNames).get()
 		answer[i] = received{
-			MessageID:              m.id.String(),
+			MessageID:              m.id,
 			ReceiptHandle:          q.Receipt(got.Handle),
 			Body:                   m.body,
-			MD5OfBody:              hex.EncodeToString(m.bodyMD5[:]),
+			MD5OfBody:              m.bodyMD5,
 			Attributes:             s.systemAttributes(got, wanted),
-			MessageAttributes:      chosen.values(),
-			MD5OfMessageAttributes: chosen.checksum(),
+			MessageAttributes:      chosen.json,
+			MD5OfMessageAttributes: chosen.checksum,
 		}
 	}
 	return struct {

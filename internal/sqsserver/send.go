@@ -1,6 +1,7 @@
 package sqsserver
 
 import (
+	"cmp"
 	"crypto/md5"
 	"encoding/hex"
 	"net/http"
@@ -8,13 +9,14 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/hookforge/hookforge/service/queue"
+	"github.com/segmentio/encoding/json"
 )
 
 type sendEntry struct {
 	entry
 	MessageBody             string
 	DelaySeconds            *int
-	MessageAttributes       map[string]attributeValue
+	MessageAttributes       json.RawMessage
 	MessageSystemAttributes map[string]attributeValue
 	MessageGroupID          string `json:"MessageGroupId"`
 	MessageDeduplicationID  string `json:"MessageDeduplicationId"`
@@ -41,7 +43,7 @@ type outgoing struct {
 }
 
 func (s *Server) send(_ *http.Request, q *namedQueue, request *sendRequest) (any, *Error) {
-	out, refusal := request.check(q.settings.Load())
+	out, refusal := request.check(q)
 	if refusal != nil {
 		return nil, refusal
 	}
@@ -53,21 +55,18 @@ func (s *Server) sendBatch(_ *http.Request, q *namedQueue, request *batchRequest
 	if refusal := request.check(); refusal != nil {
 		return nil, refusal
 	}
-	total := 0
+	answer := newBatchAnswer[sent](len(request.Entries))
+	accepted, total := make([]outgoing, 0, queue.MaxBatch), 0
 	for i := range request.Entries {
-		total += request.Entries[i].size()
+		e := &request.Entries[i]
+		out, refusal := e.check(q)
+		total += len(e.MessageBody)
+		if answer.add(e.ID, out.answer, refusal); refusal == nil {
+			accepted, total = append(accepted, out), total+out.message.attributes.get().size
+		}
 	}
 	if total > queue.MaxBytes {
 		return nil, batchTooLong("A batch holds at most %d bytes, not %d.", queue.MaxBytes, total)
-	}
-	answer := newBatchAnswer[sent](len(request.Entries))
-	accepted := make([]outgoing, 0, queue.MaxBatch)
-	for i := range request.Entries {
-		e := &request.Entries[i]
-		out, refusal := e.check(q.settings.Load())
-		if answer.add(e.ID, out.answer, refusal); refusal == nil {
-			accepted = append(accepted, out)
-		}
 	}
 	q.Update(func(c *core, now time.Duration) {
 		for _, out := range accepted {
@@ -77,22 +76,18 @@ func (s *Server) sendBatch(_ *http.Request, q *namedQueue, request *batchRequest
 	return answer, nil
 }
 
-func (e *sendEntry) size() int {
-	size := len(e.MessageBody)
-	for name, a := range e.MessageAttributes {
-		size += len(name) + len(a.DataType) + len(a.StringValue) + len(a.BinaryValue)
-	}
-	return size
-}
-
-func (e *sendEntry) check(limits *settings) (outgoing, *Error) {
+func (e *sendEntry) check(q *namedQueue) (outgoing, *Error) {
 	const traceHeader = "AWSTraceHeader"
-	trace := e.MessageSystemAttributes[traceHeader].StringValue
-	switch {
+	limits, trace := q.settings.Load(), e.MessageSystemAttributes[traceHeader].StringValue
+	delay, badDelay := number("DelaySeconds", e.DelaySeconds, limits.delay, 0, maxDelay)
+	attributes, badAttributes := q.readAttributes(e.MessageAttributes)
+	switch size := len(e.MessageBody) + attributes.get().size; {
+	case badDelay != nil || badAttributes != nil:
+		return outgoing{}, cmp.Or(badDelay, badAttributes)
 	case e.MessageBody == "":
 		return outgoing{}, missingParameter("The message has no MessageBody.")
-	case e.size() > limits.maxBytes:
-		return outgoing{}, invalidParameter("A message holds at most %d bytes, not %d.", limits.maxBytes, e.size())
+	case size > limits.maxBytes:
+		return outgoing{}, invalidParameter("A message holds at most %d bytes, not %d.", limits.maxBytes, size)
 	case !isText(e.MessageBody):
 		return outgoing{}, invalidContents("The message has a control character, or another that SQS does not carry.")
 	case e.MessageDeduplicationID != "":
@@ -100,18 +95,8 @@ func (e *sendEntry) check(limits *settings) (outgoing, *Error) {
 	case len(e.MessageSystemAttributes) > min(len(trace), 1):
 		return outgoing{}, invalidParameter("The only system attribute that can be sent is %s.", traceHeader)
 	}
-	delay, refusal := number("DelaySeconds", e.DelaySeconds, limits.delay, 0, maxDelay)
-	if refusal != nil {
-		return outgoing{}, refusal
-	}
-	list, refusal := readAttributes(e.MessageAttributes)
-	if refusal != nil {
-		return outgoing{}, refusal
-	}
-	m := &message{id: uuid.New(), body: e.MessageBody, bodyMD5: md5.Sum([]byte(e.MessageBody)), attributes: list, group: e.MessageGroupID, trace: trace}
-	answer := sent{e.ID, m.id.String(), hex.EncodeToString(m.bodyMD5[:]), list.checksum(), ""}
-	if trace != "" {
-		answer.MD5OfMessageSystemAttributes = attributes{{traceHeader, "String", trace}}.checksum()
-	}
+	sum := md5.Sum([]byte(e.MessageBody))
+	m := &message{id: uuid.NewString(), body: e.MessageBody, bodyMD5: hex.EncodeToString(sum[:]), attributes: attributes, group: e.MessageGroupID, trace: trace}
+	answer := sent{e.ID, m.id, m.bodyMD5, attributes.get().checksum, newAttributes(e.MessageSystemAttributes).get().checksum}
 	return outgoing{m, seconds(delay), answer}, nil
 }

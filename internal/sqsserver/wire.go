@@ -2,6 +2,7 @@ package sqsserver
 
 import (
 	"bytes"
+	stdjson "encoding/json"
 	"io"
 	"net/http"
 	"strconv"
@@ -44,7 +45,18 @@ func ReadBody(r *http.Request, body *bytes.Buffer) *Error {
 	if body.Len() > maxRequest {
 		return invalidParameter("A request holds at most %d bytes.", maxRequest)
 	}
+	if tooDeep(body.Bytes()) {
+		return badJSON("The request is not JSON, or is nested more than %d deep.", maxDepth)
+	}
 	return nil
+}
+
+// maxDepth is the standard library's limit.
+const maxDepth = 10_000
+
+// tooDeep guards the fast parser, which has no limit and would overflow the stack.
+func tooDeep(body []byte) bool {
+	return len(body) > maxDepth && bytes.Count(body, []byte("["))+bytes.Count(body, []byte("{")) > maxDepth && !stdjson.Valid(body)
 }
 
 func decode(body []byte, request any) *Error {
@@ -61,7 +73,7 @@ func decode(body []byte, request any) *Error {
 func WriteJSON(w http.ResponseWriter, status int, answer any) {
 	buffer := borrow()
 	defer buffers.Put(buffer)
-	body, err := json.Append(buffer.AvailableBuffer(), answer, 0)
+	body, err := json.Append(buffer.AvailableBuffer(), answer, json.TrustRawMessage)
 	if err != nil {
 		Internal.Write(w)
 		return

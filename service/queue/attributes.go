@@ -2,6 +2,7 @@ package queue
 
 import (
 	"cmp"
+	"maps"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -21,6 +22,10 @@ func (o *Outgoing) size() int {
 		size += len(name) + len(o.dataType(name)) + len(value)
 	}
 	return size
+}
+
+func (o *Outgoing) sameAttributes(other *Outgoing) bool {
+	return maps.Equal(o.Attributes, other.Attributes) && maps.Equal(o.Types, other.Types)
 }
 
 func (o *Outgoing) wireAttributes() map[string]types.MessageAttributeValue {

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"regexp"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
@@ -29,11 +30,19 @@ type SQSOptions struct {
 	DummyCredentials bool
 }
 
-// awsHost matches Amazon's SQS hosts, those of VPC endpoints and the legacy ones included.
-var awsHost = regexp.MustCompile(`(?:^|\.)(?:([a-z]{2,4}(?:-[a-z]+)+-\d+)\.)?(?:queue\.|vpce\.)?(?:amazonaws\.com(?:\.cn)?|amazonaws\.eu|api\.aws)$`)
+// awsHost matches the hosts of Amazon SQS, those of VPC endpoints and the legacy ones
+// included. Other hosts under amazonaws.com are customers' own machines.
+var awsHost = regexp.MustCompile(`^(?:(?:.+\.)?sqs(?:-fips)?\.([a-z0-9-]+)(?:\.vpce)?|(?:([a-z0-9-]+)\.)?queue)` +
+	`\.(?:amazonaws\.(?:com|com\.cn|eu)|api\.aws|api\.amazonwebservices\.com\.cn)\.?$`)
 
-// IsAWS says whether host, without a port, is one of Amazon's.
-func IsAWS(host string) bool { return awsHost.MatchString(host) }
+// AWSRegion gives the region of an Amazon SQS host, or "" for any other host.
+func AWSRegion(host string) string {
+	match := awsHost.FindStringSubmatch(strings.ToLower(host))
+	if match == nil {
+		return ""
+	}
+	return cmp.Or(match[1], match[2], DefaultRegion)
+}
 
 // NewClient returns an SDK client for the host in address, which is a queue's
 // URL or an endpoint. An empty address means Amazon SQS in the configured region.
@@ -47,9 +56,8 @@ func NewClient(ctx context.Context, address string, options SQSOptions) (*sqs.Cl
 	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, errors.New("an SQS address must be an http:// or https:// URL")
 	}
-	endpoint := aws.String(u.Scheme + "://" + u.Host)
-	if match := awsHost.FindStringSubmatch(u.Hostname()); match != nil {
-		return newAWSClient(ctx, match[1], options)
+	if region := AWSRegion(u.Hostname()); region != "" {
+		return newAWSClient(ctx, region, options)
 	}
 	// The SDK's usual search is left out here, since it ends at the instance metadata address.
 	key, secret, token := os.Getenv("AWS_ACCESS_KEY_ID"), os.Getenv("AWS_SECRET_ACCESS_KEY"), os.Getenv("AWS_SESSION_TOKEN")
@@ -60,11 +68,15 @@ func NewClient(ctx context.Context, address string, options SQSOptions) (*sqs.Cl
 	if options.DummyCredentials || key == "" || secret == "" {
 		key, secret, token = DummyKey, DummyKey, ""
 	}
+	changes := []func(*sqs.Options){tune}
+	if key == DummyKey && secret == DummyKey && isLoopback(u.Hostname()) {
+		changes = append(changes, local(u))
+	}
 	return sqs.New(sqs.Options{
-		BaseEndpoint: endpoint,
+		BaseEndpoint: aws.String(u.Scheme + "://" + u.Host),
 		Region:       region,
 		Credentials:  credentials.NewStaticCredentialsProvider(key, secret, token),
-	}, tune), nil
+	}, changes...), nil
 }
 
 func newAWSClient(ctx context.Context, region string, options SQSOptions) (*sqs.Client, error) {
@@ -84,7 +96,10 @@ func newAWSClient(ctx context.Context, region string, options SQSOptions) (*sqs.
 
 func tune(o *sqs.Options) {
 	o.Retryer = aws.NopRetryer{}
-	o.HTTPClient = awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
-		t.MaxIdleConns, t.MaxIdleConnsPerHost = 512, 512
-	})
+	o.HTTPClient = awshttp.NewBuildableClient().WithTransportOptions(keepConnections)
+}
+
+// keepConnections raises the SDK's 10 idle connections, past which each call would dial anew.
+func keepConnections(t *http.Transport) {
+	t.MaxIdleConns, t.MaxIdleConnsPerHost, t.IdleConnTimeout = 512, 512, awshttp.DefaultHTTPTransportIdleConnTimeout
 }

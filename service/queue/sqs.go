@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -67,10 +68,14 @@ func (q *SQS) send(ctx context.Context, batch []Outgoing) []error {
 		entries := make([]types.SendMessageBatchRequestEntry, len(batch))
 		for i := range batch {
 			entries[i] = types.SendMessageBatchRequestEntry{
-				Id:                &entryIDs[i],
-				MessageBody:       &batch[i].Body,
-				MessageAttributes: batch[i].wireAttributes(),
-				DelaySeconds:      seconds(batch[i].Delay),
+				Id:           &entryIDs[i],
+				MessageBody:  &batch[i].Body,
+				DelaySeconds: seconds(batch[i].Delay),
+			}
+			if i > 0 && batch[i].sameAttributes(&batch[i-1]) {
+				entries[i].MessageAttributes = entries[i-1].MessageAttributes // each map takes a kilobyte
+			} else {
+				entries[i].MessageAttributes = batch[i].wireAttributes()
 			}
 		}
 		out, err := q.client.SendMessageBatch(ctx, &sqs.SendMessageBatchInput{QueueUrl: q.url, Entries: entries})
@@ -92,7 +97,7 @@ func (q *SQS) Receive(ctx context.Context, limit int, wait, visibility time.Dura
 	if err := checkReceive(limit, wait, visibility); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, MaxWait+callTimeout)
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(max(wait, 0), MaxWait)+callTimeout)
 	defer cancel()
 	out, err := q.client.ReceiveMessage(ctx, &sqs.ReceiveMessageInput{
 		QueueUrl:                    q.url,
