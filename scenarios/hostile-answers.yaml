@@ -1,0 +1,25 @@
+description: Answers that trickle or never end neither hang the sender nor make it loop.
+load:
+  - {rate: 25/s, for: 2s}
+endpoints:
+  - {name: healthy}
+  - name: floods
+    rules:
+      - {status: 200, fault: flood}
+  - name: drips
+    rules:
+      - {status: 200, fault: drip}
+  - name: fails-and-floods
+    rules:
+      - {status: 500, fault: flood}
+  - name: fails-and-drips
+    rules:
+      - {attempts: 1, status: 500, fault: drip}
+service: {max_attempts: 2}
+expect:
+  - healthy.delivered == 100%
+  - floods.delivered == 100%
+  - drips.delivered == 100%
+  - fails-and-floods.exhausted == 100%
+  - fails-and-drips.delivered == 100%
+needs: [max_attempts, timeout]
