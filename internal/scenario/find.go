@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/target"
 	"github.com/hookforge/hookforge/internal/units"
 	"github.com/hookforge/hookforge/internal/yamlfile"
 	"github.com/hookforge/hookforge/scenarios"
@@ -58,7 +59,7 @@ func Find(args []string) ([]Source, error) {
 	}
 	var sources []Source
 	for _, arg := range args {
-		found, err := findOne(arg)
+		found, err := scenariosOnly.find(arg)
 		if err != nil {
 			return nil, err
 		}
@@ -75,7 +76,18 @@ func Find(args []string) ([]Source, error) {
 	return sources, nil
 }
 
-func findOne(arg string) (sources []Source, err error) {
+// FindWithProfiles is Find for one argument, with the profiles in a folder too.
+func FindWithProfiles(arg string) ([]Source, error) { return profilesToo.find(arg) }
+
+// wanted is which of a folder's files to take.
+type wanted int
+
+const (
+	scenariosOnly wanted = iota
+	profilesToo
+)
+
+func (w wanted) find(arg string) (sources []Source, err error) {
 	if arg == all {
 		for _, name := range scenarios.Suite.Names() {
 			sources = append(sources, Source{Name: name})
@@ -91,7 +103,7 @@ func findOne(arg string) (sources []Source, err error) {
 	case err != nil:
 		return nil, err
 	case info.IsDir():
-		return findInFolder(arg)
+		return w.findInFolder(arg)
 	}
 	return []Source{fromPath(arg)}, nil
 }
@@ -115,13 +127,13 @@ func notFound(arg string) error {
 	return fmt.Errorf("%q is not a file, a folder or a built-in scenario: %s", arg, hint)
 }
 
-func findInFolder(folder string) (sources []Source, err error) {
+func (w wanted) findInFolder(folder string) (sources []Source, err error) {
 	names, err := candidates(folder)
 	if err != nil {
 		return nil, err
 	}
 	for _, name := range names {
-		if path := filepath.Join(folder, name); meantAsScenario(path) {
+		if path := filepath.Join(folder, name); w.takes(path) {
 			sources = append(sources, fromPath(path))
 		}
 	}
@@ -131,15 +143,15 @@ func findInFolder(folder string) (sources []Source, err error) {
 	return sources, nil
 }
 
-// meantAsScenario is false for a profile, and for JSON that never says "load",
-// such as payloads. A broken file counts: to skip it would make a suite pass.
-func meantAsScenario(path string) bool {
+// takes leaves out JSON that lacks the one key that its kind must have, such as
+// payloads. It takes a broken file, since to skip that would make a suite pass.
+func (w wanted) takes(path string) bool {
 	file, err := yamlfile.Read(path)
 	switch {
 	case !strings.EqualFold(filepath.Ext(path), ".json"):
-		return err != nil || !IsProfile(file)
+		return w == profilesToo || err != nil || !IsProfile(file)
 	case err == nil:
-		return slices.Contains(file.Keys(), "load")
+		return slices.Contains(file.Keys(), "load") || w == profilesToo && slices.Contains(file.Keys(), "publish")
 	}
 	text, err := os.ReadFile(path)
 	return err != nil || bytes.Contains(text, []byte(`"load"`))
@@ -180,9 +192,5 @@ func stem(file string) string {
 
 // IsProfile tells a target profile from a scenario by its keys.
 func IsProfile(file *yamlfile.File) bool {
-	keys := file.Keys()
-	profileKey := func(key string) bool {
-		return slices.Contains([]string{"publish", "command", "url", "delivery", "promises"}, key)
-	}
-	return !slices.Contains(keys, "load") && slices.ContainsFunc(keys, profileKey)
+	return !slices.Contains(file.Keys(), "load") && yamlfile.Fit[target.Profile](file) > yamlfile.Fit[Scenario](file)
 }

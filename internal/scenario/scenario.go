@@ -52,6 +52,9 @@ type Queue struct {
 	InFlightLimit int `yaml:"in_flight_limit" min:"1" help:"Messages that may be in flight at once; by default as on SQS."`
 }
 
+// ErrProfile is Load's answer to the other kind of file.
+var ErrProfile = errors.New("this is a target profile, not a scenario: pass it with --target")
+
 // Load reads a scenario with its logs and payload files, after applying each KEY=VALUE of sets.
 func Load(source Source, sets []string) (*Scenario, error) {
 	file, err := source.Parse()
@@ -59,7 +62,7 @@ func Load(source Source, sets []string) (*Scenario, error) {
 		return nil, err
 	}
 	if IsProfile(file) {
-		return nil, file.Locate(errors.New("this is a target profile, not a scenario: pass it with --target"))
+		return nil, file.Locate(ErrProfile)
 	}
 	dir, err := filepath.Abs(filepath.Dir(source.Path))
 	if err != nil {
@@ -111,14 +114,17 @@ func (s *Scenario) plan() (err error) {
 	return nil
 }
 
+// probeRun stands in for the name of a run that has not begun.
+const probeRun = "probe"
+
 // readPayloads finds a bad payload file before any run has started.
 func (s *Scenario) readPayloads() error {
-	_, err := s.Payloads("check")
+	_, err := s.Payloads(probeRun)
 	if err == nil {
 		return nil
 	}
 	for key, payload := range s.payloadSections() {
-		alone := loadgen.PayloadConfig{Run: "check", Dir: s.Dir, Default: *payload, Layout: s.layout}
+		alone := loadgen.PayloadConfig{Run: probeRun, Dir: s.Dir, Default: *payload, Layout: s.layout}
 		if _, err := loadgen.NewPayloads(alone); err != nil {
 			return yamlfile.At(key, err)
 		}

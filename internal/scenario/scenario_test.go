@@ -215,3 +215,24 @@ func TestFind(t *testing.T) {
 		t.Errorf("all is %s, %v", names, err)
 	}
 }
+
+func TestDescribe(t *testing.T) {
+	folder(t, map[string]string{"s.yaml": `
+load: [{rate: 1000/s, for: 16s}]
+payload: {size: 2KB}
+endpoints: [{name: a, count: 3}, {name: b, count: 5, fanout: true, rules: [{status: 500}]}]
+service: {endpoint_concurrency: 10, replicas: 2}
+chaos: [{at: 1s, service: kill, for: 2s}]`})
+	equal(t, must(mustLoad(t, "s.yaml").Describe()), []scenario.Fact{
+		{Topic: "Events", Text: "16,000 events of up to 2.0 KB, at a peak of 1000/s"},
+		{Topic: "Deliveries", Text: "32,000 deliveries to 8 endpoints"},
+		{Topic: "", Text: "a: 12,000 events to 3 endpoints, always 200"},
+		{Topic: "", Text: "b: 4,000 events to 5 endpoints on one topic, 1 rule"},
+		{Topic: "Chaos", Text: "at 1s, service: kill, for 2s"},
+		{Topic: "Time", Text: "16s of load, then up to 1m to drain"},
+		{Topic: "Connections", Text: "up to 512 to publish, and 160 from the reference service to the receiver"},
+		{Topic: "Memory", Text: "about 3.9 MB for the ledger; more with retries"},
+		{Topic: "Disk", Text: "about 1.2 MB for the history; the sender stores up to 31 MB of payloads"},
+		{Topic: "Target", Text: "must offer fanout, kill"},
+	})
+}

@@ -149,7 +149,7 @@ func fillStruct(n *yaml.Node, v reflect.Value, at path) *mistake {
 		i := slices.IndexFunc(fields, func(f field) bool { return f.key == key.Value })
 		switch {
 		case i < 0:
-			return &mistake{key, at, unknownKey(key.Value, fields)}
+			return &mistake{key, at, unknownKey(key.Value, keysOf(v.Type()))}
 		case leftOut(value, fields[i].Type):
 		default:
 			if m := fields[i].fill(value, v.FieldByIndex(fields[i].Index), at.with(key.Value)); m != nil {
@@ -176,47 +176,9 @@ func leftOut(value *yaml.Node, t reflect.Type) bool {
 	return isNull(value) && t != reflect.TypeFor[JSON]()
 }
 
-func unknownKey(key string, fields []field) error {
-	var keys []string
-	for _, f := range fields {
-		keys = append(keys, f.key)
-	}
+func unknownKey(key string, keys []string) error {
 	if name, _, found := strings.Cut(key, ":"); found && slices.Contains(keys, name) {
 		return fmt.Errorf("the colon after %s needs a space after it", name)
 	}
 	return units.Unknown("key", key, keys)
 }
-
-// field is a struct field that a file can set.
-type field struct {
-	reflect.StructField
-	key string
-}
-
-func (f field) fill(n *yaml.Node, v reflect.Value, at path) *mistake {
-	if m := decode(n, v, at); m != nil {
-		return m
-	}
-	if least, err := strconv.ParseInt(f.Tag.Get("min"), 10, 64); err == nil && v.Int() < least {
-		return &mistake{n, at, fmt.Errorf("it must be at least %d", least)}
-	}
-	return nil
-}
-
-func fieldsOf(t reflect.Type) []field {
-	var fields []field
-	for f := range t.Fields() {
-		key, _, _ := strings.Cut(f.Tag.Get("yaml"), ",")
-		if isInline(f) {
-			for _, inner := range fieldsOf(f.Type) {
-				inner.Index = slices.Concat(f.Index, inner.Index)
-				fields = append(fields, inner)
-			}
-		} else if key != "" && key != "-" {
-			fields = append(fields, field{f, key})
-		}
-	}
-	return fields
-}
-
-func isInline(f reflect.StructField) bool { return f.Tag.Get("yaml") == ",inline" }

@@ -10,7 +10,7 @@ import (
 )
 
 // Schema is a JSON Schema of the files that decode into a T, for editors.
-// Besides a type's own JSONSchema, it reads the tags help, required, enum and min.
+// Besides a type's own JSONSchema or Choices, it reads the tags help, required, enum and min.
 func Schema[T any](title string) ([]byte, error) {
 	reflector := jsonschema.Reflector{FieldNameTag: "yaml", Anonymous: true, DoNotReference: true, RequiredFromJSONSchemaTags: true}
 	t := reflect.TypeFor[T]()
@@ -27,7 +27,7 @@ func refine(s *jsonschema.Schema, t reflect.Type) *jsonschema.Schema {
 	switch shape := shapeOf(t); {
 	case t.Kind() == reflect.Pointer:
 		return refine(s, t.Elem())
-	case t.Implements(reflect.TypeFor[interface{ JSONSchema() *jsonschema.Schema }]()):
+	case t.Implements(reflect.TypeFor[interface{ JSONSchema() *jsonschema.Schema }]()), s.Enum != nil:
 		return s
 	case shape == yaml.ScalarNode && (takesText(t) || t.Kind() == reflect.String):
 		return textSchema(t)
@@ -46,11 +46,21 @@ func refine(s *jsonschema.Schema, t reflect.Type) *jsonschema.Schema {
 
 // textSchema allows what YAML would take for a number or a boolean, since Decode reads those as written.
 func textSchema(t reflect.Type) *jsonschema.Schema {
+	if word, ok := reflect.Zero(t).Interface().(interface{ Choices() []string }); ok {
+		return &jsonschema.Schema{Enum: enum(word.Choices())}
+	}
 	types := []string{"string", "number"}
 	if t.Kind() == reflect.String {
 		types = append(types, "boolean")
 	}
 	return &jsonschema.Schema{Extras: map[string]any{"type": types}}
+}
+
+func enum(words []string) (values []any) {
+	for _, word := range words {
+		values = append(values, word)
+	}
+	return values
 }
 
 func refineFields(s *jsonschema.Schema, t reflect.Type) {
@@ -62,8 +72,8 @@ func refineFields(s *jsonschema.Schema, t reflect.Type) {
 		if least := f.Tag.Get("min"); least != "" {
 			property.Minimum = json.Number(least)
 		}
-		for word := range strings.FieldsFuncSeq(f.Tag.Get("enum"), func(r rune) bool { return r == ',' }) {
-			property.Enum = append(property.Enum, word)
+		if words := f.Tag.Get("enum"); words != "" {
+			property.Enum, property.Extras = enum(strings.Split(words, ",")), nil
 		}
 		if f.Tag.Get("required") == "true" {
 			s.Required = append(s.Required, f.key)

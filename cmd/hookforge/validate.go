@@ -1,0 +1,84 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/hookforge/hookforge/internal/scenario"
+	"github.com/hookforge/hookforge/internal/target"
+	"github.com/hookforge/hookforge/scenarios"
+)
+
+func init() {
+	register("validate", "Check scenarios and profiles, and say what they would do and need.", &validateCommand{})
+}
+
+type validateCommand struct {
+	Files []string `arg:"" name:"file" help:"Scenarios and target profiles: files, folders, built-in names, or all."`
+	Set   []string `sep:"none" placeholder:"KEY=VALUE" help:"Change a value of each scenario first, as run does."`
+}
+
+func (c *validateCommand) Help() string {
+	return `Nothing is started. Every file is checked, and the exit code is 2 if any is invalid.
+
+Example:
+
+    hookforge validate outage.yaml my-sender.yaml --set load.0.rate=2000/s`
+}
+
+func (c *validateCommand) Run(context.Context) (failed error) {
+	report := func(err error) {
+		if err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			failed = exitBadInput
+		}
+	}
+	for _, arg := range c.Files {
+		if slices.Contains(scenarios.Targets.Names(), arg) {
+			report(validateProfile(arg))
+			continue
+		}
+		sources, err := scenario.FindWithProfiles(arg)
+		report(err)
+		for _, source := range sources {
+			report(c.validate(source))
+		}
+	}
+	return failed
+}
+
+func (c *validateCommand) validate(source scenario.Source) error {
+	s, err := scenario.Load(source, c.Set)
+	if errors.Is(err, scenario.ErrProfile) {
+		return validateProfile(source.Path)
+	} else if err != nil {
+		return err
+	}
+	facts, err := s.Describe()
+	if err == nil {
+		printFacts(source.String()+" is a valid scenario.", facts)
+	}
+	return err
+}
+
+func validateProfile(nameOrPath string) error {
+	profile, err := target.Load(nameOrPath)
+	if err != nil {
+		return err
+	}
+	facts, err := scenario.DescribeTarget(profile)
+	if err == nil {
+		printFacts(nameOrPath+" is a valid target profile.", facts)
+	}
+	return err
+}
+
+func printFacts(heading string, facts []scenario.Fact) {
+	fmt.Println(heading)
+	for _, fact := range facts {
+		fmt.Printf("  %-12s %s\n", fact.Topic, fact.Text)
+	}
+}

@@ -1,0 +1,57 @@
+package scenario
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/hookforge/hookforge/internal/target"
+	"github.com/hookforge/hookforge/internal/units"
+)
+
+// DescribeTarget says in plain words how a sender would be driven, and which
+// needs of scenarios it meets, under the default service block.
+func DescribeTarget(profile *target.Profile) ([]Fact, error) {
+	plan, err := profile.Resolve(target.DefaultSettings())
+	if err != nil {
+		return nil, err
+	}
+	sender := "must already be running"
+	if !plan.External {
+		sender = fmt.Sprintf("started for each run, with %s", profile.Command[0])
+	}
+	publish := string(profile.Publish.Request)
+	if profile.Publish.Queue != "" {
+		publish = fmt.Sprintf("to the queue %s", profile.Publish.Queue)
+	}
+	var offers, lacks []target.Need
+	for _, name := range target.Need("").JSONSchema().Enum {
+		switch need := target.Need(fmt.Sprint(name)); {
+		case need == target.NeedReplicas && plan.Reference, plan.Lacks([]target.Need{need}) == "":
+			offers = append(offers, need)
+		default:
+			lacks = append(lacks, need)
+		}
+	}
+	facts := []Fact{
+		{"Sender", sender},
+		{"Publish", publish},
+		{"Loss", fmt.Sprintf("a delivery counts as lost after %v of silence", units.Duration(plan.Promises.RetryWithin))},
+		{"Offers", cmp.Or(list(offers), "nothing that a scenario can need")},
+	}
+	if lacks != nil {
+		facts = append(facts, Fact{"Lacks", list(lacks) + "; scenarios that need these are skipped"})
+	}
+	if err := plan.CheckEnvironment(); err != nil {
+		facts = append(facts, Fact{"Before a run", err.Error()})
+	}
+	return facts, nil
+}
+
+func list(needs []target.Need) string {
+	names := make([]string, len(needs))
+	for i, need := range needs {
+		names[i] = string(need)
+	}
+	return strings.Join(names, ", ")
+}
