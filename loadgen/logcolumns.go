@@ -121,7 +121,8 @@ func (c columns) read(cells []string, times *timeParser) (r row, err error) {
 		text = date + " " + text
 	}
 	// Beside a date, a small number may well be how long the request took.
-	if rival := cell(c.rival); times.kind == "" && kindOf(text) == offset && strings.ContainsAny(rival, "0123456789") && kindOf(rival) != offset {
+	rival := cell(c.rival)
+	if times.kind == "" && kindOf(text) == offset && strings.ContainsAny(rival, "0123456789") && kindOf(rival) != offset {
 		return r, fmt.Errorf(`both %.40q and %.40q could be the time: name one column "time" and the other something else`, rival, text)
 	}
 	if r.at, err = times.parse(text, c.unit); err != nil {

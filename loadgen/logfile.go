@@ -82,7 +82,7 @@ func (f *logFile) nextLine() (string, error) {
 			return "", lineError(f.line, "this is not text: save the log uncompressed, as UTF-8")
 		case strings.TrimSpace(line) != "":
 			return line, nil
-		case err != nil:
+		case err == io.EOF:
 			return "", nil
 		}
 	}

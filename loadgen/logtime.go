@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -106,7 +107,7 @@ func (p *timeParser) parseNumber(text string, unit time.Duration) (time.Duration
 	if !isDigits(whole) || !isDigits(fraction) || whole+fraction == "" {
 		return parseOffset(text)
 	}
-	if comma != p.decimalComma && len(fraction) == 3 && len(whole) <= 3 && !strings.HasPrefix("0", whole) {
+	if comma != p.decimalComma && len(fraction) == 3 && len(whole) <= 3 && strings.Trim(whole, "0") != "" {
 		return 0, "", fmt.Errorf("is ambiguous: write %s or %s", strings.NewReplacer(",", ".", ".", ",").Replace(text), whole+fraction)
 	}
 	p.decimalComma = p.decimalComma || comma
@@ -154,15 +155,16 @@ type dateLayout struct {
 
 var dateLayouts = func() (all []dateLayout) {
 	zones := []string{"Z07:00", "", "Z0700", "Z07", " Z07:00", " Z0700", " Z07", " UTC", " GMT", " -0700 MST"}
-	for _, date := range []string{
+	plain := []string{
 		"2006-01-02T", "2006-1-2 ", "2006/1/2 ", "2006.1.2 ", "2/Jan/2006:", "2.1.2006 ",
 		"2 Jan 2006 ", "2-Jan-2006 ", "2 January 2006 ", "Mon, 2 Jan 2006 ",
 		"Jan 2, 2006 ", "Jan 2, 2006 @ ", "Jan 2 2006 ", "January 2, 2006 ",
-		"2/1/2006 ", "1/2/2006 ", "2-1-2006 ", "1-2-2006 ",
-	} {
+	}
+	eitherWay := []string{"2/1/2006 ", "1/2/2006 ", "2-1-2006 ", "1-2-2006 "}
+	for _, date := range slices.Concat(plain, eitherWay) {
 		for _, clock := range []string{"15:04:05", "15:04", "3:04:05 PM", "3:04 PM"} {
 			for _, zone := range zones {
-				layout := dateLayout{date + clock + zone, instant, strings.Index(date, "2006") == 4 && date[1] != '.'}
+				layout := dateLayout{date + clock + zone, instant, slices.Contains(eitherWay, date)}
 				if zone == "" {
 					layout.kind = local
 				}

@@ -84,7 +84,7 @@ func TestBadPayloadFilesAreRefused(t *testing.T) {
 		return err
 	}
 	for text, want := range map[string]string{
-		" \n":                           "p.json: the file holds no payload",
+		"\n\n":                          "p.json: the file holds no payload",
 		"{}\n\n[{}]":                    "p.json: line 3: a payload must be a JSON object",
 		"{}\n7":                         `line 2: a payload must be a JSON object, to hold the marker, and "7" is not`,
 		"{}\n\n{\n\"a\":1,\n}\n{}":      "line 5: not valid JSON",

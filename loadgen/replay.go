@@ -76,12 +76,12 @@ func (log *replay) stretch() stretch {
 type rowSorter struct {
 	log     *replay
 	speed   float64
-	room    int
-	numbers map[string]uint16
+	room    int               // for more rows
+	numbers map[string]uint16 // of groups, by name
 
 	window      []sortedRow
-	first, last sortedRow // of those that have left the window
-	second      time.Duration
+	first, last sortedRow     // of those that have left the window
+	second      time.Duration // of the schedule, that last falls in
 	inSecond    Rate
 }
 
