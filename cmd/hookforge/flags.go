@@ -1,0 +1,96 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hookforge/hookforge/internal/harness"
+	"github.com/hookforge/hookforge/internal/queues"
+	"github.com/hookforge/hookforge/internal/scenario"
+	"github.com/hookforge/hookforge/internal/target"
+)
+
+// scenarioFlags are shared by the commands that play a scenario.
+type scenarioFlags struct {
+	Target string            `placeholder:"FILE|NAME" help:"The sender to test: a profile, or a built-in one's name. By default, the reference service."`
+	Out    string            `placeholder:"DIR" help:"Where results go. By default, results/<UTC time>."`
+	Seed   *uint64           `placeholder:"N" help:"Replaces the scenario's seed."`
+	Set    []string          `sep:"none" placeholder:"KEY=VALUE" help:"Changes a scenario: service.replicas=3, load.0.rate=500/s. May be repeated."`
+	Label  map[string]string `mapsep:"none" placeholder:"K=V" help:"Kept with the results, such as commit=1a2b3c. May be repeated."`
+}
+
+func (f scenarioFlags) load(source scenario.Source) (*scenario.Scenario, error) {
+	sets := slices.Clone(f.Set)
+	if f.Seed != nil {
+		sets = append(sets, fmt.Sprint("seed=", *f.Seed))
+	}
+	return scenario.Load(source, sets)
+}
+
+// origin records, among other things, the command that plays one scenario again.
+func (f scenarioFlags) origin(command string, source scenario.Source, s *scenario.Scenario, more ...string) harness.Origin {
+	words := []string{"hookforge", command, source.String(), "--seed", fmt.Sprint(s.Seed)}
+	if f.Target != "" && f.Target != target.Default {
+		words = append(words, "--target", f.Target)
+	}
+	for _, set := range f.Set {
+		words = append(words, "--set", scenario.Redact(set))
+	}
+	words = append(words, more...)
+	for i, word := range words {
+		if !plainWord.MatchString(word) {
+			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return harness.Origin{Version: programVersion(), Labels: maps.Clone(f.Label), Rerun: strings.Join(words, " ")}
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// outputFolder creates the folder for the named scenarios' results, none of which may be there yet.
+func (f scenarioFlags) outputFolder(names ...string) (string, error) {
+	if f.Out != "" {
+		for _, name := range names {
+			if _, err := os.Lstat(filepath.Join(f.Out, name)); err == nil {
+				return "", fmt.Errorf("%s already exists, and a run never overwrites another: choose another --out", filepath.Join(f.Out, name))
+			}
+		}
+		return f.Out, os.MkdirAll(f.Out, 0o755)
+	}
+	if err := os.MkdirAll("results", 0o755); err != nil {
+		return "", err
+	}
+	stamp := filepath.Join("results", time.Now().UTC().Format("2006-01-02T15-04-05Z"))
+	for n, dir := 2, stamp; ; n, dir = n+1, fmt.Sprint(stamp, "-", n) {
+		if err := os.Mkdir(dir, 0o755); !errors.Is(err, fs.ErrExist) {
+			return dir, err
+		}
+	}
+}
+
+// queueFlags are shared by the commands that need a run's queues.
+type queueFlags struct {
+	SQS             queues.Backend `name:"sqs" default:"embedded" placeholder:"BACKEND" help:"embedded (the default), localstack, the URL of an emulator, or aws."`
+	LocalStackImage string         `name:"localstack-image" placeholder:"IMAGE" help:"Another image for --sqs localstack."`
+}
+
+func (f queueFlags) open(ctx context.Context) (*queues.Server, error) {
+	return queues.Open(ctx, f.SQS, queues.Options{LocalStackImage: f.LocalStackImage})
+}
+
+// words gives the flags again, for a rerun.
+func (f queueFlags) words() []string {
+	if f.SQS == queues.Embedded {
+		return nil
+	}
+	return []string{"--sqs", f.SQS.String()}
+}

@@ -1,0 +1,195 @@
+// Package harness sequences a run: set up, load and chaos, drain, judge.
+package harness
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/hookforge/hookforge/internal/check"
+	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/ledger"
+	"github.com/hookforge/hookforge/internal/queues"
+	"github.com/hookforge/hookforge/internal/report"
+	"github.com/hookforge/hookforge/internal/scenario"
+	"github.com/hookforge/hookforge/internal/target"
+	"github.com/hookforge/hookforge/loadgen"
+	"github.com/hookforge/hookforge/receiver"
+)
+
+// Options describe one run.
+type Options struct {
+	Scenario *scenario.Scenario
+	Profile  *target.Profile
+	Queues   *queues.Server
+	Dir      string // the run folder, which must not exist yet
+	Origin   Origin
+
+	// Stop ends the load early; the run then drains and reports. Ending Run's context skips the drain too.
+	Stop <-chan struct{}
+	// Brief ends a run as soon as all has settled, without watching for late repeats.
+	Brief bool
+	// Shared says that other runs use this process, so that its CPU and memory are not this run's.
+	Shared bool
+	// Executable is the reference service's program. By default it is this one.
+	Executable string
+
+	// Progress, if set, is called a few times a second.
+	Progress func(stage string, now time.Duration, counts ledger.Counts)
+	// Watch, if set, is given a way to read the ledger when the load begins.
+	Watch func(snapshot func(use func(*ledger.Ledger)))
+}
+
+// Outcome is a finished run.
+type Outcome struct {
+	Ledger  *ledger.Ledger
+	Result  check.Result
+	Summary report.Summary
+}
+
+type run struct {
+	Options
+	header   history.Header
+	plan     target.Plan
+	clock    history.Clock
+	recorder *recorder
+
+	payloads *loadgen.Payloads
+	queues   *queues.Set
+	receiver *receiver.Server
+	sender   *target.Sender
+	cleanups []func() error
+}
+
+// Run performs a scenario and fills its run folder. A failed set-up is an
+// Outcome like any other, with the Ending history.SetupFailed. With an error
+// the folder is incomplete, and the Outcome has a Ledger only if it was judged.
+func Run(ctx context.Context, options Options) (Outcome, error) {
+	r, err := newRun(options)
+	if err != nil {
+		return Outcome{}, err
+	}
+	end := r.perform(ctx)
+	l, writeErr := r.recorder.close(end)
+	if l == nil {
+		return Outcome{}, writeErr
+	}
+	result := check.Judge(l)
+	summary, err := report.WriteRun(r.Dir, l, result)
+	if err != nil {
+		summary = report.NewSummary(l, result)
+	}
+	return Outcome{l, result, summary}, errors.Join(writeErr, err)
+}
+
+func (r *run) perform(ctx context.Context) history.End {
+	defer r.cleanUp()
+	if reason := r.skipReason(); reason != "" {
+		return history.End{Ending: history.Skipped, Reason: reason}
+	}
+	if err := r.setUp(ctx); err != nil {
+		return r.endOfFailedSetUp(ctx, err)
+	}
+
+	r.recorder.begin()
+	meter := r.startMeter()
+	r.clock.Start()
+	r.receiver.Begin()
+	watchers := r.startWatchers()
+	stoppedBy := r.load(ctx)
+	end := r.drain(ctx)
+	meter.read(&end)
+	r.readStatuses(ctx)
+
+	r.receiver.Close()
+	watchers.stop()
+	return r.complete(ctx, end, stoppedBy)
+}
+
+func newRun(options Options) (*run, error) {
+	plan, err := options.Profile.Resolve(options.Scenario.Service)
+	if err != nil {
+		return nil, err
+	}
+	if err := options.Scenario.Runnable(); err != nil {
+		return nil, err
+	}
+	if err := CreateFolder(options.Dir, options.Scenario, options.Profile); err != nil {
+		return nil, err
+	}
+	r := &run{Options: options, plan: plan, header: NewHeader(options.Scenario, plan, options.Origin)}
+	r.header.SQS = options.Queues.Backend().String()
+	if !plan.UsesQueues {
+		r.header.SQS = "none"
+	}
+	r.recorder, err = newRecorder(r.historyPath(), &r.header)
+	return r, err
+}
+
+func (r *run) historyPath() string { return filepath.Join(r.Dir, history.FileName) }
+
+// complete adds to a history's End what the receiver and the queues counted.
+func (r *run) complete(ctx context.Context, end history.End, stoppedBy string) history.End {
+	stats := r.receiver.Stats()
+	end.Connections, end.Concurrency, end.Strays = stats.Connections, stats.Concurrency, stats.Strays
+	if stats.OutOfDescriptors {
+		r.doubt(outOfDescriptors())
+	}
+	if r.queues != nil {
+		if requests, known := r.queues.Requests(); known {
+			end.SQSRequests = &requests
+		}
+		if peak, known := r.queues.PeakInFlight(); known {
+			end.MaxInFlight = &peak
+		}
+	}
+	end.At, end.Reason = r.clock.Now(), stoppedBy
+	if r.interrupted(ctx) {
+		end.Ending = history.Interrupted
+	}
+	return end
+}
+
+func (o Options) interrupted(ctx context.Context) bool {
+	select {
+	case <-o.Stop:
+		return true
+	default:
+		return ctx.Err() != nil
+	}
+}
+
+// note tells the reader of the run something; doubt also makes the run inconclusive.
+func (r *run) note(text string) { r.recorder.note(history.Note{At: r.clock.Now(), Text: text}) }
+func (r *run) doubt(text string) {
+	r.recorder.note(history.Note{At: r.clock.Now(), Text: text, Inconclusive: true})
+}
+
+func (r *run) progress(stage string) {
+	if r.Progress == nil {
+		return
+	}
+	counts := ledger.Counts{Planned: r.header.Planned}
+	r.recorder.use(func(l *ledger.Ledger) { counts = l.Live() })
+	r.Progress(stage, r.clock.Now(), counts)
+}
+
+// CreateFolder makes a run folder with the scenario and the profile in it. It never takes over an existing one.
+func CreateFolder(dir string, s *scenario.Scenario, profile *target.Profile) error {
+	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
+		return err
+	}
+	if err := os.Mkdir(dir, 0o755); err != nil {
+		return err
+	}
+	return errors.Join(
+		os.WriteFile(filepath.Join(dir, "scenario.yaml"), s.Resolved(), 0o644),
+		os.WriteFile(filepath.Join(dir, "target.yaml"), profile.Source, 0o644),
+	)
+}
+
+func newRunID() string { return strings.ToLower(rand.Text()[:8]) }

@@ -1,0 +1,184 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/hookforge/hookforge/internal/chaos"
+	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/queues"
+	"github.com/hookforge/hookforge/internal/target"
+	"github.com/hookforge/hookforge/receiver"
+)
+
+// canaryWait is long for a first attempt at an idle sender, and short for a person with a wrong address.
+const canaryWait = 10 * time.Second
+
+func (r *run) skipReason() string {
+	backend := r.Queues.Backend()
+	queueChaos := slices.ContainsFunc(r.Scenario.Chaos, func(s chaos.Step) bool { return s.Subject() == history.Queue })
+	switch reason := r.plan.Lacks(r.Scenario.AllNeeds()); {
+	case reason != "":
+		return reason
+	case queueChaos && !backend.AllowsFaults():
+		return fmt.Sprintf("queue chaos is refused on %s", backend)
+	case r.Scenario.Queue.InFlightLimit > 0 && !backend.AllowsInFlightLimit():
+		return "only the embedded queue has an in-flight limit that can be set"
+	}
+	return ""
+}
+
+func (r *run) setUp(ctx context.Context) error {
+	r.progress("setting up")
+	ctx, cancel := r.untilStopped(ctx)
+	defer cancel()
+	for _, step := range []func(context.Context) error{r.prepare, r.createQueues, r.startReceiver, r.startSender, r.register, r.sendCanary} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) endOfFailedSetUp(ctx context.Context, err error) history.End {
+	if r.interrupted(ctx) {
+		return history.End{Ending: history.Interrupted}
+	}
+	reason := err.Error()
+	if r.sender != nil {
+		reason = r.sender.Redact(reason)
+	}
+	return history.End{Ending: history.SetupFailed, Reason: reason}
+}
+
+func (r *run) prepare(context.Context) (err error) {
+	if err := r.plan.CheckEnvironment(); err != nil {
+		return err
+	}
+	r.payloads, err = r.Scenario.Payloads(r.header.Run)
+	return err
+}
+
+func (r *run) createQueues(ctx context.Context) (err error) {
+	if !r.plan.UsesQueues {
+		return nil
+	}
+	r.queues, err = r.Queues.Create(ctx, queues.Spec{
+		Run: r.header.Run, MaxReceives: r.plan.MaxReceives, InFlightLimit: r.Scenario.Queue.InFlightLimit,
+	})
+	if err != nil {
+		return fmt.Errorf("creating the queues: %w", err)
+	}
+	r.onCleanUp(r.queues.Close)
+	return nil
+}
+
+func (r *run) startReceiver(context.Context) (err error) {
+	r.receiver, err = receiver.Start(receiver.Config{
+		Run: r.header.Run, Seed: r.header.Seed, Planned: r.header.Planned,
+		Layout: r.Scenario.Layout(), Rules: r.Scenario.Rules(), Payload: r.payloads.Append,
+		Delivery: r.plan.Delivery, Listen: r.plan.Receiver.Listen, Host: r.plan.Receiver.Host, TLS: r.plan.Receiver.TLS,
+		Clock: &r.clock, Sink: r.recorder.add,
+	})
+	if err != nil {
+		return fmt.Errorf("starting the receiver: %w", err)
+	}
+	r.onCleanUp(func() error { r.receiver.Close(); return nil })
+	return nil
+}
+
+func (r *run) startSender(ctx context.Context) error {
+	// Not under the system's temporary folder, which is often in memory, where a synced commit costs nothing.
+	scratch, err := filepath.Abs(filepath.Join(r.Dir, ".scratch"))
+	if err == nil {
+		err = os.Mkdir(scratch, 0o755)
+	}
+	if err != nil {
+		return err
+	}
+	r.onCleanUp(func() error { return os.RemoveAll(scratch) })
+	log, err := os.Create(filepath.Join(r.Dir, "service.log"))
+	if err != nil {
+		return err
+	}
+	r.onCleanUp(log.Close)
+
+	environment := target.Environment{Run: r.header.Run, Dir: scratch, Log: log, Queues: r.queues, Executable: r.Executable}
+	if authority := r.receiver.CA(); authority != nil {
+		environment.CA = filepath.Join(scratch, "ca.pem")
+		if err := os.WriteFile(environment.CA, authority, 0o644); err != nil {
+			return err
+		}
+	}
+	if r.sender, err = target.Start(ctx, r.plan, environment); err != nil {
+		return err
+	}
+	r.onCleanUp(r.sender.Close)
+	return nil
+}
+
+func (r *run) register(ctx context.Context) error {
+	registration, err := r.sender.Register(ctx, r.Scenario.Layout(), r.receiver.URL, r.receiver.CanaryURL())
+	if err != nil {
+		return err
+	}
+	r.header.EndpointIDs = registration.EndpointIDs
+	for endpoint, secret := range registration.Secrets {
+		if err := r.receiver.SetSecret(endpoint, secret); err != nil {
+			return err
+		}
+	}
+	return r.receiver.SetSecret(history.Canary, registration.CanarySecret)
+}
+
+// sendCanary proves the whole path, so that a networking mistake cannot look like loss.
+func (r *run) sendCanary(ctx context.Context) error {
+	id, err := r.sender.PublishCanary(ctx, r.payloads.Append(nil, history.Canary))
+	if err != nil {
+		return err
+	}
+	select {
+	case <-r.receiver.CanaryArrived():
+	case err := <-r.sender.Crashes():
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(canaryWait):
+		return fmt.Errorf("the canary event was accepted, but did not arrive within %v at %s, the URL that the sender was given: "+
+			"see service.log, and the profile's receiver section if the sender is in a container or on another host", canaryWait, r.receiver.CanaryURL())
+	}
+	if problem := r.receiver.CanaryProblem(); problem != "" {
+		r.note("the canary event already showed a problem, so the profile's delivery section may be wrong: " + problem)
+	}
+	return r.sender.CheckStatus(ctx, id)
+}
+
+func (r *run) onCleanUp(f func() error) { r.cleanups = append(r.cleanups, f) }
+
+func (r *run) cleanUp() {
+	var errs []error
+	for _, f := range slices.Backward(r.cleanups) {
+		errs = append(errs, f())
+	}
+	if err := errors.Join(errs...); err != nil {
+		r.note("cleaning up failed: " + err.Error())
+	}
+}
+
+// untilStopped returns a context that also ends on Stop.
+func (r *run) untilStopped(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	go func() {
+		select {
+		case <-r.Stop:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, cancel
+}

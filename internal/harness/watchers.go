@@ -1,0 +1,122 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/ledger"
+)
+
+const (
+	pulse = 25 * time.Millisecond
+	// shortestStall is well above a busy scheduler's delay, and well below any sender's timeout.
+	shortestStall = 50 * time.Millisecond
+	foldEvery     = 50 * time.Millisecond
+	flushEvery    = time.Second
+)
+
+// watchers run beside the load and the drain.
+type watchers struct {
+	group  sync.WaitGroup
+	cancel context.CancelFunc
+}
+
+func (r *run) startWatchers() *watchers {
+	ctx, cancel := context.WithCancel(context.Background())
+	w := &watchers{cancel: cancel}
+	for _, watch := range []func(context.Context){r.watchDeadLetters, r.watchCrashes, r.watchStalls, r.keepHistory} {
+		w.group.Go(func() { watch(ctx) })
+	}
+	if r.Watch != nil {
+		r.Watch(r.recorder.use)
+	}
+	return w
+}
+
+func (w *watchers) stop() {
+	w.cancel()
+	w.group.Wait()
+}
+
+func (r *run) watchDeadLetters(ctx context.Context) {
+	if err := r.sender.WatchDead(ctx, &r.clock, r.recorder.add); err != nil {
+		r.doubt("dead letters may have been missed: " + err.Error())
+	}
+}
+
+func (r *run) watchCrashes(ctx context.Context) {
+	for {
+		select {
+		case err := <-r.sender.Crashes():
+			r.doubt(err.Error())
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// watchStalls records when the harness could not serve: it was not run, or had no descriptor left to accept with.
+func (r *run) watchStalls(ctx context.Context) {
+	last := r.clock.Now()
+	look := func() {
+		now := r.clock.Now()
+		if now-last > pulse+shortestStall {
+			r.recorder.add(history.Record{Stall: &history.Stall{From: last, To: now}})
+		}
+		last = now
+	}
+	every(ctx, pulse, func() {
+		if hasDescriptor() {
+			look()
+		} else {
+			r.doubt(outOfDescriptors())
+		}
+	})
+	look()
+}
+
+func hasDescriptor() bool {
+	descriptor, err := syscall.Open(os.DevNull, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	if err == nil {
+		_ = syscall.Close(descriptor)
+	}
+	return !errors.Is(err, syscall.EMFILE) && !errors.Is(err, syscall.ENFILE)
+}
+
+func outOfDescriptors() string {
+	var limit syscall.Rlimit
+	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit)
+	return fmt.Sprintf("the harness ran out of file descriptors (its limit is %d); raise it with ulimit -n", limit.Cur)
+}
+
+// keepHistory folds records as they come, and flushes often enough that a kill -9 loses about a second of them.
+func (r *run) keepHistory(ctx context.Context) {
+	flushed := time.Now()
+	every(ctx, foldEvery, func() {
+		r.recorder.use(func(*ledger.Ledger) {})
+		if time.Since(flushed) >= flushEvery {
+			_ = r.recorder.flush() // the load stops on the error, and close returns it
+			paceCollector()
+			flushed = time.Now()
+		}
+	})
+}
+
+func every(ctx context.Context, interval time.Duration, f func()) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			f()
+		case <-ctx.Done():
+			return
+		}
+	}
+}
