@@ -98,7 +98,7 @@ func (s *server) serve(c *fasthttp.RequestCtx) {
 	defer s.requests.Add(-1)
 
 	var err error
-	switch path := c.Path(); {
+	switch path := c.URI().PathOriginal(); { // not normalised, so that the gate and the router agree
 	case string(path) != "/healthz" && string(path) != "/readyz" && !s.authorized(c):
 		c.Response.Header.Set("WWW-Authenticate", "Bearer")
 		err = problem(http.StatusUnauthorized, "send the API key as Authorization: Bearer KEY")

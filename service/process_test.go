@@ -1,0 +1,128 @@
+package service
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"os/signal"
+	"sync/atomic"
+	"syscall"
+	"testing"
+)
+
+const childVariable = "SERVICE_TEST_CHILD"
+
+// TestMain also lets the test binary be the service, for tests that kill it.
+func TestMain(m *testing.M) {
+	if settings := os.Getenv(childVariable); settings != "" {
+		if err := runChild(settings); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(2)
+		}
+		return
+	}
+	os.Setenv("AWS_ACCESS_KEY_ID", "test")
+	os.Setenv("AWS_SECRET_ACCESS_KEY", "test")
+	os.Exit(m.Run())
+}
+
+// portable is a Config whose writer and functions are hidden from JSON.
+type portable struct {
+	Config
+	Log, NewKey, Listening struct{}
+}
+
+func runChild(settings string) error {
+	var c portable
+	if err := json.Unmarshal([]byte(settings), &c); err != nil {
+		return err
+	}
+	key := c.APIKey
+	c.Config.Log, c.Config.NewKey = os.Stderr, func(made string) { key = made }
+	c.Config.Listening = func(address net.Addr) { fmt.Println(address, key+".") }
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+	defer stop()
+	go func() {
+		// Each line is a limit on the size of files. The end of input means that the test has gone.
+		var limit syscall.Rlimit
+		_ = syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit)
+		for {
+			if _, err := fmt.Scanln(&limit.Cur); err != nil || syscall.Setrlimit(syscall.RLIMIT_FSIZE, &limit) != nil {
+				os.Exit(2)
+			}
+		}
+	}()
+	return Run(ctx, c.Config)
+}
+
+// process is a service that can be killed, and started again on another port.
+type process struct {
+	t      testing.TB
+	config Config
+	log    *logBuffer
+	cmd    *exec.Cmd
+	input  *os.File
+	api    atomic.Pointer[client]
+	await  func() // until it listens
+}
+
+// spawn starts several at the same moment, as a deployment does.
+func spawn(t testing.TB, c Config, n int) (replicas []*process) {
+	for range n {
+		p := &process{t: t, config: c, log: newLog(t)}
+		p.begin()
+		t.Cleanup(p.kill)
+		replicas = append(replicas, p)
+	}
+	for _, p := range replicas {
+		p.await()
+		p.client().awaitReady()
+	}
+	return replicas
+}
+
+func (p *process) client() client { return *p.api.Load() }
+
+func (p *process) begin() {
+	check := func(err error) {
+		if err != nil {
+			p.t.Fatal(err)
+		}
+	}
+	settings, err := json.Marshal(portable{Config: p.config})
+	check(err)
+	p.cmd = exec.Command(os.Args[0])
+	p.cmd.Env, p.cmd.Stderr = append(os.Environ(), childVariable+"="+string(settings), "GORACE=halt_on_error=1"), p.log
+	stdin, input, err := os.Pipe()
+	check(err)
+	defer stdin.Close()
+	p.cmd.Stdin, p.input = stdin, input
+	output, err := p.cmd.StdoutPipe()
+	check(err)
+	check(p.cmd.Start())
+	p.await = func() {
+		var address, key string
+		_, err := fmt.Fscanln(bufio.NewReader(output), &address, &key)
+		check(err)
+		p.api.Store(&client{p.t, "http://" + address, key[:len(key)-1]})
+	}
+}
+
+func (p *process) kill() {
+	_ = p.cmd.Process.Kill()
+	_ = p.cmd.Wait()
+	p.input.Close()
+	if p.cmd.ProcessState.Exited() {
+		p.t.Errorf("the service had ended by itself: %v", p.cmd.ProcessState)
+	}
+}
+
+func (p *process) restart() {
+	p.kill()
+	p.begin()
+	p.await()
+}
