@@ -91,7 +91,7 @@ func succeeded(resp *fasthttp.Response) bool { return resp.StatusCode()/100 == 2
 // refusal describes an answer that is not a 2xx.
 func (s *Sender) refusal(resp *fasthttp.Response) error {
 	text := fmt.Sprintf("the sender answered %d %s", resp.StatusCode(), http.StatusText(resp.StatusCode()))
-	if location := resp.Header.Peek("Location"); len(location) > 0 {
+	if location := resp.Header.Peek("Location"); len(location) > 0 && resp.StatusCode()/100 == 3 {
 		text += ", a redirect to " + s.secrets.quote(location)
 	} else if body := s.secrets.quote(resp.Body()); body != "" {
 		text += ": " + body

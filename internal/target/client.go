@@ -83,7 +83,7 @@ func (c *client) host(origin []byte) (*host, error) {
 	if h != nil {
 		return h, nil
 	}
-	u, err := parseOrigin(string(origin))
+	u, err := parseOrigin(origin)
 	if err != nil {
 		return nil, err
 	}
@@ -106,8 +106,9 @@ func (c *client) host(origin []byte) (*host, error) {
 	return c.hosts[string(origin)], nil
 }
 
-func parseOrigin(origin string) (*url.URL, error) {
-	u, err := url.Parse(origin)
+func parseOrigin(address []byte) (*url.URL, error) {
+	origin, _ := splitOrigin(address)
+	u, err := url.Parse(string(origin))
 	switch {
 	case err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https":
 		return nil, errors.New("the address is not an http:// or https:// URL")

@@ -1,6 +1,7 @@
 package target
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -59,6 +60,9 @@ func (s *Sender) status(ctx context.Context, eventID string, endpoint int) (stri
 	return found.text, nil
 }
 
+// recordWithin is how late the canary's record may be, unless the profile gives a retry_within.
+const recordWithin = 5 * time.Second
+
 // CheckStatus proves the profile's status section on the canary, once that has
 // arrived: a wrong path would otherwise look like a sender with wrong records.
 // A record that is there passes, whatever it says.
@@ -66,8 +70,11 @@ func (s *Sender) CheckStatus(ctx context.Context, canaryID string) error {
 	if s.profile.Status == nil {
 		return nil
 	}
-	// Some senders write their records late, so a missing one gets the time that the check would give it.
-	for deadline := time.Now().Add(s.plan.Promises.RetryWithin); ; {
+	patience := recordWithin
+	if promises := s.profile.Promises; promises != nil {
+		patience = cmp.Or(time.Duration(promises.RetryWithin), patience)
+	}
+	for deadline := time.Now().Add(patience); ; {
 		_, err := s.status(ctx, canaryID, history.Canary)
 		if err == nil {
 			return nil

@@ -49,6 +49,11 @@ func (s *Sender) newReplica(n int) (*replica, error) {
 	}
 	r.variables.values[varPort] = number(strconv.Itoa(port.number))
 	r.url = strings.TrimRight(s.profile.URL.expand(&inputs{scope: r.variables}), "/")
+	if address := r.address(); address != "" {
+		if _, err := parseOrigin([]byte(address)); err != nil {
+			return nil, errors.Join(fmt.Errorf("url (%s): %w", address, err), port.lock.Close())
+		}
+	}
 	return r, nil
 }
 
@@ -179,8 +184,7 @@ func (r *replica) probe(ctx context.Context) (status int, err error) {
 	if address == "" {
 		return 0, nil
 	}
-	origin, _ := splitOrigin([]byte(address))
-	u, err := parseOrigin(string(origin))
+	u, err := parseOrigin([]byte(address))
 	if err != nil {
 		return 0, err
 	}
@@ -196,7 +200,10 @@ func (r *replica) address() string {
 	if r.url != "" {
 		return r.url
 	}
-	return r.sender.publish.address.expand(&inputs{scope: r.variables})
+	if in := (&inputs{scope: r.variables}); in.hasAll(r.sender.publish.address) {
+		return r.sender.publish.address.expand(in)
+	}
+	return "" // a later step captures it
 }
 
 func (r *replica) probeName() string {

@@ -1,0 +1,175 @@
+package chaos_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/hookforge/hookforge/internal/chaos"
+	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/queues"
+	"github.com/hookforge/hookforge/internal/target"
+	"github.com/hookforge/hookforge/internal/yamlfile"
+	"github.com/hookforge/hookforge/service/queue"
+)
+
+func noError(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func parse(text string) (steps []chaos.Step, err error) {
+	file, err := yamlfile.Parse("s.yaml", []byte(text))
+	if err == nil {
+		err = file.Decode(&steps)
+	}
+	return steps, err
+}
+
+func TestMistakes(t *testing.T) {
+	for step, want := range map[string]string{
+		"{at: 1s}":                                  "exactly one of",
+		"{service: kill, queue: down}":              "exactly one of",
+		"{service: kil}":                            `did you mean "kill"`,
+		"{queue: dropdeletes}":                      `did you mean "drop-deletes"`,
+		"{service: pause}":                          "for: say how long pause lasts",
+		"{queue: down}":                             "for: say how long down lasts",
+		"{queue: wipe, for: 1s}":                    "happens once",
+		"{service: kill, chance: 5%}":               "kill takes no chance",
+		"{queue: throttle, for: 1s, chance: 0%}":    "would do nothing",
+		"{queue: throttle, for: 1s, delay: 1s}":     "throttle takes no delay",
+		"{queue: throttle, for: 1s, replica: 1}":    "only a service step",
+		"{service: kill, replica: -1}":              "from 1",
+		"{service: kill, undo: [docker, start, x]}": "only a run step",
+	} {
+		if _, err := parse("[" + step + "]"); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s: got %v, want %q", step, err, want)
+		}
+	}
+}
+
+func TestNeeds(t *testing.T) {
+	steps, err := parse("[{service: stop, replica: 2}, {service: stop}, {queue: wipe}, {run: [x]}]")
+	noError(t, err)
+	if got := chaos.Needs(steps); !slices.Equal(got, []target.Need{target.NeedQueue, target.NeedReplicas, target.NeedStop}) {
+		t.Error(got)
+	}
+}
+
+// subjects has a sender whose control commands write to the file "done".
+func subjects(t *testing.T) (_ chaos.Subjects, done func() string) {
+	server := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(server.Close)
+	profile, err := target.Parse("p.yaml", []byte(`
+publish: {request: POST `+server.URL+`}
+control: {kill: {run: [sh, -c, echo kill >> $dir/done], undo: [sh, -c, echo start >> $dir/done]}}`))
+	noError(t, err)
+	plan, err := profile.Resolve(target.DefaultSettings())
+	noError(t, err)
+	dir := t.TempDir()
+	sender, err := target.Start(t.Context(), plan, target.Environment{Dir: dir})
+	noError(t, err)
+	t.Cleanup(func() { sender.Close() })
+	return chaos.Subjects{Sender: sender, Dir: dir}, func() string {
+		text, _ := os.ReadFile(filepath.Join(dir, "done"))
+		return strings.Join(strings.Fields(string(text)), " ")
+	}
+}
+
+// perform returns the records in the order in which they were made.
+func perform(ctx context.Context, t *testing.T, text string, subjects chaos.Subjects, each func(history.Chaos)) (records []history.Chaos) {
+	steps, err := parse(text)
+	noError(t, err)
+	var clock history.Clock
+	var mu sync.Mutex
+	clock.Start()
+	chaos.Run(ctx, steps, &clock, func(record history.Record) {
+		mu.Lock()
+		defer mu.Unlock()
+		records = append(records, *record.Chaos)
+		each(*record.Chaos)
+	}, subjects)
+	return records
+}
+
+func TestAStepIsRecordedAroundItsFault(t *testing.T) {
+	subjects, done := subjects(t)
+	var seen []string
+	records := perform(t.Context(), t, "[{at: 50ms, service: kill, for: 100ms}]", subjects, func(history.Chaos) { seen = append(seen, done()) })
+	if !slices.Equal(seen, []string{"", "kill start"}) {
+		t.Fatalf("when each record was made, the commands had done %q", seen)
+	}
+	begun, ended := records[0], records[1]
+	if begun.At < 50*time.Millisecond || ended.At-begun.At < 100*time.Millisecond || begun.Recovered || !ended.Recovered || ended.Error != "" {
+		t.Errorf("%+v", records)
+	}
+}
+
+func TestAnInterruptUndoesOverlappingStepsAndDropsLaterOnes(t *testing.T) {
+	subjects, done := subjects(t)
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	begun := 0
+	records := perform(ctx, t, `
+- {at: 0s, service: kill, for: 1h}
+- {at: 0s, run: [sh, -c, echo break >> done], undo: [sh, -c, echo mend >> done], for: 1h}
+- {at: 1h, service: kill}`, subjects, func(history.Chaos) {
+		if begun++; begun == 2 {
+			interrupt()
+		}
+	})
+	if got := slices.Sorted(strings.FieldsSeq(done())); len(records) != 4 || !slices.Equal(got, []string{"break", "kill", "mend", "start"}) {
+		t.Errorf("done %q, with %+v", got, records)
+	}
+}
+
+func TestAStepThatFailsSaysWhy(t *testing.T) {
+	subjects, _ := subjects(t)
+	for step, want := range map[string]string{
+		"{run: [sh, -c, 'echo no disk; exit 2'], for: 1h}": "exit status 2\n    no disk",
+		"{run: ['true'], undo: ['false']}":                 "undo: exit status 1",
+		"{service: pause, for: 1h}":                        "a way to pause the sender",
+		"{service: kill, replica: 2}":                      "there is no replica 2",
+		"{queue: wipe}":                                    "does not use the run's queue",
+	} {
+		records := perform(t.Context(), t, "["+step+"]", subjects, func(history.Chaos) {})
+		if !strings.Contains(records[1].Error, want) {
+			t.Errorf("%s: got %q, want %q", step, records[1].Error, want)
+		}
+	}
+}
+
+func TestAQueueFaultCountsWhatItTouched(t *testing.T) {
+	server, err := queues.Open(t.Context(), queues.Embedded, queues.Options{})
+	noError(t, err)
+	set, err := server.Create(t.Context(), queues.Spec{Run: "chaos", MaxReceives: 1})
+	noError(t, err)
+	defer set.Close()
+	jobs, err := queue.OpenSQS(t.Context(), set.Queue, queue.SQSOptions{DummyCredentials: true})
+	noError(t, err)
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	go func() {
+		for ctx.Err() == nil && jobs.Send(ctx, []queue.Outgoing{{Body: "job"}}) == nil {
+			time.Sleep(time.Millisecond)
+		}
+		interrupt()
+	}()
+	records := perform(ctx, t, "[{queue: throttle, chance: 100%, for: 1h}]", chaos.Subjects{Queues: set}, func(history.Chaos) {})
+	if records[1].Affected != 1 || records[1].Subject != history.Queue || records[1].Action != "throttle" {
+		t.Errorf("%+v", records[1])
+	}
+	if errs := jobs.Send(t.Context(), []queue.Outgoing{{Body: "job"}}); errs != nil {
+		t.Errorf("after the undo: %v", errs)
+	}
+}
