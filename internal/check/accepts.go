@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -9,61 +10,72 @@ import (
 	"github.com/hookforge/hookforge/internal/ledger"
 )
 
+// recovery follows the sender after one chaos step.
+type recovery struct {
+	ledger.Disturbance
+	back    bool // it has accepted an event since
+	backAt  time.Duration
+	waiting bool // it was still refusing after the grace
+}
+
 // accepts lets a sender refuse from the start of a chaos step until it has
 // recovered: until it accepts again, but for no longer than retry_within.
 func accepts(f *finding) examiner {
-	recovery := make([]struct {
-		back, waiting bool
-		at            time.Duration
-	}, len(f.Disturbances))
+	var steps []recovery // by their ends
+	for _, d := range f.Disturbances {
+		steps = append(steps, recovery{Disturbance: d})
+	}
+	slices.SortStableFunc(steps, func(a, b recovery) int { return cmp.Compare(a.To, b.To) })
+	back := 0
 
-	duringChaos := func(e ledger.Event) string {
-		for i, d := range f.Disturbances {
-			if e.Answered < d.From {
-				continue
-			}
-			late := e.Sent - d.To
-			switch r := &recovery[i]; {
-			case late <= 0 || r.back && e.Sent <= r.at+f.Grace():
-				return d.Label()
+	duringChaos := func(e ledger.Event) *recovery {
+		first, _ := slices.BinarySearchFunc(steps, e.Sent-f.Header.Promises.RetryWithin-f.Grace(),
+			func(r recovery, at time.Duration) int { return cmp.Compare(r.To, at) })
+		for i := first; i < len(steps); i++ {
+			switch r, late := &steps[i], e.Sent-steps[i].To; {
+			case e.Answered < r.From:
+			case e.Sent <= r.To || r.back && e.Sent <= r.backAt+f.Grace():
+				return r
 			case !r.back && late <= f.Header.Promises.RetryWithin:
 				r.waiting = r.waiting || late > f.Grace()
-				return d.Label()
+				return r
 			}
 		}
-		return ""
+		return nil
 	}
 
 	return examiner{
 		event: func(e ledger.Event, deliveries []ledger.Delivery) {
 			if e.Outcome == history.Accepted {
-				for i, d := range f.Disturbances {
-					if r := &recovery[i]; !r.back && e.Sent >= d.To {
-						r.back, r.at = true, e.Sent
-					}
+				for ; back < len(steps) && e.Sent >= steps[back].To; back++ {
+					steps[back].back, steps[back].backAt = true, e.Sent
 				}
 				return
 			}
-			if !e.Published || e.Outcome == history.Unsent || f.bounded(e) {
+			if !e.Published || e.Outcome == history.Unsent || f.bounded(e) || f.disabled(e, deliveries) {
 				return
 			}
-			by := duringChaos(e)
-			if by == "" && e.Status == 0 && f.Stalled(e.Sent, e.Answered) > time.Second {
-				by = "a stall of the harness"
+			what := func() string {
+				return fmt.Sprintf("the publish at %v was %s: %s", brief(e.Sent), e.Outcome, f.refusalOf(e))
 			}
-			what := fmt.Sprintf("the publish at %v was %s: %s", brief(e.Sent), e.Outcome, f.refusalOf(e))
-			if by == "" {
-				f.violate(&deliveries[0], "%s", what)
-			} else {
-				f.Excused++
-				f.ExcusedExamples = f.note(f.ExcusedExamples, &deliveries[0], "%s; excused by %s", what, by)
+			switch step := duringChaos(e); {
+			case step != nil:
+				f.pardon(&deliveries[0], what, step.Label)
+			case e.Status == 0 && f.Stalled(e.Sent, e.Answered) > time.Second, e.Status >= 500 && f.Faults(e, e.Answered) > 0:
+				// The queue stalls with the harness, so a sender's own call to it may time out too.
+				f.pardon(&deliveries[0], what, words("a stall of the harness"))
+			default:
+				f.violate(&deliveries[0], what)
 			}
 		},
 		finish: func() {
-			for i, d := range f.Disturbances {
-				if recovery[i].waiting && !recovery[i].back {
-					f.doubt(fmt.Sprintf("the sender accepted nothing after %q, but the load ended before retry_within had passed", d.Label()))
+			for _, r := range steps[back:] {
+				if r.waiting {
+					f.doubt(fmt.Sprintf("the sender accepted nothing after %q, but the load ended before retry_within had passed", r.Label()))
 				}
+			}
+			if f.Excused > 0 && f.Live().Accepted == 0 {
+				f.doubt("the sender accepted no event at all")
 			}
 		},
 	}
@@ -76,6 +88,16 @@ func (f *finding) bounded(e ledger.Event) bool {
 			(x.Group == "" || x.Group == f.Header.Groups[e.Group].Name) &&
 			(x.Scheduled == nil || x.Scheduled.Contains(e.Scheduled))
 	})
+}
+
+// disabled reports whether an event was declined after a 410 had disabled all its endpoints.
+func (f *finding) disabled(e ledger.Event, deliveries []ledger.Delivery) bool {
+	for i := range deliveries {
+		if at, gone := f.GoneAt(deliveries[i].Endpoint); !gone || at > e.Answered {
+			return false
+		}
+	}
+	return e.Status/100 == 4
 }
 
 func (f *finding) refusalOf(e ledger.Event) string {

@@ -2,10 +2,12 @@ package check
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/ledger"
+	"github.com/hookforge/hookforge/internal/units"
 )
 
 // A generator is starved if more than one event in starvedShare left over starvedLag late through its own fault.
@@ -34,18 +36,38 @@ func (o *ownLag) add(e ledger.Event) {
 	}
 }
 
-// noteTouched marks the chaos steps during which an event was being published or delivered.
-func (j *judge) noteTouched(e ledger.Event, deliveries []ledger.Delivery) {
-	for i, step := range j.ledger.Disturbances {
-		if j.touched[i] || !e.Published {
-			continue
+// reach tells the chaos steps during which some event was being published or delivered.
+type reach struct {
+	ends []time.Duration // of the steps, in order
+	// until[i] is how long the events lasted that were sent after ends[i-1], and by ends[i].
+	until []time.Duration
+}
+
+func newReach(steps []ledger.Disturbance) (r reach) {
+	for _, step := range steps {
+		r.ends, r.until = append(r.ends, step.To), append(r.until, -1)
+	}
+	slices.Sort(r.ends)
+	return r
+}
+
+func (r reach) touches(step ledger.Disturbance) bool {
+	i, _ := slices.BinarySearch(r.ends, step.To)
+	return slices.Max(r.until[:i+1]) >= step.From
+}
+
+// noteSpan takes note of how long an event kept the sender busy.
+func (j *judge) noteSpan(e ledger.Event, deliveries []ledger.Delivery) {
+	until := e.Answered
+	for i := range deliveries {
+		d := &deliveries[i]
+		j.lastSettled, until = max(j.lastSettled, d.Settled), max(until, lastSign(d))
+		if d.State == ledger.Lost || d.State == ledger.Pending {
+			until = units.Forever
 		}
-		j.touched[i] = step.Overlaps(e.Sent, e.Answered)
-		for k := range deliveries {
-			d := &deliveries[k]
-			open := d.State == ledger.Lost || d.State == ledger.Pending
-			j.touched[i] = j.touched[i] || open && e.Sent <= step.To || d.State != ledger.NotOwed && step.Overlaps(e.Sent, d.Settled)
-		}
+	}
+	if i, _ := slices.BinarySearch(j.reach.ends, e.Sent); e.Published && i < len(j.reach.ends) {
+		j.reach.until[i] = max(j.reach.until[i], until)
 	}
 }
 
@@ -81,12 +103,12 @@ func (j *judge) doubts() (reasons []string) {
 	if j.All.Planned == 0 {
 		doubt("the load has no events")
 	}
-	for i, step := range l.Disturbances {
+	for _, step := range l.Disturbances {
 		switch {
 		case step.Error != "":
 			doubt("chaos step %d (%s) failed: %s", step.Step+1, step.Label(), step.Error)
 		case step.To > l.Now:
-		case step.Subject == history.Queue && step.Affected == 0, step.Subject != history.Queue && !j.touched[i]:
+		case step.Subject == history.Queue && step.Affected == 0, step.Subject != history.Queue && !j.reach.touches(step):
 			doubt("chaos step %d (%s) affected nothing", step.Step+1, step.Label())
 		}
 	}

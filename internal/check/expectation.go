@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/ledger"
 	"github.com/hookforge/hookforge/internal/units"
 )
@@ -70,7 +72,7 @@ func (e *Expectation) parseBound(text []byte) error {
 	case countable && strings.HasSuffix(string(text), "%"):
 		// Not a units.Share, since attempts may be more than 100% of the deliveries.
 		percent, err := strconv.ParseFloat(strings.TrimSpace(string(text[:len(text)-1])), 64)
-		if err != nil || percent < 0 || math.IsNaN(percent) {
+		if err != nil || percent < 0 || math.IsNaN(percent) || math.IsInf(percent, 0) {
 			return fmt.Errorf("%q is not a percentage", text)
 		}
 		e.bound, e.share = percent/100, true
@@ -90,7 +92,7 @@ func (e Expectation) MarshalText() ([]byte, error) { return []byte(e.text), nil 
 func (e Expectation) String() string { return e.text }
 
 // AtEnd reports whether its metric is only known once the run is over, which makes it no use in stop_if.
-func (e Expectation) AtEnd() bool { return e.metric.traits&whole != 0 }
+func (e Expectation) AtEnd() bool { return e.metric.traits&(whole|late) != 0 }
 
 // base is what a percentage is of, and what must not be zero for there to be samples.
 func (e Expectation) base(m *ledger.Metrics) float64 {
@@ -124,32 +126,24 @@ func (e Expectation) holdsFor(low, high float64, m *ledger.Metrics) bool {
 
 // HoldsNow evaluates a stop_if condition on a run that is under way.
 func (e Expectation) HoldsNow(l *ledger.Ledger) bool {
-	var m *ledger.Metrics
-	if e.metric.traits&live != 0 && e.Group == "" && e.Scheduled == nil {
-		m = &ledger.Metrics{Counts: l.Live()}
-	} else {
-		m = e.among(l, l.Measure(ledger.Scope{Scheduled: e.Scheduled}))
+	part, known := e.part(l)
+	if !known {
+		return false
+	}
+	m := &ledger.Metrics{Counts: l.Live()}
+	if e.metric.traits&live == 0 || e.Group != "" || e.Scheduled != nil {
+		m = &l.MeasureParts([]ledger.Part{part})[0]
 	}
 	value, sampled := e.Read(m)
 	return sampled && e.base(m) > 0 && e.holdsFor(value, value, m)
 }
 
-// among picks its group's metrics. A group that the run lacks has no samples.
-func (e Expectation) among(l *ledger.Ledger, m ledger.Measurement) *ledger.Metrics {
+// part is the events that it speaks of, if the run has its group.
+func (e Expectation) part(l *ledger.Ledger) (part ledger.Part, known bool) {
+	part = ledger.Part{Scope: ledger.Scope{Scheduled: e.Scheduled}, Group: ledger.AllGroups}
 	if e.Group == "" {
-		return &m.All
+		return part, true
 	}
-	if i := e.groupIndex(l); i >= 0 {
-		return &m.Groups[i]
-	}
-	return &ledger.Metrics{}
-}
-
-func (e Expectation) groupIndex(l *ledger.Ledger) int {
-	for i, group := range l.Header.Groups {
-		if group.Name == e.Group {
-			return i
-		}
-	}
-	return -1
+	part.Group = slices.IndexFunc(l.Header.Groups, func(g history.Group) bool { return g.Name == e.Group })
+	return part, part.Group >= 0
 }

@@ -31,18 +31,30 @@ type finding struct {
 	Check
 	*ledger.Ledger
 	expectations []Expectation
-	excusedIn    []int // by group
+	leeways      *leeways
 }
 
-func (f *finding) violate(d *ledger.Delivery, format string, args ...any) {
+func (f *finding) violate(d *ledger.Delivery, what func() string) {
 	f.Violations++
-	f.Examples = f.note(f.Examples, d, format, args...)
+	f.Examples = f.note(f.Examples, d, what)
 }
 
-func (f *finding) excuse(d *ledger.Delivery, by, what string) {
+// pardon counts a case that a fault accounts for.
+func (f *finding) pardon(d *ledger.Delivery, what, by func() string) {
 	f.Excused++
-	f.excusedIn[d.Event.Group]++
-	f.ExcusedExamples = f.note(f.ExcusedExamples, d, "%s; excused by %s", what, by)
+	f.ExcusedExamples = f.note(f.ExcusedExamples, d, func() string { return what() + "; excused by " + by() })
+}
+
+// words puts off a sentence until it is needed, and rounds the times in it.
+func words(format string, args ...any) func() string {
+	return func() string {
+		for i, arg := range args {
+			if d, ok := arg.(time.Duration); ok {
+				args[i] = brief(d)
+			}
+		}
+		return fmt.Sprintf(format, args...)
+	}
 }
 
 // doubt makes the check inconclusive, unless it fails.
@@ -52,26 +64,14 @@ func (f *finding) doubt(reason string) {
 	}
 }
 
-func (f *finding) note(examples []Example, d *ledger.Delivery, format string, args ...any) []Example {
+func (f *finding) note(examples []Example, d *ledger.Delivery, what func() string) []Example {
 	if len(examples) == keptExamples {
 		return examples
 	}
 	return append(examples, Example{
 		Event: d.Event.Number, Marker: f.Marker(d.Event.Number), Endpoint: d.Endpoint,
-		Group: f.Header.Groups[f.Layout.TopicOf(d.Endpoint).Group].Name, Detail: fmt.Sprintf(format, args...),
+		Group: f.Header.Groups[f.Layout.TopicOf(d.Endpoint).Group].Name, Detail: what(),
 	})
-}
-
-// spend covers a number of attempts, too many or too few, with the faults that a delivery met up to until.
-func (f *finding) spend(d *ledger.Delivery, attempts int, until time.Duration, what string) {
-	excuses := f.Excuses(d.Event, until)
-	if attempts > len(excuses) {
-		f.violate(d, "%s", what)
-		return
-	}
-	for _, by := range excuses[:attempts] {
-		f.excuse(d, by, what)
-	}
 }
 
 func (f *finding) conclude() Check {

@@ -14,13 +14,13 @@ func noPhantom(f *finding) examiner {
 			if d.Event.Outcome == history.Declined {
 				why = "was declined"
 			}
-			f.violate(d, "its publish %s, yet it arrived at %v", why, brief(d.Attempts[0].Arrived))
+			f.violate(d, words("its publish %s, yet it arrived at %v", why, d.Attempts[0].Arrived))
 		}
 	})(f)
 	phantoms.finish = func() {
 		for _, a := range f.Misrouted {
 			f.violate(&ledger.Delivery{Event: ledger.Event{Number: a.Event}, Endpoint: a.Endpoint},
-				"it reached endpoint %d at %v, which it was not for", a.Endpoint, brief(a.Arrived))
+				words("it reached endpoint %d at %v, which it was not for", a.Endpoint, a.Arrived))
 		}
 		f.Violations += f.MisroutedCount - len(f.Misrouted)
 	}
@@ -33,11 +33,11 @@ func stableID(f *finding) examiner {
 	stable := each(func(f *finding, d *ledger.Delivery) {
 		for i, a := range d.Attempts {
 			if a.ID == 0 {
-				f.violate(d, "attempt %d had no event ID", i+1)
+				f.violate(d, words("attempt %d had no event ID", i+1))
 				return
 			}
 			if a.ID != d.Attempts[0].ID {
-				f.violate(d, "attempt %d had another event ID than the first", i+1)
+				f.violate(d, words("attempt %d had another event ID than the first", i+1))
 				return
 			}
 		}
@@ -73,7 +73,7 @@ func (f *finding) findSharedIDs(keys []uint64) {
 			case shared && holder == unclaimed:
 				holders[idAtEndpoint(d)] = event.Number
 			case shared:
-				f.violate(d, "it arrived under the same event ID as %s", f.Marker(holder))
+				f.violate(d, words("it arrived under the same event ID as %s", f.Marker(holder)))
 			}
 		}
 	}

@@ -3,6 +3,7 @@ package check
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/ledger"
@@ -13,15 +14,17 @@ const KnownExpectations = "expect"
 
 type judge struct {
 	Result
-	ledger   *ledger.Ledger
-	findings []*finding
-	lag      ownLag
-	touched  []bool // by disturbance
+	ledger      *ledger.Ledger
+	findings    []*finding
+	lag         ownLag
+	reach       reach
+	leeways     leeways
+	lastSettled time.Duration
 }
 
 // Judge runs every check and expectation on a ledger.
 func Judge(l *ledger.Ledger) Result {
-	j := &judge{ledger: l, touched: make([]bool, len(l.Disturbances))}
+	j := &judge{ledger: l, reach: newReach(l.Disturbances), leeways: leeways{limit: l.Header.Promises.MaxAttempts}}
 	j.Measurement = l.Measure(ledger.Scope{})
 	if l.End != nil && l.End.Ending == history.Skipped {
 		return Result{Verdict: Skipped, Reasons: []string{l.End.Reason}, Measurement: j.Measurement}
@@ -40,9 +43,7 @@ func Judge(l *ledger.Ledger) Result {
 		expectations = append(expectations, e)
 	}
 	j.examine(expectations)
-	for _, e := range expectations {
-		j.Expectations = append(j.Expectations, j.observe(e))
-	}
+	j.observeAll(expectations)
 	j.decide()
 	return j.Result
 }
@@ -50,11 +51,11 @@ func Judge(l *ledger.Ledger) Result {
 // examine shows every event to every rule, in one pass.
 func (j *judge) examine(expectations []Expectation) {
 	header := j.ledger.Header
-	var examiners []examiner
+	examiners := []examiner{each(noteSpoiled)(&finding{Ledger: j.ledger, leeways: &j.leeways})}
 	for _, r := range rules {
 		f := &finding{
 			Check:  Check{Name: r.name, Examples: []Example{}, MustFail: slices.Contains(header.MustFail, r.name)},
-			Ledger: j.ledger, expectations: expectations, excusedIn: make([]int, len(header.Groups)),
+			Ledger: j.ledger, expectations: expectations, leeways: &j.leeways,
 		}
 		j.findings = append(j.findings, f)
 		if r.lacks != nil && r.lacks(header) != "" {
@@ -65,7 +66,7 @@ func (j *judge) examine(expectations []Expectation) {
 	}
 	for event, deliveries := range j.ledger.Events() {
 		j.lag.add(event)
-		j.noteTouched(event, deliveries)
+		j.noteSpan(event, deliveries)
 		for _, e := range examiners {
 			e.event(event, deliveries)
 		}

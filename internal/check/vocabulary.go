@@ -22,8 +22,11 @@ type trait int
 const (
 	live      trait = 1 << iota // ledger.Live has it
 	excusable                   // an excused attempt changes it
+	fated                       // an excused attempt changes it if the delivery was given up on, or nearly
 	growing                     // it would have grown if the run had gone on
-	lagged                      // the generator's lateness adds to it
+	lagged                      // the generator's lateness at the end of the load worsens it
+	timed                       // it is a time from the event's scheduled time
+	late                        // it can be narrowed to scheduled times, but only once the run is over
 	whole                       // it is only known for the whole run, at its end
 )
 
@@ -64,15 +67,15 @@ var vocabulary = slices.Concat([]metric{
 	count("accepted", events, live|growing, func(m *ledger.Metrics) int { return m.Accepted }),
 	count("declined", events, live|growing, func(m *ledger.Metrics) int { return m.Declined }),
 	count("unknown", events, live|growing, func(m *ledger.Metrics) int { return m.Unknown }),
-	count("unsent", events, live, func(m *ledger.Metrics) int { return m.Unsent }),
+	count("unsent", events, live|late, func(m *ledger.Metrics) int { return m.Unsent }),
 	count("deliveries", deliveries, live|growing, func(m *ledger.Metrics) int { return m.Deliveries }),
-	count("delivered", deliveries, live|growing, func(m *ledger.Metrics) int { return m.Delivered }),
-	count("rejected", deliveries, live|growing, func(m *ledger.Metrics) int { return m.Rejected }),
-	count("exhausted", deliveries, live|growing, func(m *ledger.Metrics) int { return m.Exhausted }),
-	count("lost", deliveries, live|growing, func(m *ledger.Metrics) int { return m.Lost }),
+	count("delivered", deliveries, live|growing|fated, func(m *ledger.Metrics) int { return m.Delivered }),
+	count("rejected", deliveries, live|growing|fated, func(m *ledger.Metrics) int { return m.Rejected }),
+	count("exhausted", deliveries, live|growing|fated, func(m *ledger.Metrics) int { return m.Exhausted }),
+	count("lost", deliveries, live|growing|late, func(m *ledger.Metrics) int { return m.Lost }),
 	count("pending", deliveries, live, func(m *ledger.Metrics) int { return m.Pending }),
 	count("backlog", deliveries, live, func(m *ledger.Metrics) int { return m.Pending }),
-	optional("dlq", deliveries, live|growing|excusable, func(m *ledger.Metrics) *int { return m.DLQ }),
+	optional("dlq", deliveries, live|growing|fated, func(m *ledger.Metrics) *int { return m.DLQ }),
 	count("attempts", deliveries, live|growing|excusable, func(m *ledger.Metrics) int { return m.Attempts }),
 	count("redeliveries", deliveries, growing|excusable, func(m *ledger.Metrics) int { return m.Redeliveries }),
 	count("duplicates", deliveries, growing|excusable, func(m *ledger.Metrics) int { return m.Duplicates }),
@@ -86,10 +89,10 @@ var vocabulary = slices.Concat([]metric{
 	optional("sqs_requests", deliveries, whole, func(m *ledger.Metrics) *int { return m.SQSRequests }),
 	optional("max_in_flight", number, whole, func(m *ledger.Metrics) *int { return m.MaxInFlight }),
 },
-	percentiles("latency", lagged, func(m *ledger.Metrics) *ledger.Percentiles { return m.Latency }),
-	percentiles("first_attempt", lagged, func(m *ledger.Metrics) *ledger.Percentiles { return m.FirstAttempt }),
-	percentiles("accept", lagged, func(m *ledger.Metrics) *ledger.Percentiles { return m.Accept }),
-	percentiles("dlq_latency", lagged, func(m *ledger.Metrics) *ledger.Percentiles { return m.DLQLatency }),
+	percentiles("latency", timed, func(m *ledger.Metrics) *ledger.Percentiles { return m.Latency }),
+	percentiles("first_attempt", timed, func(m *ledger.Metrics) *ledger.Percentiles { return m.FirstAttempt }),
+	percentiles("accept", timed, func(m *ledger.Metrics) *ledger.Percentiles { return m.Accept }),
+	percentiles("dlq_latency", timed, func(m *ledger.Metrics) *ledger.Percentiles { return m.DLQLatency }),
 	percentiles("lag", 0, func(m *ledger.Metrics) *ledger.Percentiles { return m.Lag }),
 )
 
@@ -104,8 +107,8 @@ func MetricNames() (names []string) {
 // IsMetric reports whether a name is taken by a metric, and so cannot be a group's.
 func IsMetric(name string) bool {
 	_, plain := lookup(name)
-	_, timed := lookup(name + ".max")
-	return plain || timed
+	_, spread := lookup(name + ".max")
+	return plain || spread
 }
 
 func lookup(name string) (metric, bool) {

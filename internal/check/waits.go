@@ -1,7 +1,6 @@
 package check
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/hookforge/hookforge/internal/ledger"
@@ -16,35 +15,41 @@ const (
 
 func backoff(f *finding, d *ledger.Delivery) {
 	promises := f.Header.Promises
-	f.judgeRetries(d, func(before, after ledger.Attempt, n int) breach {
+	f.judgeRetries(d, func(before, after *ledger.Attempt, n int) breach {
 		// A repeat of a finished delivery, or one that overlaps, is no retry: other checks name those.
-		finished := f.answered(before) && (before.Taken() || f.Refuses(before))
-		if finished || after.Arrived < f.awaitedUntil(before) {
+		finished := f.answered(before) && (before.Taken() || f.Refuses(*before))
+		waited := after.Arrived - f.overAt(before)
+		if finished || waited < 0 {
 			return breach{}
 		}
-		waited := after.Arrived - f.overAt(before)
 		if waited+clockSlack >= promises.LeastBackoff(n-1, n-1) {
 			return breach{}
 		}
+		if f.underStandingFault(before) {
+			return early(before, after, n, waited, promises.LeastBackoff(n-1, n-1))
+		}
 		// Attempts that the sender did not count, or that never arrived, shift its place in the schedule.
-		faults := len(f.Excuses(d.Event, after.Arrived))
+		faults := f.strikes(d, after.Arrived)
 		least := promises.LeastBackoff(n-1-faults, n-1+faults+f.Unseen(d))
 		if waited+clockSlack >= least {
 			return breach{}
 		}
-		return breach{fmt.Sprintf("attempt %d came %v after %s, where at least %v is promised",
-			n, brief(waited), before.Answer(), least), after.Arrived}
+		return early(before, after, n, waited, least)
 	})
 }
 
+func early(before, after *ledger.Attempt, n int, waited, least time.Duration) breach {
+	return breach{words("attempt %d came %v after %s, where at least %v is promised", n, min(waited, after.Arrived-before.Arrived), before.Answer(), least), after.Arrived}
+}
+
 func retryAfter(f *finding, d *ledger.Delivery) {
-	f.judgeRetries(d, func(before, after ledger.Attempt, n int) breach {
+	f.judgeRetries(d, func(before, after *ledger.Attempt, n int) breach {
 		waited := after.Arrived - before.Ended
 		if before.RetryAfter == 0 || before.Taken() || waited < 0 || !f.answered(before) ||
 			waited+clockSlack >= min(before.RetryAfter, longestRetryAfter) {
 			return breach{}
 		}
-		return breach{fmt.Sprintf("attempt %d came %v after a %d with Retry-After %v",
-			n, brief(waited), before.Status, before.RetryAfter), after.Arrived}
+		return breach{words("attempt %d came %v after a %d with Retry-After %v",
+			n, waited, before.Status, before.RetryAfter), after.Arrived}
 	})
 }

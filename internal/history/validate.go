@@ -1,7 +1,6 @@
 package history
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -9,15 +8,19 @@ import (
 
 // Bounds far above a scenario's own limits, so that a damaged header cannot ask for all memory.
 const (
-	mostEndpoints = 10_000_000
-	mostWeight    = 20_000_000
-	mostEvents    = 1 << 32
+	mostEndpoints = 1_000_000
+	mostWeight    = 2_000_000
+	mostGroups    = 10_000
+	mostEvents    = 1<<32 - 2
 )
+
+// LongestTime is beyond every time in a history, and small enough that a few can be added up.
+const LongestTime = 30 * 365 * 24 * time.Hour
 
 // Validate refuses a header from which no Layout can be built.
 func (h *Header) Validate() error {
-	if len(h.Groups) == 0 {
-		return errors.New("the header has no groups")
+	if len(h.Groups) == 0 || len(h.Groups) > mostGroups {
+		return fmt.Errorf("the header has %d groups", len(h.Groups))
 	}
 	if h.Planned < 0 || h.Planned > mostEvents {
 		return fmt.Errorf("the header plans %d events", h.Planned)
@@ -29,6 +32,9 @@ func (h *Header) Validate() error {
 		}
 		endpoints, weight = endpoints+g.Count, weight+g.Weight
 	}
+	if i := slices.IndexFunc(h.Routes, func(group uint16) bool { return int(group) >= len(h.Groups) }); i >= 0 {
+		return fmt.Errorf("event %d is routed to group %d, which the header lacks", i, h.Routes[i])
+	}
 	return nil
 }
 
@@ -38,5 +44,5 @@ func (p Promises) LeastBackoff(first, last int) time.Duration {
 		return 0
 	}
 	clamp := func(retry int) int { return min(max(retry, 1), len(p.Backoff)) }
-	return slices.Min(p.Backoff[clamp(first)-1 : clamp(last)])
+	return slices.Min(p.Backoff[clamp(first)-1 : clamp(max(first, last))])
 }

@@ -71,7 +71,7 @@ type Delivery struct {
 	Endpoint int
 	Attempts []Attempt       // by arrival
 	Follows  []Attempt       // requests to a redirect's Location
-	Letters  []time.Duration // arrivals in the DLQ
+	Letters  []time.Duration // arrivals in the DLQ, in order
 	Claim    *history.Status // the sender's own record, if it was read
 	State    State
 	// Dead is true if it reached the DLQ and was not attempted again.
@@ -96,13 +96,14 @@ func (d *Delivery) Taken() (first Attempt, ok bool) {
 // What it yields is only valid until the next step.
 func (l *Ledger) Events() iter.Seq2[Event, []Delivery] {
 	return func(yield func(Event, []Delivery) bool) {
+		l.dealUnnamed()
 		silent := make([]bool, len(l.endpoints))
 		for endpoint := range silent {
 			silent[endpoint] = l.fellSilent(endpoint)
 		}
 		var deliveries []Delivery
-		for number := range l.eventCount {
-			if row := l.events.get(number); row.outcome == 0 && !row.seen {
+		for number, row := range l.events.all() {
+			if row.outcome == 0 && !row.seen {
 				continue
 			}
 			deliveries = l.tell(deliveries, number, func(endpoint int) bool { return silent[endpoint] })
@@ -118,6 +119,7 @@ func (l *Ledger) Story(event int) []Delivery {
 	if !l.planned(event) {
 		return nil
 	}
+	l.dealUnnamed()
 	return l.tell(nil, event, l.fellSilent)
 }
 
@@ -151,7 +153,7 @@ func (l *Ledger) tell(into []Delivery, number int, silent func(endpoint int) boo
 			Letters: l.letters.arrivals[first+i], Dead: packed.dead, Silent: silent(topic.FirstEndpoint + i),
 		}
 		for at := packed.newest; at != 0; at = l.attempts.at(int(at)).older {
-			if attempt := l.attempts.at(int(at)).unpack(); attempt.Followed {
+			if attempt := l.unpack(l.attempts.at(int(at))); attempt.Followed {
 				d.Follows = append(d.Follows, attempt)
 			} else {
 				d.Attempts = append(d.Attempts, attempt)
@@ -162,55 +164,7 @@ func (l *Ledger) tell(into []Delivery, number int, silent func(endpoint int) boo
 		if claim, read := l.claims[first+i]; read {
 			d.Claim = new(claim)
 		}
-		d.State, d.Settled = l.stateOf(d, packed.phase)
+		d.State, d.Settled = l.stateOf(d, packed.phase, packed.dead && l.letters.disputed[first+i])
 	}
 	return into
-}
-
-func (l *Ledger) stateOf(d *Delivery, p phase) (State, time.Duration) {
-	lastSign := d.Event.Answered
-	if len(d.Attempts) > 0 {
-		lastSign = d.Attempts[len(d.Attempts)-1].Ended
-	}
-	endpoint := &l.endpoints[d.Endpoint]
-	switch {
-	case p == notOwed:
-		return NotOwed, 0
-	case p == delivered:
-		taken, _ := d.Taken()
-		return Delivered, taken.Ended
-	case p == rejected:
-		return Rejected, lastSign
-	case endpoint.gone:
-		return Rejected, max(lastSign, endpoint.goneAt)
-	case d.Dead:
-		return Exhausted, slices.Max(d.Letters)
-	case p != open:
-		return Exhausted, lastSign
-	case !d.Silent:
-		return Pending, 0
-	case !l.mayBeSpent(d):
-		return Lost, 0
-	case d.Claim != nil && d.Claim.Claim == history.ClaimsDead:
-		return Exhausted, lastSign
-	default:
-		return Pending, 0
-	}
-}
-
-// mayBeSpent reports whether the sender may have used up a delivery's attempts
-// on some that never arrived, with no DLQ in which that would show. Giving up
-// and losing it then look the same, and neither may be assumed.
-//
-// A fault hides only a retry: if the first attempt never arrives, that is loss.
-func (l *Ledger) mayBeSpent(d *Delivery) bool {
-	limit := l.Header.Promises.MaxAttempts
-	if limit == 0 || l.Header.Sees.Dead {
-		return false
-	}
-	hidden := l.Unseen(d)
-	if len(d.Attempts) > 0 {
-		hidden += len(l.Excuses(d.Event, l.Now))
-	}
-	return len(d.Attempts)+hidden >= limit
 }

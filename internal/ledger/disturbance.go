@@ -1,19 +1,14 @@
 package ledger
 
 import (
+	"cmp"
 	"fmt"
-	"sort"
+	"slices"
 	"time"
 
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/units"
 )
-
-// Span is a stretch of a run. To is units.Forever while it has not ended.
-type Span struct{ From, To time.Duration }
-
-// Overlaps counts touching ends as an overlap.
-func (s Span) Overlaps(from, to time.Duration) bool { return s.From <= to && from <= s.To }
 
 // Disturbance is one chaos step, from when it was done until the sender was ready again.
 type Disturbance struct {
@@ -41,20 +36,78 @@ func (d Disturbance) Graceful() bool { return d.Subject == history.Service && d.
 // Halts is true if the sender may have been cut off in the middle of an attempt.
 func (d Disturbance) Halts() bool { return d.Subject != history.Queue && !d.Graceful() }
 
-func (l *Ledger) addChaos(c *history.Chaos) {
-	l.advance(c.At)
-	for i := range l.Disturbances {
-		if d := &l.Disturbances[i]; d.Step == c.Step {
-			d.Error = max(d.Error, c.Error)
-			if c.Recovered {
-				d.To, d.Affected = c.At, c.Affected
+// excuses is false of SIGTERM, and of a queue fault that is known to have touched nothing.
+func (d Disturbance) excuses() bool {
+	idle := d.Subject == history.Queue && d.Affected == 0 && d.To != units.Forever && d.Error == ""
+	return !d.Graceful() && !idle
+}
+
+// stands is true of a fault that can strike one delivery again and again while
+// it lasts, such as deletes that keep failing. A kill strikes once.
+func (d Disturbance) stands() bool {
+	return d.excuses() && d.Subject != history.Service && (d.Subject != history.Queue || d.Action != "duplicate" && d.Action != "wipe")
+}
+
+// chaosSpans are the spans of the disturbances, by what they can explain.
+type chaosSpans struct {
+	stale                   bool
+	all, excusing, standing spanSet
+}
+
+func (l *Ledger) chaos() *chaosSpans {
+	if l.spans.stale {
+		l.spans = chaosSpans{}
+		for _, d := range l.Disturbances {
+			l.spans.all.add(d.Span)
+			if d.excuses() {
+				l.spans.excusing.add(d.Span)
 			}
-			return
+			if d.stands() {
+				l.spans.standing.add(d.Span)
+			}
 		}
 	}
-	l.Disturbances = append(l.Disturbances, Disturbance{
-		Span: Span{c.At, units.Forever}, Step: c.Step, Subject: c.Subject, Action: c.Action, Replica: c.Replica, Error: c.Error,
+	return &l.spans
+}
+
+func (l *Ledger) addChaos(c *history.Chaos) error {
+	if err := l.advance(c.At); err != nil {
+		return err
+	}
+	d := Disturbance{Span: Span{c.At, units.Forever}, Step: c.Step, Subject: c.Subject, Action: c.Action, Replica: c.Replica}
+	if i := slices.IndexFunc(l.Disturbances, func(d Disturbance) bool { return d.Step == c.Step }); i >= 0 {
+		d = l.Disturbances[i]
+		l.Disturbances = slices.Delete(l.Disturbances, i, i+1)
+	}
+	d.From, d.Error = min(d.From, c.At), max(d.Error, c.Error)
+	if c.Recovered {
+		d.To, d.Affected = c.At, c.Affected
+	}
+	i, _ := slices.BinarySearchFunc(l.Disturbances, d, func(a, b Disturbance) int {
+		return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(a.Step, b.Step))
 	})
+	l.Disturbances, l.spans.stale = slices.Insert(l.Disturbances, i, d), true
+	return nil
+}
+
+func (l *Ledger) addStall(stall history.Stall) error {
+	if stall.To < stall.From {
+		return fmt.Errorf("a stall ends at %v, before it begins", stall.To)
+	}
+	if err := l.advance(stall.From, stall.To); err != nil {
+		return err
+	}
+	l.stalls.add(stall)
+	if l.isLong(stall) {
+		l.longStalls.add(Span(stall))
+	}
+	return nil
+}
+
+// isLong is true of a stall that counts as a fault: the queue and the receiver
+// stall with the harness, so it can make leases and requests time out.
+func (l *Ledger) isLong(stall history.Stall) bool {
+	return stall.To-stall.From >= min(l.Patience(), time.Second)
 }
 
 // Grace is how long after an answer a sender may still not have stored it, and
@@ -72,77 +125,25 @@ func (l *Ledger) Patience() time.Duration {
 	return time.Second / 2
 }
 
-// Excuses lists the faults that an event met between its publish and until.
+// Faults is how many faults an event met between its publish and until.
 // Each accounts for one attempt too many, or one that never arrived.
+func (l *Ledger) Faults(event Event, until time.Duration) int {
+	return l.chaos().excusing.overlapping(event.Sent, until) + l.longStalls.overlapping(event.Sent, until)
+}
+
+// Excuses names those faults, the latest chaos step first.
 func (l *Ledger) Excuses(event Event, until time.Duration) (labels []string) {
-	for _, d := range l.Disturbances {
-		if !d.Graceful() && d.Overlaps(event.Sent, until) {
+	for _, d := range slices.Backward(l.Disturbances) {
+		if d.excuses() && d.Overlaps(event.Sent, until) {
 			labels = append(labels, d.Label())
 		}
 	}
-	// The queue and the receiver stall with the harness, so a long stall makes leases and requests time out.
-	for _, stall := range l.stalls.within(event.Sent, until) {
-		if stall.To-stall.From >= min(l.Patience(), time.Second) {
-			labels = append(labels, "a stall of the harness")
-		}
-	}
-	return labels
+	return append(labels, slices.Repeat([]string{"a stall of the harness"}, l.longStalls.overlapping(event.Sent, until))...)
 }
 
-// Stalled is how much of a stretch the harness spent not running.
-func (l *Ledger) Stalled(from, to time.Duration) (total time.Duration) {
-	for _, stall := range l.stalls.within(from, to) {
-		total += min(stall.To, to) - max(stall.From, from)
-	}
-	return total
-}
-
-// Stalls lists them in order.
-func (l *Ledger) Stalls() []history.Stall { return l.stalls }
-
-// stalls are in order and apart, since one goroutine finds them.
-type stalls []history.Stall
-
-func (s *stalls) add(stall history.Stall) { *s = append(*s, stall) }
-
-func (s stalls) within(from, to time.Duration) stalls {
-	s = s[sort.Search(len(s), func(i int) bool { return s[i].To >= from }):]
-	return s[:sort.Search(len(s), func(i int) bool { return s[i].From > to })]
-}
-
-// WindowSpan is the stretch of a rule's window.
-func WindowSpan(w history.Window) Span {
-	if w.To == 0 {
-		return Span{w.From, units.Forever}
-	}
-	return Span{w.From, w.To}
-}
-
-func (l *Ledger) shutSpans(endpoint int) (spans []Span) {
-	for _, w := range l.Header.Groups[l.Layout.TopicOf(endpoint).Group].Windows {
-		if w.Shut {
-			spans = append(spans, WindowSpan(w))
-		}
-	}
-	return spans
-}
-
-// Unseen is the most attempts at a delivery that a shut port can have hidden.
-func (l *Ledger) Unseen(d *Delivery) (attempts int) {
-	const countless = 1 << 20
-	shortest := l.Header.Promises.LeastBackoff(1, countless)
-	for _, shut := range l.shutSpans(d.Endpoint) {
-		if !shut.Overlaps(d.Event.Sent-l.Grace(), l.Now) {
-			continue
-		}
-		if shortest <= 0 {
-			return countless
-		}
-		// The receiver shuts and opens the port a little late if it is busy.
-		length := min(shut.To, l.Now) + l.Grace() - max(shut.From, d.Event.Sent)
-		attempts += 1 + int(max(length, 0)/shortest)
-	}
-	return attempts
+// Standing reports whether a fault that strikes again and again was in force during a stretch.
+func (l *Ledger) Standing(from, to time.Duration) bool {
+	return l.chaos().standing.overlapping(from, to) > 0
 }
 
 // lastFaultEnd is when the last chaos step or timed rule that has ended did so.

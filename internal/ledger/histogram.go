@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"math"
+	"slices"
 	"time"
 
 	"github.com/HdrHistogram/hdrhistogram-go"
@@ -23,28 +25,48 @@ type Quantile struct {
 
 const longestTime = 400 * 24 * time.Hour
 
-// histogram takes its memory at the first sample.
+// exactSamples is how many a histogram keeps as they are. Up to there that
+// takes less memory than buckets, which matters when there are many groups.
+const exactSamples = 2048
+
 type histogram struct {
 	digits  int
+	samples []time.Duration
 	buckets *hdrhistogram.Histogram
 	max     time.Duration
 }
 
 func (h *histogram) add(d time.Duration) {
-	if h.buckets == nil {
-		h.buckets = hdrhistogram.New(1, longestTime.Microseconds(), h.digits)
-	}
 	d = min(max(d, 0), longestTime)
 	h.max = max(h.max, d)
-	_ = h.buckets.RecordValue(d.Microseconds()) // it fails only out of range
+	switch {
+	case h.buckets != nil:
+		_ = h.buckets.RecordValue(d.Microseconds()) // it fails only out of range
+	case len(h.samples) < exactSamples:
+		h.samples = append(h.samples, d)
+	default:
+		h.buckets = hdrhistogram.New(1, longestTime.Microseconds(), h.digits)
+		for _, sample := range append(h.samples, d) {
+			h.add(sample)
+		}
+		h.samples = nil
+	}
 }
 
+func (h *histogram) empty() bool { return h.buckets == nil && h.samples == nil }
+
+// at is the least time that at least percent of the samples stayed within.
 func (h *histogram) at(percent float64) Seconds {
-	return InSeconds(min(time.Duration(h.buckets.ValueAtPercentile(percent))*time.Microsecond, h.max))
+	if h.buckets != nil {
+		return InSeconds(min(time.Duration(h.buckets.ValueAtPercentile(percent))*time.Microsecond, h.max))
+	}
+	slices.Sort(h.samples)
+	perMille := int(math.Round(percent * 10))
+	return InSeconds(h.samples[(perMille*len(h.samples)+999)/1000-1])
 }
 
 func (h *histogram) percentiles() *Percentiles {
-	if h.buckets == nil {
+	if h.empty() {
 		return nil
 	}
 	return &Percentiles{P50: h.at(50), P90: h.at(90), P99: h.at(99), P999: h.at(99.9), Max: InSeconds(h.max)}
@@ -53,7 +75,7 @@ func (h *histogram) percentiles() *Percentiles {
 var curvePercents = []float64{1, 10, 20, 30, 40, 50, 60, 70, 75, 80, 85, 90, 92.5, 95, 96, 97, 98, 98.5, 99, 99.3, 99.5, 99.7, 99.8, 99.9}
 
 func (h *histogram) curve() (curve []Quantile) {
-	if h.buckets == nil {
+	if h.empty() {
 		return nil
 	}
 	for _, percent := range curvePercents {

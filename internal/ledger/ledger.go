@@ -3,9 +3,12 @@
 package ledger
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/hookforge/hookforge/internal/history"
@@ -30,12 +33,19 @@ type Ledger struct {
 	events     table[eventRow]
 	deliveries table[deliveryRow]
 	attempts   table[attemptRow]
-	eventCount int // one more than the highest event seen
 	rowCount   uint32
+	records    int
+	shapes     shapes
 	endpoints  []endpoint
+	active     time.Duration   // the latest of all endpoints
+	phases     [phaseCount]int // as they count, with gone endpoints taken into account
 	live       Counts
 	permanent  [600]bool
+	shut       [][]Span // by group
+	spans      chaosSpans
 	stalls     stalls
+	longStalls spanSet
+	ids        idIndex
 	letters    letters
 	claims     map[int]history.Status // by delivery
 	refusals   map[int]string         // by event
@@ -52,7 +62,7 @@ type endpoint struct {
 func New(header *history.Header) *Ledger {
 	l := &Ledger{Header: header, Layout: header.Layout(), claims: map[int]history.Status{}, refusals: map[int]string{}}
 	l.endpoints = make([]endpoint, l.Layout.Endpoints())
-	l.letters = newLetters(header)
+	l.letters, l.shut, l.shapes.numbers = newLetters(header), shutSpans(header.Groups), map[shape]uint32{}
 	for _, status := range header.Promises.Permanent {
 		if status > 0 && status < len(l.permanent) {
 			l.permanent[status] = true
@@ -74,47 +84,85 @@ func Read(path string) (*Ledger, error) {
 		l = New(record.Header)
 		return nil
 	})
+	if l != nil {
+		l.catchUp()
+	}
 	return l, err
+}
+
+// catchUp does the work that Add puts off, so that reading a finished ledger writes nothing to it.
+func (l *Ledger) catchUp() {
+	l.dealUnnamed()
+	l.chaos()
 }
 
 // Add folds in one record. Records may come in any order.
 func (l *Ledger) Add(record history.Record) error {
+	l.records++
 	switch {
 	case record.Publish != nil:
 		return l.addPublish(record.Publish)
 	case record.Attempt != nil:
 		return l.addAttempt(record.Attempt)
 	case record.DeadLetter != nil:
-		l.advance(record.DeadLetter.At)
-		l.addLetter(*record.DeadLetter)
+		return l.addLetter(*record.DeadLetter)
 	case record.Chaos != nil:
-		l.addChaos(record.Chaos)
+		return l.addChaos(record.Chaos)
 	case record.Stall != nil:
-		l.stalls.add(*record.Stall)
+		return l.addStall(*record.Stall)
 	case record.Status != nil:
 		return l.addStatus(record.Status)
 	case record.Note != nil:
 		l.Notes = append(l.Notes, *record.Note)
+		return nil
 	case record.End != nil:
-		l.End, l.Now = record.End, record.End.At
+		l.End = record.End
+		l.catchUp()
+		return l.advance(record.End.At)
 	default:
 		return errors.New("the record is of no known kind")
+	}
+}
+
+func (l *Ledger) advance(times ...time.Duration) error {
+	for _, at := range times {
+		if at.Abs() > history.LongestTime {
+			return fmt.Errorf("the time %v lies outside any run", at)
+		}
+		l.Now = max(l.Now, at)
 	}
 	return nil
 }
 
-func (l *Ledger) advance(to time.Duration) { l.Now = max(l.Now, to) }
+// admit refuses an event whose number only damage can explain, before it costs memory.
+// Events are published in order, so real ones fill the chunks that they take.
+func (l *Ledger) admit(event int) error {
+	switch {
+	case !l.planned(event):
+		return fmt.Errorf("event %d is not among the %d planned", event, l.Header.Planned)
+	case l.events.used > 256+l.records/256:
+		return fmt.Errorf("event %d lies far from the others that were recorded", event)
+	case l.Layout.Deliveries(event) > math.MaxUint32:
+		return fmt.Errorf("event %d is past the most deliveries that a run can hold", event)
+	}
+	return nil
+}
 
 func (l *Ledger) planned(event int) bool { return event >= 0 && event < l.Header.Planned }
 
 func (l *Ledger) addPublish(p *history.Publish) error {
-	if !l.planned(p.Event) {
-		return fmt.Errorf("event %d is not among the %d planned", p.Event, l.Header.Planned)
+	if err := cmp.Or(l.admit(p.Event), l.advance(p.Scheduled, p.Sent, p.Answered)); err != nil {
+		return err
 	}
-	l.advance(p.Answered)
-	event := l.event(p.Event)
+	event, outcome := l.events.at(p.Event), slices.Index(outcomes, p.Outcome)
+	if outcome < 1 {
+		return fmt.Errorf("%q is not an outcome of a publish", p.Outcome)
+	}
+	if event.outcome != 0 {
+		return fmt.Errorf("event %d is published twice", p.Event)
+	}
 	event.scheduled, event.lag, event.took = p.Scheduled, toMicros(p.Sent-p.Scheduled), toMicros(p.Answered-p.Sent)
-	event.id, event.status, event.outcome, event.queued = hashID(p.ID), uint16(p.Status), code(outcomes, p.Outcome), p.Queued
+	event.status, event.outcome, event.queued = uint16(p.Status), uint8(outcome), p.Queued
 	l.live.addEvent(p.Outcome)
 	if p.Error != "" && len(l.refusals) < 100*keptExamples {
 		l.refusals[p.Event] = p.Error
@@ -122,11 +170,11 @@ func (l *Ledger) addPublish(p *history.Publish) error {
 	if p.Outcome == history.Accepted || p.Outcome == history.Unknown {
 		topic := l.Layout.Route(p.Event)
 		for i := range topic.Endpoints {
-			l.endpoints[topic.FirstEndpoint+i].stir(p.Answered)
+			l.stir(topic.FirstEndpoint+i, p.Answered)
 		}
 	}
 	l.restateEvent(p.Event)
-	l.learnID(event.id, p.Event)
+	l.learnID(hashID(p.ID), p.Event, true)
 	return nil
 }
 
@@ -134,11 +182,12 @@ func (l *Ledger) addAttempt(a *history.Attempt) error {
 	if a.Endpoint < 0 || a.Endpoint >= len(l.endpoints) {
 		return fmt.Errorf("endpoint %d is not among the run's %d", a.Endpoint, len(l.endpoints))
 	}
-	l.advance(a.Ended)
-	endpoint := &l.endpoints[a.Endpoint]
-	endpoint.stir(a.Ended + a.RetryAfter)
-	if a.Status == http.StatusGone && l.Header.Promises.GoneDisables && !endpoint.gone {
-		endpoint.gone, endpoint.goneAt = true, a.Ended
+	if err := l.advance(a.Arrived, a.Ended); err != nil {
+		return err
+	}
+	l.stir(a.Endpoint, a.Ended+min(max(a.RetryAfter, 0), history.LongestTime))
+	if a.Status == http.StatusGone && l.Header.Promises.GoneDisables {
+		l.disable(&l.endpoints[a.Endpoint], a.Ended)
 	}
 	index, ok := l.delivery(a.Event, a.Endpoint)
 	if !ok {
@@ -147,10 +196,16 @@ func (l *Ledger) addAttempt(a *history.Attempt) error {
 		}
 		return nil
 	}
-	row := packAttempt(a)
+	if err := l.admit(a.Event); err != nil {
+		return err
+	}
+	row := l.pack(a)
 	l.link(index, row)
 	l.see(a.Event, a.Endpoint)
-	l.learnID(row.id, a.Event)
+	l.learnID(row.id, a.Event, false)
+	if l.letters.unnamed[a.Event] != nil {
+		l.letters.stale[a.Event] = true
+	}
 	return nil
 }
 
@@ -159,16 +214,19 @@ func (l *Ledger) link(index int, row attemptRow) {
 	delivery := l.deliveries.at(index)
 	latest := true
 	slot := &delivery.newest
-	for *slot != 0 && l.attempts.at(int(*slot)).arrived > row.arrived {
+	for *slot != 0 {
 		later := l.attempts.at(int(*slot))
-		latest = latest && later.followed
+		if cmp.Or(cmp.Compare(later.arrived, row.arrived), cmp.Compare(later.took, row.took)) <= 0 {
+			break
+		}
+		latest = latest && l.shapes.all[later.shape].followed
 		slot = &later.older
 	}
 	l.rowCount++
 	row.older, *slot = *slot, l.rowCount
 	*l.attempts.at(int(l.rowCount)) = row
 
-	attempt := row.unpack()
+	attempt := l.unpack(&row)
 	delivery.taken = delivery.taken || attempt.Taken()
 	if attempt.Followed {
 		return
@@ -177,7 +235,7 @@ func (l *Ledger) link(index int, row attemptRow) {
 	l.live.Attempts++
 	if latest {
 		delivery.refused = l.Refuses(attempt)
-		delivery.dead = delivery.dead && l.letters.latest(index) >= attempt.Arrived
+		delivery.dead = delivery.dead && slices.Max(l.letters.arrivals[index]) >= attempt.Arrived
 	}
 }
 
@@ -190,11 +248,6 @@ func (l *Ledger) addStatus(s *history.Status) error {
 	return nil
 }
 
-func (l *Ledger) event(number int) *eventRow {
-	l.eventCount = max(l.eventCount, number+1)
-	return l.events.at(number)
-}
-
 func (l *Ledger) delivery(event, endpoint int) (int, bool) {
 	if !l.planned(event) {
 		return 0, false
@@ -204,21 +257,20 @@ func (l *Ledger) delivery(event, endpoint int) (int, bool) {
 
 // see takes note that the sender has an event, which may make all its deliveries owed.
 func (l *Ledger) see(number, endpoint int) {
-	event := l.event(number)
+	event := l.events.at(number)
 	owed := event.owed()
 	event.seen = true
 	if owed {
-		l.restate(number, endpoint)
+		index, _ := l.Layout.Delivery(number, endpoint)
+		l.restate(*event, index, &l.endpoints[endpoint])
 	} else {
 		l.restateEvent(number)
 	}
 }
 
-func (e *endpoint) stir(at time.Duration) { e.active = max(e.active, at) }
-
 // Refuses reports whether an attempt was answered with a status that the sender promises not to retry.
 func (l *Ledger) Refuses(a Attempt) bool {
-	return a.Status < len(l.permanent) && l.permanent[a.Status] && !a.Taken()
+	return a.Status > 0 && a.Status < len(l.permanent) && l.permanent[a.Status] && !a.Taken()
 }
 
 // Marker is the text by which an event can be found in payloads and logs.

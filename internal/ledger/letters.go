@@ -9,12 +9,16 @@ import (
 
 // letters joins dead letters, which hold only the sender's IDs, to deliveries.
 type letters struct {
-	arrivals map[int][]time.Duration // by delivery
-	// events is built at the first letter, so a run without any never pays for it.
-	events    map[ID]int
+	arrivals  map[int][]time.Duration // by delivery, in order
 	endpoints map[string]int
 	// unjoined letters wait for a publish or an attempt to reveal their ID.
 	unjoined map[ID][]history.DeadLetter
+	// unnamed holds, by event, the letters that do not say which endpoint of a fan-out they are for.
+	unnamed map[int][]time.Duration
+	// stale marks those events that got a record since their letters were last dealt out.
+	stale map[int]bool
+	// disputed marks deliveries with attempts to spare whose unnamed letter could as well be another's.
+	disputed map[int]bool
 }
 
 func newLetters(header *history.Header) letters {
@@ -24,44 +28,31 @@ func newLetters(header *history.Header) letters {
 			endpoints[id] = endpoint
 		}
 	}
-	return letters{arrivals: map[int][]time.Duration{}, endpoints: endpoints, unjoined: map[ID][]history.DeadLetter{}}
+	return letters{
+		arrivals: map[int][]time.Duration{}, endpoints: endpoints, unjoined: map[ID][]history.DeadLetter{},
+		unnamed: map[int][]time.Duration{}, stale: map[int]bool{}, disputed: map[int]bool{},
+	}
 }
 
-func (ls *letters) latest(delivery int) time.Duration { return slices.Max(ls.arrivals[delivery]) }
-
-func (l *Ledger) addLetter(letter history.DeadLetter) {
-	if letter.Event != nil && l.planned(*letter.Event) {
-		l.join(letter, *letter.Event)
-		return
-	}
-	if l.letters.events == nil {
-		l.indexIDs()
+func (l *Ledger) addLetter(letter history.DeadLetter) error {
+	if err := l.advance(letter.At); err != nil {
+		return err
 	}
 	id := hashID(letter.EventID)
-	if event, known := l.letters.events[id]; known {
+	if letter.Event != nil && l.planned(*letter.Event) {
+		if err := l.admit(*letter.Event); err != nil {
+			return err
+		}
+		l.join(letter, *letter.Event)
+	} else if event, known := l.eventWithID(id); known {
 		l.join(letter, event)
 	} else {
 		l.letters.unjoined[id] = append(l.letters.unjoined[id], letter)
 	}
+	return nil
 }
 
-func (l *Ledger) indexIDs() {
-	l.letters.events = map[ID]int{}
-	for event := range l.eventCount {
-		l.learnID(l.events.get(event).id, event)
-		for index := l.Layout.Deliveries(event); index < l.Layout.Deliveries(event+1); index++ {
-			for row := l.deliveries.get(index).newest; row != 0; row = l.attempts.at(int(row)).older {
-				l.learnID(l.attempts.at(int(row)).id, event)
-			}
-		}
-	}
-}
-
-func (l *Ledger) learnID(id ID, event int) {
-	if l.letters.events == nil || id == 0 {
-		return
-	}
-	l.letters.events[id] = event
+func (l *Ledger) joinWaiting(id ID, event int) {
 	for _, letter := range l.letters.unjoined[id] {
 		l.join(letter, event)
 	}
@@ -69,30 +60,27 @@ func (l *Ledger) learnID(id ID, event int) {
 }
 
 func (l *Ledger) join(letter history.DeadLetter, event int) {
+	topic := l.Layout.Route(event)
 	endpoint, named := l.letters.endpoints[letter.EndpointID]
-	index, ok := l.delivery(event, endpoint)
-	if !named || !ok {
-		endpoint = l.likeliestDead(event)
-		index, _ = l.delivery(event, endpoint)
+	if topic.Endpoints == 1 {
+		endpoint, named = topic.FirstEndpoint, true
 	}
-	l.letters.arrivals[index] = append(l.letters.arrivals[index], letter.At)
-	delivery := l.deliveries.at(index)
-	delivery.dead = delivery.dead || delivery.newest == 0 || letter.At >= l.attempts.at(int(delivery.newest)).arrived
-	l.endpoints[endpoint].stir(letter.At)
-	l.see(event, endpoint)
+	if index, ok := l.Layout.Delivery(event, endpoint); named && ok {
+		l.file(index, letter.At)
+		l.stir(endpoint, letter.At)
+		l.see(event, endpoint)
+		return
+	}
+	l.letters.unnamed[event] = append(l.letters.unnamed[event], letter.At)
+	l.letters.stale[event] = true
+	l.see(event, topic.FirstEndpoint)
 }
 
-// likeliestDead chooses the endpoint for a letter that names none: of those
-// with no letter yet, the one that has failed most often.
-func (l *Ledger) likeliestDead(event int) int {
-	topic, first := l.Layout.Route(event), l.Layout.Deliveries(event)
-	best, bestScore := 0, -1
-	for i := range topic.Endpoints {
-		if d := l.deliveries.get(first + i); !d.taken && !d.dead && int(d.attempts) > bestScore {
-			best, bestScore = i, int(d.attempts)
-		}
-	}
-	return topic.FirstEndpoint + best
+func (l *Ledger) file(index int, at time.Duration) {
+	place, _ := slices.BinarySearch(l.letters.arrivals[index], at)
+	l.letters.arrivals[index] = slices.Insert(l.letters.arrivals[index], place, at)
+	delivery := l.deliveries.at(index)
+	delivery.dead = delivery.dead || at >= l.latestAttempt(*delivery).Arrived
 }
 
 // UnjoinedLetters is how many dead letters matched no event of this run.
@@ -101,4 +89,10 @@ func (l *Ledger) UnjoinedLetters() (count int) {
 		count += len(waiting)
 	}
 	return count
+}
+
+// LetterMayBeUnjoined reports whether one of those letters could be an event's
+// own: its ID was never learned, or no letter at all bears an ID that was.
+func (l *Ledger) LetterMayBeUnjoined(event int) bool {
+	return len(l.letters.unjoined) > 0 && (l.events.get(event).id == 0 || len(l.letters.arrivals) == 0 && l.live.Unknown == 0)
 }

@@ -10,7 +10,8 @@ import (
 // Scope chooses how to measure. Its zero value takes the whole run as it was.
 type Scope struct {
 	Scheduled *units.TimeRange
-	// FromSend starts an event's times at its actual send if the generator alone made it late.
+	// FromSend starts an event's times at its actual send if the generator alone made it late,
+	// and leaves out the time for which the harness was stalled.
 	FromSend bool
 }
 
@@ -22,39 +23,65 @@ type Measurement struct {
 	LatencyCurve, DLQLatencyCurve []Quantile
 }
 
+// Part is one group's share of a scope, or with Group at AllGroups the whole of it.
+type Part struct {
+	Scope
+	Group int
+}
+
+// AllGroups is the Group of a Part that takes every event.
+const AllGroups = -1
+
 // Measure passes over every delivery.
 func (l *Ledger) Measure(scope Scope) Measurement {
-	// Three digits cost a quarter of a megabyte a histogram, which is too much for hundreds of groups.
-	digits := 3
-	if len(l.Header.Groups) > 20 {
-		digits = 2
-	}
-	all := l.newTally(scope, 3)
-	groups := make([]*tally, len(l.Header.Groups))
-	for i := range groups {
-		groups[i] = l.newTally(scope, digits)
-	}
-	for event, deliveries := range l.Events() {
-		if scope.Scheduled == nil || event.Published && scope.Scheduled.Contains(event.Scheduled) {
-			all.add(event, deliveries)
-			groups[event.Group].add(event, deliveries)
+	parts := []Part{{scope, AllGroups}}
+	if len(l.Header.Groups) > 1 {
+		for group := range l.Header.Groups {
+			parts = append(parts, Part{scope, group})
 		}
 	}
-
-	if scope.Scheduled == nil {
-		all.Planned = l.Header.Planned
-		for i, planned := range l.Layout.GroupEvents(l.Header.Planned) {
-			groups[i].Planned = planned
-		}
-	}
-	m := Measurement{All: all.finish(), LatencyCurve: all.latency.curve(), DLQLatencyCurve: all.dlqLatency.curve()}
-	for _, group := range groups {
+	tallies := l.tally(parts)
+	m := Measurement{All: tallies[0].finish(), LatencyCurve: tallies[0].latency.curve(), DLQLatencyCurve: tallies[0].dlqLatency.curve()}
+	for _, group := range tallies[len(tallies)-len(l.Header.Groups):] {
 		m.Groups = append(m.Groups, group.finish())
 	}
 	if l.End != nil && scope.Scheduled == nil {
 		l.addTotals(&m)
 	}
 	return m
+}
+
+// MeasureParts measures any number of parts in one pass. It leaves out the totals of the history's End.
+func (l *Ledger) MeasureParts(parts []Part) (metrics []Metrics) {
+	for _, t := range l.tally(parts) {
+		metrics = append(metrics, t.finish())
+	}
+	return metrics
+}
+
+func (l *Ledger) tally(parts []Part) (tallies []*tally) {
+	if len(parts) == 0 {
+		return nil
+	}
+	faultEnd, planned := l.lastFaultEnd(), append([]int{l.Header.Planned}, l.Layout.GroupEvents(l.Header.Planned)...)
+	byGroup := make([][]*tally, len(planned)) // like planned, with AllGroups first
+	for _, part := range parts {
+		t := l.newTally(part, faultEnd)
+		if part.Scheduled == nil {
+			t.Planned = planned[part.Group+1]
+		}
+		tallies, byGroup[part.Group+1] = append(tallies, t), append(byGroup[part.Group+1], t)
+	}
+	for event, deliveries := range l.Events() {
+		for _, takers := range [...][]*tally{byGroup[0], byGroup[event.Group+1]} {
+			for _, t := range takers {
+				if window := t.scope.Scheduled; window == nil || event.Published && window.Contains(event.Scheduled) {
+					t.add(&event, deliveries)
+				}
+			}
+		}
+	}
+	return tallies
 }
 
 // addTotals copies in what the receiver and the queue counted for themselves.

@@ -17,9 +17,12 @@ const (
 	phaseCount
 )
 
-func (l *Ledger) phaseOf(event eventRow, d *deliveryRow) phase {
+func (l *Ledger) spent(d deliveryRow) bool {
 	limit := l.Header.Promises.MaxAttempts
-	spent := limit > 0 && int(d.attempts) >= limit
+	return limit > 0 && int(d.attempts) >= limit
+}
+
+func (l *Ledger) phaseOf(event eventRow, d deliveryRow) phase {
 	switch {
 	case !event.owed():
 		return notOwed
@@ -27,47 +30,66 @@ func (l *Ledger) phaseOf(event eventRow, d *deliveryRow) phase {
 		return delivered
 	case d.refused:
 		return rejected
-	case !spent && !d.dead:
+	case !l.spent(d) && !d.dead:
 		return open
-	case l.Header.Sees.Dead && limit > 0 && spent != d.dead:
+	case l.Header.Sees.Dead && l.Header.Promises.MaxAttempts > 0 && l.spent(d) != d.dead:
 		return awaited
 	default:
 		return exhausted
 	}
 }
 
-func (l *Ledger) restate(event, endpoint int) {
-	index, _ := l.Layout.Delivery(event, endpoint)
-	delivery, phases := l.deliveries.at(index), &l.endpoints[endpoint].phases
-	phases[delivery.phase]--
-	delivery.phase = l.phaseOf(l.events.get(event), delivery)
-	phases[delivery.phase]++
+func (l *Ledger) restate(event eventRow, index int, e *endpoint) {
+	delivery := l.deliveries.at(index)
+	was := delivery.phase
+	delivery.phase = l.phaseOf(event, *delivery)
+	e.phases[was]--
+	e.phases[delivery.phase]++
+	l.phases[e.countsAs(was)]--
+	l.phases[e.countsAs(delivery.phase)]++
 }
 
 func (l *Ledger) restateEvent(event int) {
-	topic := l.Layout.Route(event)
+	row, topic, first := l.events.get(event), l.Layout.Route(event), l.Layout.Deliveries(event)
 	for i := range topic.Endpoints {
-		l.restate(event, topic.FirstEndpoint+i)
+		l.restate(row, first+i, &l.endpoints[topic.FirstEndpoint+i])
 	}
+}
+
+func (e *endpoint) countsAs(p phase) phase {
+	if e.gone && p != notOwed && p != delivered {
+		return rejected
+	}
+	return p
+}
+
+// disable takes note of a 410, after which the sender owes the endpoint nothing.
+func (l *Ledger) disable(e *endpoint, at time.Duration) {
+	if e.gone {
+		e.goneAt = min(e.goneAt, at)
+		return
+	}
+	e.gone, e.goneAt = true, at
+	for p, count := range e.phases {
+		l.phases[p] -= count
+		l.phases[e.countsAs(phase(p))] += count
+	}
+}
+
+// GoneAt is when an endpoint first answered 410 to a sender that then disables it.
+func (l *Ledger) GoneAt(endpoint int) (at time.Duration, gone bool) {
+	return l.endpoints[endpoint].goneAt, l.endpoints[endpoint].gone
 }
 
 // Live counts the run so far, without a pass over its deliveries. It leaves
 // out what only such a pass can tell: lost deliveries are still pending here.
 func (l *Ledger) Live() Counts {
+	l.dealUnnamed()
 	counts := l.live
 	counts.Planned = l.Header.Planned
 	counts.Unsent = counts.Planned - counts.Accepted - counts.Declined - counts.Unknown
-	for i := range l.endpoints {
-		e := &l.endpoints[i]
-		counts.Delivered += e.phases[delivered]
-		counts.Rejected += e.phases[rejected]
-		if e.gone {
-			counts.Rejected += e.phases[open] + e.phases[exhausted] + e.phases[awaited]
-		} else {
-			counts.Exhausted += e.phases[exhausted] + e.phases[awaited]
-			counts.Pending += e.phases[open]
-		}
-	}
+	counts.Delivered, counts.Rejected = l.phases[delivered], l.phases[rejected]
+	counts.Exhausted, counts.Pending = l.phases[exhausted]+l.phases[awaited], l.phases[open]
 	counts.Deliveries = counts.Delivered + counts.Rejected + counts.Exhausted + counts.Pending
 	if l.Header.Sees.Dead {
 		counts.DLQ = new(len(l.letters.arrivals))
@@ -77,35 +99,6 @@ func (l *Ledger) Live() Counts {
 
 // Settled reports whether nothing more is expected of the sender.
 func (l *Ledger) Settled() bool {
-	for i := range l.endpoints {
-		if e := &l.endpoints[i]; !e.gone && e.phases[open]+e.phases[awaited] > 0 {
-			return false
-		}
-	}
-	return true
-}
-
-// AllSilent reports whether the sender has left every endpoint alone for longer than it promised.
-func (l *Ledger) AllSilent(now time.Duration) bool {
-	for endpoint := range l.endpoints {
-		if !l.silent(endpoint, now) {
-			return false
-		}
-	}
-	return true
-}
-
-// silent counts from an endpoint's last sign of life, or from when the sender was last kept from it.
-// Time in which the harness was stalled does not count.
-func (l *Ledger) silent(endpoint int, now time.Duration) bool {
-	since := l.endpoints[endpoint].active
-	for _, d := range l.Disturbances {
-		since = max(since, d.To)
-	}
-	for _, shut := range l.shutSpans(endpoint) {
-		if shut.From <= now {
-			since = max(since, shut.To)
-		}
-	}
-	return since < now && now-since-l.Stalled(since, now) >= l.Header.Promises.RetryWithin
+	l.dealUnnamed()
+	return l.phases[open]+l.phases[awaited] == 0
 }

@@ -3,14 +3,13 @@ package ledger
 import (
 	"hash/maphash"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/hookforge/hookforge/internal/history"
 )
 
 // The rows are packed because they are most of the harness's memory: an event
-// (32 bytes) with one delivery (12) and one attempt (40) takes 84.
+// (32 bytes) with one delivery (12) and one attempt (32) takes 76.
 
 // micros is a span of up to 71 minutes. Longer ones are cut to that.
 type micros uint32
@@ -31,16 +30,12 @@ func hashID(text string) ID {
 	return ID(maphash.String(idSeed, text))
 }
 
-var (
-	outcomes = []history.Outcome{"", history.Accepted, history.Declined, history.Unknown, history.Unsent}
-	flaws    = []history.Flaw{"", history.Missing, history.Wrong}
-	faults   = []history.Fault{"", history.Timeout, history.Reset, history.Close, history.Garbage,
-		history.Redirect, history.LostAck, history.Drip, history.Flood}
-)
+// outcomes numbers them. An event whose publish has no record has 0.
+var outcomes = []history.Outcome{"", history.Accepted, history.Declined, history.Unknown, history.Unsent}
 
 type eventRow struct {
 	scheduled time.Duration
-	id        ID
+	id        ID // its publish's, or else an attempt's
 	lag, took micros
 	status    uint16
 	outcome   uint8
@@ -63,40 +58,64 @@ type deliveryRow struct {
 }
 
 type attemptRow struct {
-	arrived    time.Duration
-	id         ID
-	took       micros
-	signed     uint32
-	retryAfter uint32 // seconds
-	older      uint32
-	status     uint16
-	fault      uint8
-	signature  uint8
-	payload    uint8
-	hungUp     bool
-	followed   bool
+	arrived time.Duration
+	id      ID
+	took    micros
+	signed  uint32
+	older   uint32
+	shape   uint32
 }
 
-func packAttempt(a *history.Attempt) attemptRow {
+// shape is all of an attempt but its times and its ID. A run has few different ones, so each is kept once.
+type shape struct {
+	status             int
+	fault              history.Fault
+	retryAfter         time.Duration
+	signature, payload history.Flaw
+	hungUp, followed   bool
+}
+
+type shapes struct {
+	all     []shape
+	numbers map[shape]uint32
+	last    uint32
+}
+
+func (s *shapes) number(of shape) uint32 {
+	if len(s.all) > 0 && s.all[s.last] == of {
+		return s.last
+	}
+	number, known := s.numbers[of]
+	if !known {
+		number = uint32(len(s.all))
+		s.all, s.numbers[of] = append(s.all, of), number
+	}
+	s.last = number
+	return number
+}
+
+func (l *Ledger) pack(a *history.Attempt) attemptRow {
 	return attemptRow{
-		arrived: a.Arrived, id: hashID(a.ID), took: toMicros(a.Ended - a.Arrived),
-		signed: uint32(min(max(a.Signed, 0), math.MaxUint32)), retryAfter: uint32(a.RetryAfter / time.Second),
-		status: uint16(a.Status), fault: code(faults, a.Fault),
-		signature: code(flaws, a.Signature), payload: code(flaws, a.Payload),
-		hungUp: a.HungUp, followed: a.Followed,
+		arrived: a.Arrived, id: hashID(a.ID), took: toMicros(a.Ended - a.Arrived), signed: uint32(min(max(a.Signed, 0), math.MaxUint32)),
+		shape: l.shapes.number(shape{a.Status, a.Fault, a.RetryAfter, a.Signature, a.Payload, a.HungUp, a.Followed}),
 	}
 }
 
-func (r attemptRow) unpack() Attempt {
+func (l *Ledger) unpack(r *attemptRow) Attempt {
+	s := &l.shapes.all[r.shape]
 	return Attempt{
-		Arrived: r.arrived, Ended: r.arrived + r.took.duration(), ID: r.id,
-		Signed: int64(r.signed), RetryAfter: time.Duration(r.retryAfter) * time.Second,
-		Status: int(r.status), Fault: faults[r.fault],
-		Signature: flaws[r.signature], Payload: flaws[r.payload],
-		HungUp: r.hungUp, Followed: r.followed,
+		Arrived: r.arrived, Ended: r.arrived + r.took.duration(), ID: r.id, Signed: int64(r.signed),
+		Status: s.status, Fault: s.fault, RetryAfter: s.retryAfter, Signature: s.signature, Payload: s.payload,
+		HungUp: s.hungUp, Followed: s.followed,
 	}
 }
 
-func code[Word comparable](words []Word, word Word) uint8 {
-	return uint8(max(slices.Index(words, word), 0))
+// latestAttempt leaves out followed redirects. It is zero if there was none.
+func (l *Ledger) latestAttempt(d deliveryRow) Attempt {
+	for at := d.newest; at != 0; at = l.attempts.at(int(at)).older {
+		if attempt := l.unpack(l.attempts.at(int(at))); !attempt.Followed {
+			return attempt
+		}
+	}
+	return Attempt{}
 }

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/hookforge/hookforge/internal/history"
@@ -24,12 +25,16 @@ type tally struct {
 	lastTaken                  time.Duration
 }
 
-func (l *Ledger) newTally(scope Scope, digits int) *tally {
-	h := histogram{digits: digits}
+func (l *Ledger) newTally(part Part, faultEnd time.Duration) *tally {
+	// Full precision costs over a megabyte a tally, which is too much for hundreds of groups.
+	h, steps := histogram{digits: 3}, time.Duration(1<<15)
+	if part.Group != AllGroups && len(l.Header.Groups) > 20 {
+		h.digits, steps = 2, 1<<11
+	}
 	t := &tally{
-		ledger: l, scope: scope, faultEnd: l.lastFaultEnd(),
+		ledger: l, scope: part.Scope, faultEnd: faultEnd,
 		latency: h, firstAttempt: h, accept: h, dlqLatency: h, lag: h,
-		backlog: newBacklog(max(l.Now/(1<<15), time.Millisecond), l.Now),
+		backlog: newBacklog(max(l.Now/steps, time.Millisecond), l.Now),
 	}
 	if l.Header.Sees.Dead {
 		t.DLQ = new(0)
@@ -37,8 +42,10 @@ func (l *Ledger) newTally(scope Scope, digits int) *tally {
 	return t
 }
 
-func (t *tally) add(event Event, deliveries []Delivery) {
-	t.Planned++
+func (t *tally) add(event *Event, deliveries []Delivery) {
+	if t.scope.Scheduled != nil {
+		t.Planned++
+	}
 	t.addEvent(event.Outcome)
 	t.lastScheduled = max(t.lastScheduled, event.Scheduled)
 
@@ -49,7 +56,7 @@ func (t *tally) add(event Event, deliveries []Delivery) {
 	timed := event.Published && event.Outcome != history.Unsent && event.Scheduled >= t.ledger.Header.Warmup
 	if timed {
 		t.lag.add(event.Sent - event.Scheduled)
-		t.accept.add(event.Answered - origin)
+		t.accept.add(t.between(origin, event.Answered))
 	}
 	for i := range deliveries {
 		d := &deliveries[i]
@@ -68,8 +75,14 @@ func (t *tally) countAttempts(d *Delivery) {
 	t.Attempts += len(d.Attempts)
 	t.Redeliveries += max(len(d.Attempts)-1, 0)
 	t.MaxAttempts = max(t.MaxAttempts, len(d.Attempts))
-	if taken := slices.IndexFunc(d.Attempts, Attempt.Taken); taken >= 0 {
-		t.Duplicates += len(d.Attempts) - 1 - taken
+	if len(d.Letters) > 0 && t.DLQ != nil {
+		*t.DLQ++
+	}
+	if len(d.Attempts) < 2 {
+		return
+	}
+	if taken, ok := d.Taken(); ok {
+		t.Duplicates += len(d.Attempts) - sort.Search(len(d.Attempts), func(i int) bool { return d.Attempts[i].Arrived > taken.Arrived })
 	}
 }
 
@@ -80,9 +93,6 @@ func (t *tally) countDelivery(d *Delivery) {
 		t.ByAttempts = append(t.ByAttempts, 0)
 	}
 	t.ByAttempts[column]++
-	if len(d.Letters) > 0 && t.DLQ != nil {
-		*t.DLQ++
-	}
 	t.backlog.add(d)
 	t.lastSettled = max(t.lastSettled, d.Settled)
 	if d.Event.Scheduled < t.faultEnd {
@@ -93,20 +103,31 @@ func (t *tally) countDelivery(d *Delivery) {
 
 func (t *tally) time(d *Delivery, origin time.Duration) {
 	if taken, ok := d.Taken(); ok {
-		t.latency.add(taken.Arrived - origin)
+		t.latency.add(t.between(origin, taken.Arrived))
 		t.timedDeliveries++
 		t.lastTaken = max(t.lastTaken, taken.Arrived)
 	}
 	if len(d.Attempts) > 0 {
-		t.firstAttempt.add(d.Attempts[0].Arrived - origin)
+		t.firstAttempt.add(t.between(origin, d.Attempts[0].Arrived))
 	}
 	if len(d.Letters) > 0 {
-		t.dlqLatency.add(slices.Min(d.Letters) - origin)
+		t.dlqLatency.add(t.between(origin, d.Letters[0]))
 	}
+}
+
+func (t *tally) between(origin, at time.Duration) time.Duration {
+	if t.scope.FromSend {
+		return at - origin - t.ledger.Stalled(origin, at)
+	}
+	return at - origin
 }
 
 func (t *tally) finish() Metrics {
 	m, header := t.Metrics, t.ledger.Header
+	m.ByAttempts = slices.Clone(m.ByAttempts)
+	if m.DLQ != nil {
+		m.DLQ = new(*m.DLQ) // scaling must not reach back into the tally
+	}
 	m.Unsent = m.Planned - m.Accepted - m.Declined - m.Unknown
 	m.Latency, m.FirstAttempt, m.Accept = t.latency.percentiles(), t.firstAttempt.percentiles(), t.accept.percentiles()
 	m.DLQLatency, m.Lag = t.dlqLatency.percentiles(), t.lag.percentiles()
