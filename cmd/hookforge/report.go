@@ -1,0 +1,66 @@
+package main
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+
+	"github.com/hookforge/hookforge/internal/check"
+	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/ledger"
+	"github.com/hookforge/hookforge/internal/report"
+)
+
+func init() {
+	register("report", "Check a run again from its history, and write its reports.", &reportCommand{})
+}
+
+type reportCommand struct {
+	Folder string `arg:"" name:"run" help:"A run's folder, or a suite's."`
+}
+
+func (c *reportCommand) Help() string {
+	return `It rewrites summary.json, report.html and failures.txt, and exits with the verdict's code.
+A history that was cut short is read as far as it goes.
+
+Example:
+
+  hookforge report results/nightly/outage`
+}
+
+func (c *reportCommand) Run(ctx context.Context) error {
+	dirs, err := report.RunFolders(c.Folder)
+	if err != nil {
+		return err
+	}
+	var runs []report.Summary
+	for _, dir := range dirs {
+		l, err := ledger.Read(filepath.Join(dir, history.FileName))
+		if err != nil {
+			return err
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		s, err := report.WriteRun(dir, l, check.Judge(l))
+		if err != nil {
+			return err
+		}
+		runs = append(runs, s)
+		if len(dirs) == 1 {
+			report.Print(os.Stdout, s)
+		} else {
+			report.PrintLine(os.Stdout, s)
+		}
+	}
+	if len(dirs) > 1 {
+		report.PrintSuite(os.Stdout, runs)
+	}
+	if err := report.MendSuite(c.Folder, runs); err != nil {
+		return err
+	}
+	if code := report.Total(runs).ExitCode(); code != 0 {
+		return exitCode(code)
+	}
+	return nil
+}

@@ -1,0 +1,211 @@
+package report
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hookforge/hookforge/internal/check"
+	"github.com/hookforge/hookforge/internal/ledger"
+	"github.com/hookforge/hookforge/internal/report/format"
+	"github.com/hookforge/hookforge/internal/report/page"
+)
+
+const shownRegressions = 12
+
+func (c Comparison) headline() headline {
+	h := headline{Verdict: check.Pass, Word: "no regression"}
+	compared := format.Plural(len(c.Pairs), "scenario", "scenarios")
+	var names []string
+	for _, p := range c.regressed() {
+		names = append(names, p.New.Scenario)
+	}
+	switch {
+	case len(names) > 0:
+		h = headline{Verdict: check.Fail, Word: "regression"}
+		h.Reason = fmt.Sprintf("%d of %s got worse than the baseline: %s", len(names), compared, format.Some(names, 5))
+	case c.Err() != nil:
+		h = headline{Verdict: check.Inconclusive, Word: "not compared", Reason: c.Err().Error()}
+	default:
+		h.Reason = compared + " compared, and none got worse than the baseline"
+	}
+	if slices.ContainsFunc(c.Pairs, func(p Pair) bool { return p.Base.Forecast != nil || p.New.Forecast != nil }) {
+		h.Word, h.Forecast = "with a forecast: "+h.Word, true
+	}
+	return h
+}
+
+// remarks are what a reader should know besides the regressions. A note that scenarios share is said once.
+func (c Comparison) remarks() []string {
+	remarks, notes, noted := []string{}, []string{}, map[string][]string{}
+	if len(c.Missing) > 0 {
+		remarks = append(remarks, "In the baseline, but not run: "+format.Some(c.Missing, 40))
+	}
+	if len(c.Added) > 0 {
+		remarks = append(remarks, "Not in the baseline, so not compared: "+format.Some(c.Added, 40))
+	}
+	for _, p := range c.Pairs {
+		for _, note := range p.Notes {
+			if noted[note] == nil {
+				notes = append(notes, note)
+			}
+			noted[note] = append(noted[note], p.New.Scenario)
+		}
+	}
+	for _, note := range notes {
+		remarks = append(remarks, "In "+format.Some(noted[note], 3)+", "+note)
+	}
+	return remarks
+}
+
+func (p Pair) firstRegressions() []string {
+	if more := len(p.Regressions) - shownRegressions; more > 0 {
+		return append(slices.Clone(p.Regressions[:shownRegressions]), fmt.Sprintf("and %s more", format.Count(more)))
+	}
+	return p.Regressions
+}
+
+// table is one pair's metrics, or for several pairs a row each.
+func (c Comparison) table() (textColumns int, rows [][]string, bad []bool) {
+	if len(c.Pairs) == 1 {
+		p := c.Pairs[0]
+		rows, bad = [][]string{{p.New.Scenario, "base", "new", "change", "limit"}, {"verdict", p.Base.Word(), p.New.Word(), "", ""}}, []bool{false, false}
+		for _, change := range p.firstChanges() {
+			rows, bad = append(rows, []string{change.Metric, change.Base, change.New, change.Change, change.Limit}), append(bad, change.Regressed)
+		}
+		return 1, rows, bad
+	}
+	rows, bad = [][]string{{"scenario", "verdict", "lost", "exhausted", "duplicates", "p99"}}, []bool{false}
+	for _, p := range c.Pairs {
+		was, now := p.Base.Metrics, p.New.Metrics
+		count := func(a, b int) string { return arrow(format.Count(a), format.Count(b)) }
+		rows = append(rows, []string{p.New.Scenario, arrow(p.Base.Word(), p.New.Word()),
+			count(was.Lost, now.Lost), count(was.Exhausted, now.Exhausted), count(was.Duplicates, now.Duplicates), arrow(p99(was), p99(now))})
+		bad = append(bad, len(p.Regressions) > 0)
+	}
+	return 2, rows, bad
+}
+
+func (p Pair) firstChanges() []Change {
+	return p.Changes[:min(len(p.Changes), len(shownMetrics)+2*shownRegressions)]
+}
+
+func arrow(was, now string) string {
+	if was == now {
+		return now
+	}
+	return was + " → " + now
+}
+
+// Print writes the runs side by side, and then what PrintVerdict does.
+func (c Comparison) Print(w io.Writer) {
+	if len(c.Pairs) > 0 {
+		textColumns, rows, bad := c.table()
+		cells := [][]format.Cell{format.Dim.Cells(rows[0]...)}
+		for i := 1; i < len(rows); i++ {
+			style := format.Normal
+			if bad[i] {
+				style = format.Bad
+			}
+			cells = append(cells, style.Cells(rows[i]...))
+		}
+		format.NewTerminal(w).Table(textColumns, cells)
+	}
+	c.PrintVerdict(w)
+}
+
+// PrintVerdict writes what got worse, and what was not compared.
+func (c Comparison) PrintVerdict(w io.Writer) {
+	t, h := format.NewTerminal(w), c.headline()
+	t.Line()
+	for _, remark := range c.remarks() {
+		t.Paragraph(format.Dim.Of(remark + "."))
+	}
+	for _, p := range c.regressed() {
+		t.Line(format.Bad.Of("WORSE"), format.Bold.Of(p.New.Scenario))
+		for _, regression := range p.firstRegressions() {
+			t.Item(2, format.Normal.Of("-"), format.Normal.Of(regression))
+		}
+	}
+	t.Item(len(h.Word)+2, verdictStyles[h.Verdict].Of(strings.ToUpper(h.Word)), format.Bold.Of(h.Reason))
+}
+
+// Markdown is the comparison for a pull request.
+func (c Comparison) Markdown() string {
+	var md strings.Builder
+	h := c.headline()
+	fmt.Fprintf(&md, "## Against the baseline: %s\n\n%s.\n", h.markdown(), format.Markdown(h.Reason))
+	for _, p := range c.regressed() {
+		fmt.Fprintf(&md, "\n### %s got worse\n\n", format.Markdown(p.New.Scenario))
+		for _, regression := range p.firstRegressions() {
+			md.WriteString(bullet(format.Clip(regression, 400)))
+		}
+	}
+	for _, remark := range c.remarks() {
+		md.WriteString("\n" + format.Markdown(remark) + ".\n")
+	}
+	if len(c.Pairs) > 0 {
+		textColumns, rows, bad := c.table()
+		for i, row := range rows {
+			for k := range row {
+				row[k] = format.Markdown(row[k])
+			}
+			if bad[i] {
+				row[0] = marks[check.Fail] + " " + row[0]
+			}
+		}
+		md.WriteString(folded("Side by side", len(c.Pairs) > 10, format.MarkdownTable(textColumns, rows)))
+	}
+	return md.String()
+}
+
+// Write saves comparison.html and comparison.md.
+func (c Comparison) Write(dir string) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	return errors.Join(c.page().Save(filepath.Join(dir, ComparisonFile)), page.WriteFile(filepath.Join(dir, comparisonMarkdownFile), []byte(c.Markdown())))
+}
+
+type comparisonDocument struct {
+	headline
+	Remarks []string       `json:"remarks"`
+	Pairs   []pairDocument `json:"pairs"`
+}
+
+type pairDocument struct {
+	Base        side     `json:"base"`
+	New         side     `json:"new"`
+	Changes     []Change `json:"changes"`
+	Regressions []string `json:"regressions"`
+}
+
+// side is one run of a pair. A baseline that kept only its summary has no charts.
+type side struct {
+	runRow
+	ByAttempts []int   `json:"by_attempts"`
+	Charts     *charts `json:"charts,omitempty"`
+}
+
+func newSide(s Summary) side {
+	var saved runDocument
+	if s.Dir == "" || page.Load(filepath.Join(s.Dir, PageFile), &saved) != nil || saved.Summary.Run != s.Run {
+		saved.Charts = nil
+	}
+	if c := saved.Charts; c != nil {
+		c.Series = ledger.Series{Step: c.Step, Delivered: c.Delivered, Retries: c.Retries, Backlog: c.Backlog, Latency: c.Latency}
+	}
+	return side{newRunRow(s, "", nil), s.Metrics.ByAttempts, saved.Charts}
+}
+
+func (c Comparison) page() page.Page {
+	doc := comparisonDocument{headline: c.headline(), Remarks: c.remarks(), Pairs: []pairDocument{}}
+	for _, p := range c.Pairs {
+		doc.Pairs = append(doc.Pairs, pairDocument{newSide(p.Base), newSide(p.New), p.firstChanges(), p.firstRegressions()})
+	}
+	return page.Page{Kind: "comparison", Title: "Comparison: " + doc.Word, Document: doc}
+}

@@ -1,0 +1,70 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/ledger"
+	"github.com/hookforge/hookforge/internal/report/format"
+)
+
+type faultKind string
+
+const (
+	chaosFault    faultKind = "chaos"
+	receiverFault faultKind = "receiver"
+	stallFault    faultKind = "stall"
+)
+
+// fault is a named stretch of trouble: a chaos step, a rule's window, or a stall of the harness.
+type fault struct {
+	Kind  faultKind      `json:"kind"`
+	Label string         `json:"label"`
+	From  ledger.Seconds `json:"from"`
+	To    ledger.Seconds `json:"to"`
+}
+
+func (f fault) String() string {
+	return fmt.Sprintf("%s from %s to %s", f.Label, format.Moment(f.From), format.Moment(f.To))
+}
+
+const (
+	mostFaults   = 60
+	notableStall = 250 * time.Millisecond
+)
+
+// faultsDuring lists, by their start, the faults that touched any of some groups within a stretch.
+func faultsDuring(l *ledger.Ledger, groups []history.Group, from, to time.Duration) []fault {
+	faults := []fault{}
+	add := func(kind faultKind, label string, span ledger.Span) {
+		if span.Overlaps(from, to) && len(faults) < mostFaults {
+			faults = append(faults, fault{kind, label, ledger.InSeconds(span.From), ledger.InSeconds(min(span.To, max(l.Now, span.From)))})
+		}
+	}
+	for _, d := range l.Disturbances {
+		add(chaosFault, d.Label(), d.Span)
+	}
+	var windows []history.Window
+	sharers := map[history.Window][]string{}
+	for _, group := range groups {
+		for _, w := range group.Windows {
+			if sharers[w] == nil {
+				windows = append(windows, w)
+			}
+			sharers[w] = append(sharers[w], group.Name)
+		}
+	}
+	for _, w := range windows {
+		add(receiverFault, format.Some(sharers[w], 2)+": "+w.Label, ledger.WindowSpan(w))
+	}
+	for _, stall := range l.Stalls() {
+		if stall.To-stall.From >= notableStall {
+			add(stallFault, "harness stalled", ledger.Span{From: stall.From, To: stall.To})
+		}
+	}
+	slices.SortStableFunc(faults, func(a, b fault) int { return cmp.Compare(a.From, b.From) })
+	return faults
+}

@@ -1,0 +1,127 @@
+package report
+
+import (
+	"encoding/xml"
+	"strings"
+
+	"github.com/hookforge/hookforge/internal/check"
+	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/report/format"
+)
+
+type junitSuites struct {
+	XMLName xml.Name `xml:"testsuites"`
+	junitCounts
+	Suites []junitSuite `xml:"testsuite"`
+}
+
+type junitCounts struct {
+	Name     string `xml:"name,attr"`
+	Tests    int    `xml:"tests,attr"`
+	Failures int    `xml:"failures,attr"`
+	Errors   int    `xml:"errors,attr"`
+	Skipped  int    `xml:"skipped,attr"`
+	Time     string `xml:"time,attr"`
+}
+
+type junitSuite struct {
+	junitCounts
+	Timestamp string      `xml:"timestamp,attr"`
+	Cases     []junitCase `xml:"testcase"`
+}
+
+type junitCase struct {
+	Name    string        `xml:"name,attr"`
+	Class   string        `xml:"classname,attr"`
+	Time    string        `xml:"time,attr"`
+	Failure *junitMessage `xml:"failure"`
+	Error   *junitMessage `xml:"error"`
+	Skipped *junitMessage `xml:"skipped"`
+}
+
+type junitMessage struct {
+	Message string `xml:"message,attr"`
+	Text    string `xml:",chardata"`
+}
+
+// junitXML has a suite for each scenario, and a case for its verdict, each check and each expectation.
+// It is red exactly when the exit code is: an inconclusive case is an error, and a known failure is skipped.
+func junitXML(runs []Summary, against *Comparison) ([]byte, error) {
+	all := junitSuites{junitCounts: junitCounts{Name: "hookforge"}}
+	var took float64
+	for _, s := range runs {
+		suite := junitSuiteOf(s, against)
+		if Total(runs).Skipped == len(runs) {
+			suite.add("some scenario ran", check.Inconclusive, "every scenario was skipped")
+		}
+		all.Suites = append(all.Suites, suite)
+		all.Tests, all.Failures = all.Tests+suite.Tests, all.Failures+suite.Failures
+		all.Errors, all.Skipped = all.Errors+suite.Errors, all.Skipped+suite.Skipped
+		took += float64(s.Duration)
+	}
+	all.Time = strings.TrimSuffix(format.Moment(took), "s")
+	data, err := xml.MarshalIndent(all, "", "  ")
+	return []byte(xml.Header + string(data) + "\n"), err
+}
+
+func junitSuiteOf(s Summary, against *Comparison) junitSuite {
+	suite := junitSuite{Timestamp: s.Started.Format("2006-01-02T15:04:05")}
+	suite.Name, suite.Time = format.Plain(s.Scenario), strings.TrimSuffix(format.Moment(s.Duration), "s")
+	if s.Forecast != nil {
+		suite.Name += " (forecast)"
+	}
+	unlessKnown := func(verdict check.Verdict, known bool) check.Verdict {
+		if known && verdict != check.Pass {
+			return check.Skipped
+		}
+		return verdict
+	}
+
+	verdict := unlessKnown(s.Verdict, s.Known)
+	if s.Ending == history.SetupFailed {
+		verdict = check.Inconclusive
+	}
+	suite.add("verdict", verdict, s.Reason(), append([]string{"Run it again: " + s.Rerun}, s.Reasons...)...)
+	suite.Cases[0].Time = suite.Time
+	for _, c := range s.Checks {
+		details := []string{check.Means(c.Name)}
+		for _, example := range c.Examples {
+			details = append(details, "event "+example.Marker+" ("+example.Group+"): "+example.Detail)
+		}
+		if c.MustFail && c.Verdict == check.Fail {
+			suite.add(c.Name+" fails, as it must", check.Pass, "")
+		} else {
+			suite.add(c.Name, unlessKnown(c.Verdict, c.Known || s.Known), findings(c), details...)
+		}
+	}
+	for _, o := range s.Expectations {
+		suite.add("expect "+o.Expect, unlessKnown(o.Verdict, s.Known), observed(o))
+	}
+	if regressions := against.regressionsOf(s.Scenario); len(regressions) > 0 {
+		suite.add("no regression", check.Fail, regressions[0], regressions...)
+	} else if against.pairOf(s.Scenario) != nil {
+		suite.add("no regression", check.Pass, "")
+	}
+	return suite
+}
+
+func (suite *junitSuite) add(name string, verdict check.Verdict, message string, details ...string) {
+	said := &junitMessage{Message: format.Plain(message)}
+	for _, detail := range details {
+		said.Text += format.Plain(detail) + "\n"
+	}
+	c := junitCase{Name: format.Plain(name), Class: suite.Name, Time: "0"}
+	switch verdict {
+	case check.Fail:
+		c.Failure = said
+		suite.Failures++
+	case check.Inconclusive:
+		c.Error = said
+		suite.Errors++
+	case check.Skipped:
+		c.Skipped = said
+		suite.Skipped++
+	}
+	suite.Cases = append(suite.Cases, c)
+	suite.Tests++
+}

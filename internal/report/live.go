@@ -1,0 +1,101 @@
+package report
+
+import (
+	"sync"
+	"time"
+
+	"github.com/hookforge/hookforge/internal/check"
+	"github.com/hookforge/hookforge/internal/ledger"
+)
+
+// A live page is drawn under the run's lock, so it may take only one part in lookShare of the time.
+const lookShare = 40
+
+// watched is one run on the dashboard.
+type watched struct {
+	scenario string
+
+	mu       sync.Mutex
+	snapshot func(use func(*ledger.Ledger)) // nil once it has finished
+	dir      string
+	document *runDocument
+	nextLook time.Time
+}
+
+func (run *watched) look(use func(*ledger.Ledger)) {
+	if run.snapshot != nil {
+		run.snapshot(func(l *ledger.Ledger) {
+			if l != nil {
+				use(l)
+			}
+		})
+	}
+}
+
+func (run *watched) folder() string {
+	run.mu.Lock()
+	defer run.mu.Unlock()
+	return run.dir
+}
+
+// current is the run's document, which takes several passes over its deliveries and so may be a little old.
+func (run *watched) current() runDocument {
+	run.mu.Lock()
+	defer run.mu.Unlock()
+	if !time.Now().Before(run.nextLook) {
+		run.look(func(l *ledger.Ledger) {
+			began := time.Now()
+			result := check.Judge(l)
+			run.document = new(newRunDocument(l, result, soFar(NewSummary(l, result))))
+			run.nextLook = began.Add(max(time.Since(began)*lookShare, pollEvery/2))
+		})
+	}
+	if run.document == nil {
+		s := run.waiting()
+		return runDocument{headline: s.headline(), Summary: s}
+	}
+	return *run.document
+}
+
+// summary has only the counts that cost nothing, until the run has finished.
+func (run *watched) summary() Summary {
+	run.mu.Lock()
+	defer run.mu.Unlock()
+	if run.snapshot == nil && run.document != nil {
+		return run.document.Summary
+	}
+	s := run.waiting()
+	run.look(func(l *ledger.Ledger) {
+		h := l.Header
+		s = Summary{
+			Scenario: h.Scenario, Description: h.Description, Seed: h.Seed, Target: h.Target, SQS: h.SQS, Verdict: running,
+			Version: h.Version, Started: h.Started, Duration: ledger.InSeconds(l.Now), Host: h.Host, Labels: h.Labels,
+			Metrics: ledger.Metrics{Counts: l.Live()},
+		}
+	})
+	return s
+}
+
+func (run *watched) waiting() Summary {
+	if run.dir != "" {
+		return Summary{Scenario: run.scenario, Verdict: check.Inconclusive, Reasons: []string{"its report could not be written"}}
+	}
+	return Summary{Scenario: run.scenario, Verdict: running, Reasons: []string{"Setting up"}}
+}
+
+// soFar withdraws what only the end of a run can decide. Violations that have been seen stand.
+func soFar(s Summary) Summary {
+	s.Verdict, s.Known, s.Reasons = running, false, []string{}
+	for i := range s.Checks {
+		switch c := &s.Checks[i]; {
+		case c.Verdict == check.Fail && !c.MustFail:
+			s.Reasons = append(s.Reasons, c.Name+" is failing, with "+findings(*c)+" so far")
+		case c.Verdict == check.Pass || c.Verdict == check.Inconclusive:
+			c.Verdict, c.Reason = running, ""
+		}
+	}
+	for i := range s.Expectations {
+		s.Expectations[i].Verdict, s.Expectations[i].Reason = running, ""
+	}
+	return s
+}

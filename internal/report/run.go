@@ -1,0 +1,173 @@
+package report
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/hookforge/hookforge/internal/check"
+	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/ledger"
+	"github.com/hookforge/hookforge/internal/report/format"
+	"github.com/hookforge/hookforge/internal/report/page"
+)
+
+// The page of a run stays small however large the run is.
+const (
+	pageGroups    = 200
+	pageFileBytes = 64 << 10
+)
+
+// runDocument is all that a run's page shows.
+type runDocument struct {
+	headline
+	Summary Summary `json:"summary"`
+	// Seed is text because a script's numbers have only 53 bits.
+	Seed       string            `json:"seed"`
+	Caveat     string            `json:"caveat,omitempty"`
+	Groups     []string          `json:"groups"`
+	GroupCount int               `json:"group_count"`
+	Means      map[string]string `json:"means"`
+	Charts     *charts           `json:"charts,omitempty"`
+	Stories    []story           `json:"stories"`
+	Log        []string          `json:"log,omitempty"`
+	Sources    map[string]string `json:"sources"` // the scenario and the target, by file name
+	Files      []string          `json:"files"`
+}
+
+type charts struct {
+	ledger.Series
+	Faults     []fault           `json:"faults"`
+	Curve      []ledger.Quantile `json:"latency_curve"`
+	DLQLatency []ledger.Quantile `json:"dlq_latency_curve"`
+}
+
+func newRunDocument(l *ledger.Ledger, r check.Result, s Summary) runDocument {
+	doc := runDocument{
+		headline: s.headline(), Summary: s, Seed: strconv.FormatUint(s.Seed, 10), Caveat: s.caveat(),
+		Groups: s.GroupNames(pageGroups), GroupCount: len(s.Groups), Means: map[string]string{},
+		Stories: chooseStories(l, s), Sources: map[string]string{}, Files: []string{},
+	}
+	doc.Summary.Groups, doc.Summary.Conditions.Groups = map[string]ledger.Metrics{}, nil
+	for _, name := range doc.Groups {
+		doc.Summary.Groups[name] = s.Groups[name]
+	}
+	for _, c := range s.Checks {
+		doc.Means[c.Name] = check.Means(c.Name)
+	}
+	if s.ran() {
+		doc.Charts = &charts{l.Series(), faultsDuring(l, l.Header.Groups, 0, l.Now), r.LatencyCurve, r.DLQLatencyCurve}
+	}
+	return doc
+}
+
+// addFolder adds what the run's folder knows and its ledger does not.
+func (doc *runDocument) addFolder(dir string) error {
+	doc.Log = logTail(dir, doc.Summary)
+	for _, name := range []string{ScenarioFile, TargetFile} {
+		if source, err := os.ReadFile(filepath.Join(dir, name)); err == nil {
+			doc.Sources[name] = format.Clip(string(source), pageFileBytes)
+		}
+	}
+	for _, name := range []string{SummaryFile, LogFile, history.FileName} {
+		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
+			doc.Files = append(doc.Files, name)
+		}
+	}
+	return addSenderIDs(dir, doc.Stories)
+}
+
+func (doc runDocument) page() page.Page {
+	return page.Page{Kind: "run", Title: doc.Summary.Scenario + ": " + doc.Word, Document: doc}
+}
+
+// WriteRun writes summary.json, report.html and, on a failure, failures.txt.
+// The history in dir must be closed. The summary is good even if there is an error.
+func WriteRun(dir string, l *ledger.Ledger, r check.Result) (Summary, error) {
+	s := NewSummary(l, r)
+	s.Dir = dir
+	data, err := s.JSON()
+	if err == nil {
+		err = page.WriteFile(filepath.Join(dir, SummaryFile), data)
+	}
+	if err != nil {
+		return s, err
+	}
+
+	doc := newRunDocument(l, r, s)
+	idErr := doc.addFolder(dir)
+	failures := filepath.Join(dir, FailuresFile)
+	if s.Verdict == check.Fail || s.Ending == history.SetupFailed {
+		doc.Files = append(doc.Files, FailuresFile)
+		err = page.WriteFile(failures, failuresText(doc))
+	} else if err = os.Remove(failures); errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return s, errors.Join(idErr, err, doc.page().Save(filepath.Join(dir, PageFile)))
+}
+
+// ReadRun folds the history of a run. The path is its folder, a file in that, or a suite's folder that holds no other run.
+func ReadRun(path string) (dir string, l *ledger.Ledger, err error) {
+	dirs, err := findRuns(path, history.FileName)
+	if err != nil {
+		return "", nil, err
+	}
+	if len(dirs) > 1 {
+		return "", nil, fmt.Errorf("%s holds %d runs: name one, such as %s", path, len(dirs), dirs[0])
+	}
+	l, err = ledger.Read(filepath.Join(dirs[0], history.FileName))
+	return dirs[0], l, err
+}
+
+// RunFolders lists the folders with a history: path itself, or else those directly in it.
+func RunFolders(path string) ([]string, error) { return findRuns(path, history.FileName) }
+
+func findRuns(path, file string) ([]string, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if !info.IsDir() {
+		if !runFiles[info.Name()] {
+			return nil, fmt.Errorf("%s is not a run folder, nor one of its files", path)
+		}
+		path = filepath.Dir(path)
+	}
+	if exists(path, file) {
+		return []string{path}, nil
+	}
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return nil, err
+	}
+	var dirs []string
+	for _, entry := range entries {
+		if dir := filepath.Join(path, entry.Name()); exists(dir, file) {
+			dirs = append(dirs, dir)
+		}
+	}
+	if len(dirs) == 0 {
+		return nil, fmt.Errorf("%s is not a run or a suite: there is no %s in it, nor in a folder directly inside", path, file)
+	}
+	return dirs, nil
+}
+
+func exists(dir, file string) bool {
+	_, err := os.Stat(filepath.Join(dir, file))
+	return err == nil
+}
+
+// runFiles are all that the commands write to a results folder.
+var runFiles = map[string]bool{
+	SummaryFile: true, PageFile: true, FailuresFile: true, ScenarioFile: true, TargetFile: true, LogFile: true, history.FileName: true,
+	IndexFile: true, JUnitFile: true, MarkdownFile: true, ComparisonFile: true, comparisonMarkdownFile: true,
+	capacityPageFile: true, "capacity.json": true, "capacity.md": true,
+}
+
+const (
+	comparisonMarkdownFile = "comparison.md"
+	capacityPageFile       = "capacity.html"
+)

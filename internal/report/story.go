@@ -1,0 +1,201 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/ledger"
+	"github.com/hookforge/hookforge/internal/report/format"
+)
+
+// story is what happened to one delivery, in order.
+type story struct {
+	Title    string `json:"title"`            // why it is told
+	Check    string `json:"check,omitempty"`  // the check or expectation that it broke
+	Detail   string `json:"detail,omitempty"` // how it did
+	Event    int    `json:"event"`
+	Marker   string `json:"marker"`
+	SenderID string `json:"sender_id,omitempty"`
+	Group    string `json:"group"`
+	Endpoint int    `json:"endpoint"`
+	// EndpointID is the sender's.
+	EndpointID string       `json:"endpoint_id,omitempty"`
+	State      ledger.State `json:"state"`
+	Outcome    string       `json:"outcome"`
+	Steps      []step       `json:"steps"`
+	Faults     []fault      `json:"faults"`
+	// Met names the faults, and the receiver's answers other than a plain 2xx.
+	Met []string `json:"met"`
+}
+
+type stepKind string
+
+const (
+	publishStep stepKind = "publish"
+	takenStep   stepKind = "taken"
+	failedStep  stepKind = "failed"
+	deadStep    stepKind = "dead"
+	faultStep   stepKind = "fault"
+	remarkStep  stepKind = "remark"
+)
+
+type step struct {
+	At    ledger.Seconds `json:"at"`
+	Until ledger.Seconds `json:"until"`
+	Kind  stepKind       `json:"kind"`
+	Text  string         `json:"text"`
+}
+
+// mostRequests bounds the story of a sender that never stops retrying.
+const mostRequests = 30
+
+// tell takes the delivery of an event to an endpoint, or its first if it was not for that endpoint.
+func tell(l *ledger.Ledger, event, endpoint int) story {
+	deliveries := l.Story(event)
+	if len(deliveries) == 0 {
+		deliveries = []ledger.Delivery{{Event: ledger.Event{Number: event}, Endpoint: endpoint, State: ledger.NotOwed}}
+	}
+	return tellDelivery(l, &deliveries[max(slices.IndexFunc(deliveries, func(d ledger.Delivery) bool { return d.Endpoint == endpoint }), 0)])
+}
+
+func tellDelivery(l *ledger.Ledger, d *ledger.Delivery) story {
+	group := l.Header.Groups[l.Layout.TopicOf(d.Endpoint).Group]
+	s := story{
+		Event: d.Event.Number, Marker: l.Marker(d.Event.Number), Group: group.Name, Endpoint: d.Endpoint,
+		State: d.State, Outcome: outcomeOf(l, d), Steps: []step{}, Faults: []fault{}, Met: []string{},
+	}
+	if d.Endpoint < len(l.Header.EndpointIDs) {
+		s.EndpointID = l.Header.EndpointIDs[d.Endpoint]
+	}
+	s.addPublish(l, d.Event)
+	s.addRequests(d.Attempts, "attempt")
+	s.addRequests(d.Follows, "followed redirect")
+	for _, at := range d.Letters[:min(len(d.Letters), mostRequests)] {
+		s.add(deadStep, at, at, "arrived in the dead-letter queue")
+	}
+	for _, a := range l.Misrouted {
+		if a.Event == d.Event.Number && len(s.Steps) < 3*mostRequests {
+			s.add(failedStep, a.Arrived, a.Ended, fmt.Sprintf("arrived at endpoint %d, which it was not for", a.Endpoint))
+		}
+	}
+	s.addFaults(l, d, group)
+	if claim := d.Claim; claim != nil {
+		s.add(remarkStep, claim.At, claim.At, fmt.Sprintf("the sender's own record read as %s (%q)", claim.Claim, claim.Value))
+	}
+	if unsettled(d) && l.End != nil {
+		s.add(remarkStep, l.Now, l.Now, "the run ended, with nothing more from the sender")
+	}
+	slices.SortStableFunc(s.Steps, func(a, b step) int { return cmp.Compare(a.At, b.At) })
+	return s
+}
+
+func unsettled(d *ledger.Delivery) bool { return d.State == ledger.Lost || d.State == ledger.Pending }
+
+func (s *story) add(kind stepKind, at, until time.Duration, text string) {
+	s.Steps = append(s.Steps, step{ledger.InSeconds(at), ledger.InSeconds(until), kind, text})
+}
+
+func (s *story) addPublish(l *ledger.Ledger, e ledger.Event) {
+	if !e.Published {
+		return
+	}
+	text := "published: " + string(e.Outcome)
+	if e.Status != 0 {
+		text += fmt.Sprintf(" with %d", e.Status)
+	}
+	text += " after " + format.Duration(e.Answered-e.Sent)
+	if lag := e.Sent - e.Scheduled; lag >= 10*time.Millisecond {
+		text += ", sent " + format.Duration(lag) + " behind schedule"
+	}
+	if refusal := l.Refusal(e.Number); refusal != "" {
+		text += ": " + refusal
+	}
+	s.add(publishStep, e.Sent, e.Answered, text)
+}
+
+func (s *story) addRequests(requests []ledger.Attempt, name string) {
+	for i, a := range requests {
+		if i >= mostRequests && i < len(requests)-1 {
+			continue
+		}
+		kind := failedStep
+		if a.Taken() {
+			kind = takenStep
+		}
+		if met := "the receiver's " + a.Answer(); (kind == failedStep || a.Fault != "") && !slices.Contains(s.Met, met) {
+			s.Met = append(s.Met, met)
+		}
+		text := fmt.Sprintf("%s %d: %s", name, i+1, describe(a))
+		if i > 0 && a.Arrived >= requests[i-1].Ended {
+			text += "; " + format.Duration(a.Arrived-requests[i-1].Ended) + " since the last"
+		}
+		if i > mostRequests {
+			text += fmt.Sprintf(" (%s before it are left out)", format.Count(i-mostRequests))
+		}
+		s.add(kind, a.Arrived, a.Ended, text)
+	}
+}
+
+func describe(a ledger.Attempt) string {
+	parts := []string{a.Answer()}
+	if took := a.Ended - a.Arrived; took >= time.Millisecond {
+		parts[0] += " after " + format.Duration(took)
+	}
+	if a.RetryAfter > 0 {
+		parts = append(parts, "Retry-After "+format.Duration(a.RetryAfter))
+	}
+	if a.HungUp {
+		parts = append(parts, "the sender hung up")
+	}
+	if a.Signature != "" {
+		parts = append(parts, "signature "+string(a.Signature))
+	}
+	if a.Payload != "" {
+		parts = append(parts, "payload "+string(a.Payload))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// addFaults adds those that fell between the delivery's first step and its last, or the run's end if it never settled.
+func (s *story) addFaults(l *ledger.Ledger, d *ledger.Delivery, group history.Group) {
+	if len(s.Steps) == 0 {
+		return
+	}
+	from, to := s.Steps[0].At, s.Steps[0].Until
+	for _, step := range s.Steps {
+		from, to = min(from, step.At), max(to, step.Until)
+	}
+	if unsettled(d) {
+		to = max(to, ledger.InSeconds(l.Now))
+	}
+	s.Faults = faultsDuring(l, []history.Group{group}, from.Duration(), to.Duration())
+	for _, f := range s.Faults {
+		s.Met = append(s.Met, f.String())
+		s.Steps = append(s.Steps, step{f.From, f.To, faultStep, fmt.Sprintf("%s, until %s", f.Label, format.Moment(f.To))})
+	}
+}
+
+func outcomeOf(l *ledger.Ledger, d *ledger.Delivery) string {
+	attempts := format.Plural(len(d.Attempts), "attempt", "attempts")
+	taken, _ := d.Taken()
+	switch {
+	case d.State == ledger.Delivered && d.Event.Published:
+		return fmt.Sprintf("delivered %s after its scheduled time, with %s", format.Duration(taken.Arrived-d.Event.Scheduled), attempts)
+	case d.State == ledger.Rejected:
+		return "rejected: refused for good, after " + attempts
+	case d.State == ledger.Exhausted && d.Dead:
+		return "exhausted: dead-lettered after " + attempts
+	case d.State == ledger.Lost:
+		return fmt.Sprintf("lost: after %s, the sender was silent for over %s", attempts, format.Duration(l.Header.Promises.RetryWithin))
+	case d.State == ledger.NotOwed && !d.Event.Published:
+		return "never published"
+	case d.State == ledger.NotOwed:
+		return fmt.Sprintf("not owed: the publish was %s, and %s followed", d.Event.Outcome, attempts)
+	default:
+		return fmt.Sprintf("%s after %s", d.State, attempts)
+	}
+}

@@ -1,0 +1,199 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hookforge/hookforge/internal/check"
+	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/report/format"
+)
+
+// running stands in for a verdict on a live page. No file holds it.
+const running check.Verdict = "running"
+
+var severity = map[check.Verdict]int{check.Pass: 0, check.Skipped: 1, check.Inconclusive: 2, check.Fail: 3}
+
+var verdictStyles = map[check.Verdict]format.Style{
+	check.Pass: format.Good, check.Skipped: format.Dim, check.Inconclusive: format.Warn, check.Fail: format.Bad,
+}
+
+// Word is the verdict as people read it. A forecast's never reads as a measurement's.
+func (s Summary) Word() string {
+	switch {
+	case s.Ending == history.SetupFailed:
+		return "set-up failed"
+	case s.Forecast != nil && (s.Verdict == check.Pass || s.Verdict == check.Fail):
+		return "forecast: would " + string(s.Verdict)
+	case s.Forecast != nil:
+		return "forecast: " + string(s.Verdict)
+	case s.Known:
+		return "known failure"
+	default:
+		return string(s.Verdict)
+	}
+}
+
+func (s Summary) badge() format.Cell {
+	style := verdictStyles[s.Verdict]
+	switch {
+	case s.Ending == history.SetupFailed:
+		style = format.Bad
+	case s.Known:
+		style = format.Warn
+	case s.Forecast != nil:
+		style = format.Note
+	}
+	return style.Of(strings.ToUpper(s.Word()))
+}
+
+// Reason is the verdict's reason in one sentence.
+func (s Summary) Reason() string {
+	if len(s.Reasons) > 0 {
+		return s.Reasons[0]
+	}
+	m := s.Metrics
+	owed := format.Plural(m.Deliveries, "delivery", "deliveries")
+	switch {
+	case s.Verdict == running:
+		return fmt.Sprintf("%s of %s events accepted so far, and %s", format.Count(m.Accepted), format.Count(m.Planned), s.outcomes())
+	case s.Forecast != nil:
+		return fmt.Sprintf("Of %s, the model predicts %s", owed, s.outcomes())
+	case m.Delivered == m.Deliveries:
+		return fmt.Sprintf("All %s arrived, and %s", owed, s.checksPassed())
+	default:
+		return fmt.Sprintf("All %s are accounted for (%s), and %s", owed, s.outcomes(), s.checksPassed())
+	}
+}
+
+func (s Summary) checksPassed() string {
+	return format.Plural(len(s.checksWith(check.Pass)), "check", "checks") + " passed"
+}
+
+func (s Summary) checksWith(verdict check.Verdict) []check.Check {
+	return slices.DeleteFunc(slices.Clone(s.Checks), func(c check.Check) bool { return c.Verdict != verdict })
+}
+
+// outcomes says where the deliveries ended: "1,990 delivered, 10 exhausted".
+func (s Summary) outcomes() string {
+	m := s.Metrics
+	return format.Count(m.Delivered) + " delivered" +
+		unlessZero(m.Rejected, "rejected") + unlessZero(m.Exhausted, "exhausted") + unlessZero(m.Lost, "lost") + unlessZero(m.Pending, "pending")
+}
+
+func unlessZero(n int, what string) string {
+	if n == 0 {
+		return ""
+	}
+	return ", " + format.Count(n) + " " + what
+}
+
+// ran is false if the load never began.
+func (s Summary) ran() bool { return s.Ending != history.Skipped && s.Ending != history.SetupFailed }
+
+// setting names what was run against what.
+func (s Summary) setting() string {
+	setting := "target " + s.Target
+	if s.SQS != "" {
+		setting += ", SQS " + s.SQS
+	}
+	return fmt.Sprintf("%s, seed %d", setting, s.Seed)
+}
+
+// caveat says that a forecast is one, and is empty for a measurement.
+func (s Summary) caveat() string {
+	if s.Forecast == nil {
+		return ""
+	}
+	caveat := "This is a forecast, played in virtual time: nothing was measured."
+	if s.Forecast.Scale > 1 {
+		caveat += fmt.Sprintf(" It simulated one event in %s, and scaled the counts up.", format.Number(s.Forecast.Scale))
+	}
+	return caveat
+}
+
+// Totals counts a suite's scenarios. Each is in one of them.
+type Totals struct{ Passed, Failed, Known, SetupFailed, Inconclusive, Skipped, Running int }
+
+// Total counts them.
+func Total(runs []Summary) (t Totals) {
+	for _, s := range runs {
+		switch {
+		case s.Ending == history.SetupFailed:
+			t.SetupFailed++
+		case s.Known:
+			t.Known++
+		case s.Verdict == check.Pass:
+			t.Passed++
+		case s.Verdict == check.Fail:
+			t.Failed++
+		case s.Verdict == check.Skipped:
+			t.Skipped++
+		case s.Verdict == running:
+			t.Running++
+		default:
+			t.Inconclusive++
+		}
+	}
+	return t
+}
+
+// Verdict is the suite's. A known failure does not fail it, and it proves nothing if every scenario was skipped.
+func (t Totals) Verdict() check.Verdict {
+	switch {
+	case t.Failed > 0:
+		return check.Fail
+	case t.SetupFailed+t.Inconclusive > 0 || t.Passed+t.Known == 0:
+		return check.Inconclusive
+	default:
+		return check.Pass
+	}
+}
+
+// ExitCode is 1 for a failure, else 2 for a failed set-up, else 3 if inconclusive, else 0.
+func (t Totals) ExitCode() int {
+	switch verdict := t.Verdict(); {
+	case verdict == check.Fail:
+		return 1
+	case t.SetupFailed > 0:
+		return 2
+	case verdict == check.Inconclusive:
+		return 3
+	default:
+		return 0
+	}
+}
+
+func (t Totals) String() string {
+	return format.Count(t.Passed) + " passed" + unlessZero(t.Failed, "failed") + unlessZero(t.Known, "failed as known") +
+		unlessZero(t.SetupFailed, "failed in set-up") + unlessZero(t.Inconclusive, "inconclusive") +
+		unlessZero(t.Skipped, "skipped") + unlessZero(t.Running, "running")
+}
+
+// suiteHeadline gives a suite's verdict, how that is said, and its totals.
+func suiteHeadline(runs []Summary) headline {
+	totals := Total(runs)
+	h := headline{Verdict: totals.Verdict(), Word: string(totals.Verdict())}
+	h.Reason = format.Plural(len(runs), "scenario", "scenarios") + ": " + totals.String()
+	if slices.ContainsFunc(runs, func(s Summary) bool { return s.Forecast != nil }) {
+		h.Word, h.Forecast = Summary{Verdict: h.Verdict, Forecast: &history.Forecast{}}.Word(), true
+	}
+	return h
+}
+
+// headline is the top of a page or of a summary.
+type headline struct {
+	Verdict  check.Verdict `json:"verdict"`
+	Word     string        `json:"word"`
+	Reason   string        `json:"reason"`
+	Forecast bool          `json:"forecast,omitempty"`
+}
+
+func (s Summary) headline() headline {
+	h := headline{Verdict: s.Verdict, Word: s.Word(), Reason: s.Reason(), Forecast: s.Forecast != nil}
+	if s.Ending == history.SetupFailed {
+		h.Verdict = check.Fail
+	}
+	return h
+}
