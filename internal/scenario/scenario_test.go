@@ -158,7 +158,7 @@ func TestMistakes(t *testing.T) {
 		oneSecond + "endpoints: [{rules: [{status: 99}]}]": `2:31: endpoints.0.rules.0.status: 99 is not`,
 		oneSecond + "expect: [lots == 0]":                  `2:10: expect.0: unknown metric "lots": did you mean "lost"?`,
 		oneSecond + "expect: [defalt.lost == 0]":           `2:10: expect.0: unknown group "defalt": did you mean "default"?`,
-		oneSecond + "stop_if: [a.lost > 0]":                `2:11: stop_if.0: unknown group "a"`,
+		oneSecond + "stop_if: [a.backlog > 0]":             `2:11: stop_if.0: unknown group "a"`,
 		oneSecond + "stop_if: [connections > 9]":           `2:11: stop_if.0: connections is only known once`,
 		oneSecond + "must_fail: [noloss]":                  `2:13: must_fail.0: unknown check "noloss": did you mean "no-loss"?`,
 		oneSecond + "warmup: 2s":                           `2:9: warmup: it is longer than the load`,

@@ -36,7 +36,7 @@ func (d *Duration) UnmarshalText(text []byte) error {
 }
 
 func parseDuration(text string) (time.Duration, error) {
-	var total time.Duration
+	total, lastUnit := time.Duration(0), Forever
 	for {
 		number, rest, err := cutNumber(text)
 		if err != nil {
@@ -47,6 +47,11 @@ func parseDuration(text string) (time.Duration, error) {
 		if err != nil {
 			return 0, err
 		}
+		// Otherwise the list [1s 2s] would be one wait of 3s.
+		if unit >= lastUnit {
+			return 0, errors.New("its units must get smaller, as in 1h30m: in a list, put commas between durations")
+		}
+		lastUnit = unit
 		amount, err := parseFloat(number)
 		if err != nil {
 			return 0, err

@@ -36,7 +36,7 @@ func Suggest(word string, valid []string) string {
 // the nearest spelling, or else all of them.
 func Unknown(kind, word string, valid []string) error {
 	if nearest := Suggest(word, valid); nearest != "" {
-		return fmt.Errorf("unknown %s %.60q: did you mean %q?", kind, word, nearest) //nolint:staticcheck // a question ends in a question mark
+		return fmt.Errorf("unknown %s %.60q: did you mean %q?", kind, word, nearest)
 	}
 	return fmt.Errorf("unknown %s %.60q: use one of %s", kind, word, strings.Join(valid, ", "))
 }

@@ -88,6 +88,8 @@ var refused = []struct {
 	{units.Duration(0), "0", "needs a unit"},
 	{units.Duration(0), "1m30", "needs a unit"},
 	{units.Duration(0), "", "start with a number"},
+	{units.Duration(0), "1s 2s", "commas between"},
+	{units.Duration(0), "30s 2m", "commas between"},
 	{units.Duration(0), "-1s", "negative"},
 	{units.Duration(0), "1,5s", "ambiguous"},
 	{units.Duration(0), "1 500ms", "ambiguous"},

@@ -102,6 +102,9 @@ func shapeOf(t reflect.Type) yaml.Kind {
 }
 
 func takesText(t reflect.Type) bool {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
 	return reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]())
 }
 
@@ -168,10 +171,10 @@ func fillStruct(n *yaml.Node, v reflect.Value, at path) *mistake {
 }
 
 // leftOut counts an empty section, whose lines may all be commented out, as
-// absent. An empty number is a mistake.
+// absent. Where a single value could stand, a blank is a mistake.
 func leftOut(value *yaml.Node, t reflect.Type) bool {
 	if isBlank(value) {
-		return shapeOf(t) != yaml.ScalarNode
+		return shapeOf(t) != yaml.ScalarNode && !takesText(t)
 	}
 	return isNull(value) && t != reflect.TypeFor[JSON]()
 }

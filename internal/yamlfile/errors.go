@@ -1,7 +1,6 @@
 package yamlfile
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
@@ -92,36 +91,4 @@ func (f *File) setIn(n *yaml.Node) string {
 		}
 	}
 	return ""
-}
-
-// syntaxHints say what people usually did to get each of the library's messages.
-var syntaxHints = []struct{ message, hint string }{
-	{"mapping values are not allowed", `check the indentation, and put quotes around text that holds ": "`},
-	{"tab character", "indent with spaces"},
-	{"cannot start any token", "indent with spaces, and put quotes around text that starts with % or @"},
-	{"did not find expected key", "check the indentation"},
-	{"did not find expected alphabetic", "put quotes around text that starts with * or &"},
-	{"tag", "put quotes around text that starts with !"},
-	{"unknown escape", "put text with backslashes in single quotes"},
-}
-
-func syntaxMistake(err error) *mistake {
-	syntax, ok := errors.AsType[*yaml.LoadError](err)
-	if !ok {
-		return &mistake{node: position(1, 1), cause: err}
-	}
-	cause := fmt.Sprintf("%.200s", syntax.Message)
-	if strings.Contains(cause, "max depth") {
-		return &mistake{node: position(max(syntax.Mark.Line, 1), max(syntax.Mark.Column, 1)), cause: errTooDeep}
-	}
-	if from := syntax.ContextMark.Line; from > 0 && from != syntax.Mark.Line {
-		cause += fmt.Sprintf(" (%s that begins on line %d)", syntax.ContextMsg, from)
-	}
-	for _, known := range syntaxHints {
-		if strings.Contains(syntax.ContextMsg+" "+syntax.Message, known.message) {
-			cause += ": " + known.hint
-			break
-		}
-	}
-	return &mistake{node: position(max(syntax.Mark.Line, 1), max(syntax.Mark.Column, 1)), cause: errors.New(cause)}
 }

@@ -101,7 +101,7 @@ func parse(data []byte) (*yaml.Node, *mistake) {
 		case errors.Is(err, io.EOF):
 			return new(expander).expand(root, nil)
 		case err != nil:
-			return nil, syntaxMistake(err)
+			return nil, syntaxMistake(text, err)
 		case len(document.Content) == 0 || isBlank(document.Content[0]): // a stray ---
 		case root != nil:
 			return nil, &mistake{node: &document, cause: errors.New("a second document begins here: a file holds only one")}
@@ -127,11 +127,14 @@ func findUnreadable(text []byte) *mistake {
 	return nil
 }
 
-var surrogatePair = regexp.MustCompile(`\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..`)
+var (
+	startsAsJSON  = regexp.MustCompile(`^\s*\{\s*"`)
+	surrogatePair = regexp.MustCompile(`\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..`)
+)
 
 // joinSurrogates rewrites JSON's escape for an emoji, which YAML lacks.
 func joinSurrogates(text []byte) []byte {
-	if !json.Valid(text) {
+	if !startsAsJSON.Match(text) {
 		return text
 	}
 	return surrogatePair.ReplaceAllFunc(text, func(escape []byte) []byte {

@@ -12,7 +12,8 @@ import (
 
 var booleans = map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}
 
-var digitGroups = regexp.MustCompile(`^[-+]?\d+(_\d+)+$`)
+// wholeNumber also matches 5_000, and the 5000.0 of a program that has only floats.
+var wholeNumber = regexp.MustCompile(`^([-+]?\d+(?:_\d+)*)(?:\.00?)?$`)
 
 // fillScalar reads text by the type that is wanted, not by the type that YAML
 // would guess, so a group named 404 or "no" keeps its name.
@@ -21,8 +22,9 @@ func fillScalar(text string, v reflect.Value) error {
 		v.SetString(text)
 		return nil
 	}
-	if text = strings.TrimSpace(text); digitGroups.MatchString(text) {
-		text = strings.ReplaceAll(text, "_", "")
+	text = strings.TrimSpace(text)
+	if whole := wholeNumber.FindStringSubmatch(text); whole != nil {
+		text = strings.ReplaceAll(whole[1], "_", "")
 	}
 	switch {
 	case v.Kind() == reflect.Bool:

@@ -138,7 +138,7 @@ items:
   - {name: "404", <<: [*two, *three], delay: {p50: 1ns, p99: 2ns}}`,
 		"json": `{
 	"$schema": "https:\/\/example.com", "title":"caf\u00e9 \ud83d\ude00", "seed":18446744073709551615, "on":true,
-	"items":[{"name":"a","count":2,"rate":"20/s","delay":"5ns"},{"name":"404","count":2,"rate":null,"delay":{"p50":"1ns","p99":"2ns"}}]}`,
+	"items":[{"name":"a","count":2,"rate":"20/s","delay":"5ns"},{"name":"404","count":2.0,"rate":null,"delay":{"p50":"1ns","p99":"2ns"}}]}`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			if diff := cmp.Diff(want, mustLoad(t, text)); diff != "" {
@@ -196,7 +196,12 @@ var mistakes = []struct{ text, set, want string }{
 	{"# nothing", "", `f.yaml:1:1: the file is empty`},
 	{"title: a\nenv: {A: caf\xe9}", "", `f.yaml:2:13: byte 0xe9 is not text`},
 	{"title: a: b", "", `f.yaml:1:9: mapping values are not allowed in this context: check the indentation`},
-	{"env:\n\tA: b", "", `f.yaml:2:1: found character that cannot start any token: indent with spaces`},
+	{"env:\n\tA: b", "", `f.yaml:2:1: a tab cannot indent`},
+	{"```yaml\ntitle: a\n```", "", `f.yaml:1:1: a Markdown fence`},
+	{"title:\u00a0a\nseed: 1", "", `f.yaml:1:7: a no-break space`},
+	{"// mine\n{\"seed\": 1}", "", `f.yaml:1:1: a comment starts with #`},
+	{"items: [{count: 1.000}]", "", `f.yaml:1:17: items.0.count: "1.000" is not a whole number`},
+	{"items:\n  - delay:\n", "", `f.yaml:2:11: items.0.delay: a value is missing`},
 	{"title: !408", "", `f.yaml:1:8: title: YAML reads !408 as a tag`},
 	{"env: {<<: 1}", "", `f.yaml:1:11: env: << merges keys and values`},
 	{"body: &a [*a]", "", `f.yaml:1:11: body.0: this alias is inside`},
