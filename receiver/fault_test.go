@@ -13,6 +13,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -161,8 +163,7 @@ func refused(url string) bool {
 }
 
 func TestARefuseWindowShutsOneGroupsPort(t *testing.T) {
-	clock := &history.Clock{}
-	r := startRig(t, func(c *Config) { c.Clock = clock }, "[]", "[{during: 1h..2h, fault: refuse}, {attempts: 1, delay: 1h}]")
+	r := startRig(t, nil, "[]", "[{during: 1h..2h, fault: refuse}, {attempts: 1, delay: 1h}]")
 	if hostOf(r.URL(0)) == hostOf(r.URL(1)) {
 		t.Fatal("the groups share a port")
 	}
@@ -180,17 +181,22 @@ func TestARefuseWindowShutsOneGroupsPort(t *testing.T) {
 	dial(t, r.URL(0)).send(0).want(200)
 	r.want(sound(history.Attempt{Status: 200}))
 
-	// The system picks ports for plain sockets, which it must keep off this one.
-	plain := net.Dialer{LocalAddr: net.TCPAddrFromAddrPort(idle.RemoteAddr().(*net.TCPAddr).AddrPort())}
-	idle.Close()
-	if thief, err := plain.Dial("tcp", hostOf(r.URL(0))); err == nil {
-		thief.Close()
-		t.Error("the port is not reserved")
-	}
-
 	r.reopen(port, Forever)
 	dial(t, r.URL(1)).send(1).want(200)
 	r.want(sound(history.Attempt{Event: 1, Endpoint: 1, Status: 200}))
+}
+
+func TestAShutPortStaysReserved(t *testing.T) {
+	r := startRig(t, nil, "[{fault: refuse}]")
+	r.Begin()
+	address, _ := net.ResolveTCPAddr("tcp", hostOf(r.URL(0)))
+	thief, err := (&net.Dialer{LocalAddr: address}).Dial("tcp", hostOf(r.CanaryURL()))
+	if err == nil {
+		thief.Close()
+	}
+	if !errors.Is(err, syscall.EADDRINUSE) {
+		t.Errorf("binding the shut port gave %v", err)
+	}
 }
 
 func TestBeginDrivesTheWindows(t *testing.T) {
@@ -255,4 +261,61 @@ func TestStartSaysWhyItCannot(t *testing.T) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
+}
+
+// A 200 on record that the sender never got would make its retry look like a duplicate.
+func TestShuttingAPortLosesNoRecordedAnswer(t *testing.T) {
+	var recorded, received atomic.Int64
+	r := startRig(t, func(c *Config) {
+		c.Sink = func(record history.Record) {
+			if record.Attempt.Status == 200 {
+				recorded.Add(1)
+			}
+		}
+	}, "[{during: 1h..2h, fault: refuse}, {chance: 20%, delay: 1ms}]")
+	raw := rawRequest(t, r.URL(0), testPayload(nil, 0))
+	for range 30 {
+		var senders sync.WaitGroup
+		for range 8 {
+			w := dial(t, r.URL(0))
+			senders.Go(func() {
+				for answer := make([]byte, 256); ; received.Add(1) {
+					_, _ = w.Write(raw)
+					if _, err := w.Read(answer); err != nil {
+						return
+					}
+				}
+			})
+		}
+		before := received.Load()
+		eventually(t, "traffic", func() bool { return received.Load() > before+20 })
+		r.groupPorts[0].shut(portShut)
+		senders.Wait()
+		r.reopen(r.groupPorts[0], Forever)
+	}
+	if r.Close(); recorded.Load() != received.Load() {
+		t.Errorf("%d answers were recorded, and %d received", recorded.Load(), received.Load())
+	}
+}
+
+func TestRunningOutOfDescriptorsIsReportedAndSurvived(t *testing.T) {
+	r := startRig(t, nil, "[]")
+	var usual syscall.Rlimit
+	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &usual); err != nil {
+		t.Fatal(err)
+	}
+	restore := func() { _ = syscall.Setrlimit(syscall.RLIMIT_NOFILE, &usual) }
+	defer restore()
+	// The limit falls once the caller has its socket, and before the receiver needs one.
+	dialer := net.Dialer{Control: func(string, string, syscall.RawConn) error {
+		return syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: 1, Max: usual.Max})
+	}}
+	conn, err := dialer.Dial("tcp", hostOf(r.URL(0)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	eventually(t, "the shortage", func() bool { return r.Stats().OutOfDescriptors })
+	restore()
+	dial(t, r.URL(0)).send(0).want(200)
 }

@@ -13,7 +13,7 @@ import (
 
 // fingerprint hashes what a JSON text means: the order of keys, white space,
 // escapes and the spelling of numbers make no difference, and all else does.
-// Decoding both sides would take ten times as long, and round the numbers.
+// It reads the text once, builds no tree and rounds no number.
 func fingerprint(text []byte) (sum uint64, valid bool) {
 	w := walker{text: text}
 	sum = w.value(0)

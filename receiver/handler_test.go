@@ -189,7 +189,7 @@ func TestAHandlersMemoryIsBounded(t *testing.T) {
 
 func TestControl(t *testing.T) {
 	h := newHandler(t, Options{})
-	control := Control(map[string]*Handler{"shop": h})
+	control := Groups{"shop": h}.Control()
 	const rules = `[{during: 0s..1h, attempts: 1.., events: 100%, status: 503, retry_after: 2s},
 		{above: 600/m, chance: 0.5%, delay: {p50: 1ms, p99: 2ms}}, {attempts: 2, above: 4, fault: lost-ack, delay: 1ms}]`
 	if got := call(control, "PUT", "/groups/shop/rules", rules); got.Code != 200 {
@@ -225,5 +225,36 @@ func TestControl(t *testing.T) {
 	}
 	if got := call(control, "PUT", "/groups/shop/rules", "[]"); got.Code != 200 || len(h.Rules()) != 0 {
 		t.Errorf("got %d %s", got.Code, got.Body)
+	}
+}
+
+func TestControlOnLoopbackRefusesOtherNames(t *testing.T) {
+	server := httptest.NewServer(Groups{}.Control())
+	defer server.Close()
+	for host, status := range map[string]int{"localhost:1": 200, "127.0.0.1": 200, "[::1]:1": 200, "shop.example": 403} {
+		dial(t, server.URL).write([]byte("GET /groups HTTP/1.1\r\nHost: " + host + "\r\n\r\n")).want(status)
+	}
+}
+
+func TestEachGroupHasAPath(t *testing.T) {
+	groups := Groups{"up": newHandler(t, Options{}), "a/b c": newHandler(t, Options{Rules: []Rule{{Status: 503}}})}
+	for target, want := range map[string]int{"/up": 200, "/up/orders?x=1": 200, "/a%2Fb%20c": 503, "/upper": 404, "/": 404} {
+		if got := call(groups, "POST", target, "").Code; got != want {
+			t.Errorf("%s: got %d, want %d", target, got, want)
+		}
+	}
+	if delete(groups, "up"); call(groups, "POST", "/anywhere", "").Code != 503 {
+		t.Error("a single group does not take every path")
+	}
+}
+
+func TestASendersTextStaysTextOnATerminal(t *testing.T) {
+	attempt := Attempt{
+		Method: "POST", Path: "/a\nb", ID: "\x1b[2J\u202e\x9b", Number: 2, Flaw: Wrong, Reason: "why",
+		Body: `{"é":"` + strings.Repeat("x", 100),
+	}
+	want := `00:00:00.000  POST /a\nb  id \x1b[2J\u202e\x9b  attempt 2  signature WRONG (why)  107 B {"é":"` + strings.Repeat("x", 74) + "..."
+	if diff := cmp.Diff(want, attempt.String()); diff != "" {
+		t.Error(diff)
 	}
 }

@@ -129,10 +129,10 @@ func (l *link) stream(answer Answer) (stop func()) {
 	if answer.Fault == Flood {
 		chunk, every = floodChunk(), floodEvery
 	}
+	_, err := l.conn.Write(append(appendHead(nil, answer), "Content-Type: application/octet-stream\r\nConnection: close\r\n\r\n"...))
 	var writer sync.WaitGroup
 	writer.Go(func() {
 		pace := rate.NewLimiter(rate.Every(every), 1)
-		_, err := l.conn.Write(append(appendHead(nil, answer), "Content-Type: application/octet-stream\r\nConnection: close\r\n\r\n"...))
 		for sent := 0; err == nil && pace.Wait(ctx) == nil; sent++ {
 			// The first chunks are free, so a sender that reads only a little never waits for the budget.
 			if answer.Fault == Flood && sent >= 2 && floodBudget.Wait(ctx) != nil {

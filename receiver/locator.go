@@ -3,7 +3,6 @@ package receiver
 import (
 	"bytes"
 	"regexp"
-	"strings"
 )
 
 // locator finds values in one header: by a pattern if it has one, or else as
@@ -13,8 +12,6 @@ type locator struct {
 	prefix  []byte
 	pattern *regexp.Regexp
 }
-
-const separators = " \t,;"
 
 func newLocator(header, prefix, pattern string) (locator, error) {
 	l := locator{header: header, prefix: []byte(prefix)}
@@ -61,7 +58,7 @@ func (l *locator) find(values [][]byte, text []byte) [][]byte {
 
 func wordEnd(text []byte) int {
 	for i, c := range text {
-		if c <= ';' && strings.IndexByte(separators, c) >= 0 {
+		if c == ' ' || c == ',' || c == ';' || c == '\t' {
 			return i
 		}
 	}

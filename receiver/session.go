@@ -103,8 +103,9 @@ func (c *session) reply(answer Answer) {
 	if answer.Status != http.StatusNoContent {
 		head = append(head, "Content-Length: 0\r\n"...)
 	}
-	c.head = append(head, "\r\n"...)
-	if _, err := c.conn.Write(c.head); err != nil {
+	head = append(head, "\r\n"...)
+	c.head = head
+	if _, err := c.conn.Write(head); err != nil {
 		c.last = true
 	}
 }

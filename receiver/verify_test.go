@@ -128,6 +128,14 @@ func TestSchemesAgainstOpenSSL(t *testing.T) {
 			headerMap{"X-Outpost-Timestamp": "2027-01-15T08:00:00Z", "X-Outpost-Signature": "v0=" + old + "," + inHex("")}, testUnix,
 		},
 		{
+			`{header: X-Outpost-Signature, prefix: v0=, timestamp: {header: X-Outpost-Timestamp, format: rfc3339}}`,
+			headerMap{"X-Outpost-Timestamp": "2027-01-15T09:00:00.5+01:00", "X-Outpost-Signature": "v0=" + inHex("")}, testUnix,
+		},
+		{
+			`{header: X-Convoy-Signature, prefix: v1=, signed: "$timestamp,$body", timestamp: {prefix: t=}}`,
+			headerMap{"X-Convoy-Signature": "t=" + ts + ",v1=" + inHex(ts+",")}, testUnix,
+		},
+		{
 			`{header: X-Convoy-Signature, value: 'v1=([0-9a-f]+)', encoding: hex, signed: "$timestamp,$body", timestamp: {value: 't=(\d+)'}}`,
 			headerMap{"X-Convoy-Signature": "t=" + ts + ",v1=" + inHex(ts+",")}, testUnix,
 		},

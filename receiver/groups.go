@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"net"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/goccy/go-yaml"
 
@@ -16,32 +19,67 @@ import (
 	"github.com/hookforge/hookforge/internal/yamlfile"
 )
 
-// Control is an HTTP API over named Handlers. It shows every request's headers
+// Groups is several Handlers on one server, each under /NAME. A single one takes every path.
+type Groups map[string]*Handler
+
+func (g Groups) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	segment, _, _ := strings.Cut(strings.TrimPrefix(r.URL.EscapedPath(), "/"), "/")
+	name, _ := url.PathUnescape(segment)
+	if len(g) == 1 {
+		name = g.names()[0]
+	}
+	if h := g.find(w, name); h != nil {
+		h.ServeHTTP(w, r)
+	}
+}
+
+func (g Groups) names() []string { return slices.Sorted(maps.Keys(g)) }
+
+// find answers 404 if it returns nil.
+func (g Groups) find(w http.ResponseWriter, name string) *Handler {
+	if g[name] == nil {
+		http.Error(w, units.Unknown("group", name, g.names()).Error(), http.StatusNotFound)
+	}
+	return g[name]
+}
+
+// Control is an HTTP API over the groups. It shows every request's headers
 // and body, so keep it off the address that senders reach.
 //
 //	GET /groups                          the names
 //	GET /groups/{name}/rules             as YAML
 //	PUT /groups/{name}/rules             from YAML or JSON
 //	GET /groups/{name}/attempts?after=N  those whose seq is above N
-func Control(groups map[string]*Handler) http.Handler {
-	names := slices.Sorted(maps.Keys(groups))
+func (g Groups) Control() http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /groups", func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, names) })
+	mux.HandleFunc("GET /groups", func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, g.names()) })
 	for pattern, action := range map[string]func(*Handler, http.ResponseWriter, *http.Request) error{
 		"GET /groups/{name}/rules":    (*Handler).getRules,
 		"PUT /groups/{name}/rules":    (*Handler).putRules,
 		"GET /groups/{name}/attempts": (*Handler).getAttempts,
 	} {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			name := r.PathValue("name")
-			if groups[name] == nil {
-				http.Error(w, units.Unknown("group", name, names).Error(), http.StatusNotFound)
-			} else if err := action(groups[name], w, r); err != nil {
-				http.Error(w, err.Error(), http.StatusBadRequest)
+			if h := g.find(w, r.PathValue("name")); h != nil {
+				if err := action(h, w, r); err != nil {
+					http.Error(w, err.Error(), http.StatusBadRequest)
+				}
 			}
 		})
 	}
-	return mux
+	return localNamesOnly(mux)
+}
+
+// localNamesOnly keeps out a web page whose own domain has been pointed at loopback.
+func localNamesOnly(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+		host := (&url.URL{Host: r.Host}).Hostname()
+		if local != nil && local.IP.IsLoopback() && host != "localhost" && net.ParseIP(host) == nil {
+			http.Error(w, "on loopback, reach this API as localhost or by its IP address", http.StatusForbidden)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
 }
 
 func (h *Handler) getRules(w http.ResponseWriter, _ *http.Request) error {

@@ -1,0 +1,141 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hookforge/hookforge/internal/scenario"
+	"github.com/hookforge/hookforge/internal/yamlfile"
+	"github.com/hookforge/hookforge/receiver"
+)
+
+func init() {
+	register("receiver", "Run the fake receiver on its own, for any sender.", &receiverCommand{})
+}
+
+type receiverCommand struct {
+	Scenario  string   `arg:"" optional:"" help:"A scenario's file or built-in name, for its groups' rules. Without one, every answer is 200."`
+	Listen    string   `default:"127.0.0.1:9000" placeholder:"ADDR" help:"Address for the sender's requests."`
+	Control   string   `default:"127.0.0.1:0" placeholder:"ADDR" help:"Address of the control API, which checks no credentials; a free port by default."`
+	Secret    string   `env:"HOOKFORGE_SECRET" help:"Verify each request's signature with this secret."`
+	Signature string   `placeholder:"SCHEME" help:"hookforge (the default), standard-webhooks, svix, stripe, github, shopify, slack, or a scheme spelled out in YAML."`
+	IDHeader  string   `placeholder:"NAME" help:"The header with the event's ID, if no preset's sender uses it."`
+	IDPath    string   `placeholder:"PATH" help:"The JSON path of the event's ID in the body."`
+	Set       []string `sep:"none" placeholder:"KEY=VALUE" help:"Change a value of the scenario."`
+}
+
+func (c *receiverCommand) Help() string {
+	return `Each of the scenario's groups gets a path, and each request a line on stdout.
+
+Example:
+
+  hookforge receiver mixed-faults --secret "$SECRET" --signature stripe --control 127.0.0.1:9001
+  curl http://127.0.0.1:9001/groups`
+}
+
+func (c *receiverCommand) Run(ctx context.Context) error {
+	options, err := c.options()
+	if err != nil {
+		return err
+	}
+	plan, err := c.load()
+	if err != nil {
+		return err
+	}
+	groups := receiver.Groups{}
+	for _, group := range plan.Endpoints {
+		options.Seed, options.Rules = plan.Seed, group.Rules
+		options.OnArrival = func(attempt receiver.Attempt, answer receiver.Answer) { fmt.Printf("%v  -> %v\n", attempt, answer) }
+		if groups[group.Name], err = receiver.New(options); err != nil {
+			return err
+		}
+	}
+
+	failed := make(chan error, 2)
+	hooks, err := serveHTTP(c.Listen, groups, failed)
+	if err != nil {
+		return fmt.Errorf("--listen: %w", err)
+	}
+	defer hooks.Close()
+	control, err := serveHTTP(c.Control, groups.Control(), failed)
+	if err != nil {
+		return fmt.Errorf("--control: %w", err)
+	}
+	defer control.Close()
+	for _, group := range plan.Endpoints {
+		defer groups[group.Name].Close()
+		fmt.Fprintf(os.Stderr, "Receiving on http://%s/%s\n", hooks.Addr, url.PathEscape(group.Name))
+	}
+	fmt.Fprintf(os.Stderr, "Control API on http://%s/groups\n", control.Addr)
+	select {
+	case <-ctx.Done():
+		return nil
+	case err := <-failed:
+		return err
+	}
+}
+
+func (c *receiverCommand) options() (receiver.Options, error) {
+	options := receiver.Options{Secret: c.Secret, IDHeader: c.IDHeader, IDPath: c.IDPath}
+	if c.Secret == "" {
+		if c.Signature != "" {
+			return options, errors.New("--signature needs --secret")
+		}
+		return options, nil
+	}
+	options.Signature = &receiver.Signature{}
+	if !strings.Contains(c.Signature, ":") {
+		return options, options.Signature.UnmarshalText([]byte(cmp.Or(c.Signature, "hookforge")))
+	}
+	file, err := yamlfile.Parse("--signature", []byte(c.Signature))
+	if err != nil {
+		return options, err
+	}
+	return options, file.Decode(options.Signature)
+}
+
+func (c *receiverCommand) load() (*scenario.Scenario, error) {
+	if c.Scenario == "" {
+		if len(c.Set) > 0 {
+			return nil, errors.New("--set needs a scenario to change")
+		}
+		return &scenario.Scenario{Seed: 1, Endpoints: []scenario.Group{{Name: "default"}}}, nil
+	}
+	sources, err := scenario.Find([]string{c.Scenario})
+	if err != nil {
+		return nil, err
+	}
+	if len(sources) > 1 {
+		return nil, fmt.Errorf("%s is %d scenarios, and the receiver serves one", c.Scenario, len(sources))
+	}
+	file, err := sources[0].Parse()
+	if err != nil {
+		return nil, err
+	}
+	sets := c.Set
+	if !slices.Contains(file.Keys(), "load") {
+		// Nothing is generated here, so a file may leave the load out.
+		sets = append([]string{"load=[{rate: 1/h, for: 720h}]"}, sets...)
+	}
+	return scenario.Load(sources[0], sets)
+}
+
+// serveHTTP returns a running server, whose Addr is the one that was bound.
+func serveHTTP(address string, handler http.Handler, failed chan<- error) (*http.Server, error) {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	server := &http.Server{Addr: listener.Addr().String(), Handler: handler, ReadHeaderTimeout: time.Minute}
+	go func() { failed <- server.Serve(listener) }()
+	return server, nil
+}
