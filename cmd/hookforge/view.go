@@ -3,10 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
-	"net"
-	"net/http"
 	"os"
-	"time"
 
 	"github.com/hookforge/hookforge/internal/report"
 )
@@ -14,8 +11,8 @@ import (
 func init() { register("view", "Browse runs in a browser.", &viewCommand{}) }
 
 type viewCommand struct {
-	Dir    string `arg:"" optional:"" default:"results" type:"existingdir" help:"A folder of suites, a suite's or a run's. By default, results."`
-	Listen string `default:"127.0.0.1:8089" placeholder:"ADDR" help:"Address to listen on. There is no log-in."`
+	Dir    string  `arg:"" optional:"" default:"results" type:"existingdir" help:"A folder of suites, a suite's or a run's. By default, results."`
+	Listen address `default:"127.0.0.1:8089" placeholder:"ADDR" help:"Address to listen on. There is no log-in."`
 }
 
 func (c *viewCommand) Help() string {
@@ -27,15 +24,13 @@ Example:
 }
 
 func (c *viewCommand) Run(ctx context.Context) error {
-	listener, err := net.Listen("tcp", c.Listen)
+	failed := make(chan error, 1)
+	server, err := serveHTTP(string(c.Listen), report.NewViewer(c.Dir), failed)
 	if err != nil {
 		return fmt.Errorf("--listen: %w", err)
 	}
-	server := &http.Server{Handler: report.NewViewer(c.Dir), ReadHeaderTimeout: 10 * time.Second}
 	defer server.Close()
-	fmt.Fprintf(os.Stderr, "The runs in %s are at http://%s/\n", c.Dir, listener.Addr())
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
+	fmt.Fprintf(os.Stderr, "The runs in %s are at http://%s/\n", c.Dir, server.Addr)
 	select {
 	case <-ctx.Done():
 		return nil

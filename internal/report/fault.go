@@ -60,11 +60,23 @@ func faultsDuring(l *ledger.Ledger, groups []history.Group, from, to time.Durati
 	for _, w := range windows {
 		add(receiverFault, format.Some(sharers[w], 2)+": "+w.Label, ledger.WindowSpan(w))
 	}
-	for _, stall := range l.Stalls() {
-		if stall.To-stall.From >= notableStall {
-			add(stallFault, "harness stalled", ledger.Span{From: stall.From, To: stall.To})
-		}
+	for _, span := range stalledSpans(l) {
+		add(stallFault, "stalls of the harness", span)
 	}
 	slices.SortStableFunc(faults, func(a, b fault) int { return cmp.Compare(a.From, b.From) })
 	return faults
+}
+
+// stalledSpans joins the stalls that follow closely, since a starved harness has many.
+func stalledSpans(l *ledger.Ledger) (spans []ledger.Span) {
+	for _, stall := range l.Stalls() {
+		switch last := len(spans) - 1; {
+		case stall.To-stall.From < notableStall:
+		case last >= 0 && stall.From-spans[last].To < time.Second:
+			spans[last].To = stall.To
+		default:
+			spans = append(spans, ledger.Span{From: stall.From, To: stall.To})
+		}
+	}
+	return spans
 }

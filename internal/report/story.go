@@ -126,7 +126,7 @@ func (s *story) addRequests(requests []ledger.Attempt, name string) {
 		if a.Taken() {
 			kind = takenStep
 		}
-		if met := "the receiver's " + a.Answer(); (kind == failedStep || a.Fault != "") && !slices.Contains(s.Met, met) {
+		if met := "the receiver's " + a.Answer(); (kind == failedStep && a.Status != 0 || a.Fault != "") && !slices.Contains(s.Met, met) {
 			s.Met = append(s.Met, met)
 		}
 		text := fmt.Sprintf("%s %d: %s", name, i+1, describe(a))
