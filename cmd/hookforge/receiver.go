@@ -24,8 +24,8 @@ func init() {
 
 type receiverCommand struct {
 	Scenario  string   `arg:"" optional:"" help:"A scenario's file or built-in name, for its groups' rules. Without one, every answer is 200."`
-	Listen    string   `default:"127.0.0.1:9000" placeholder:"ADDR" help:"Address for the sender's requests."`
-	Control   string   `default:"127.0.0.1:0" placeholder:"ADDR" help:"Address of the control API, which checks no credentials; a free port by default."`
+	Listen    address  `default:"127.0.0.1:9000" placeholder:"ADDR" help:"Address for the sender's requests."`
+	Control   address  `default:"127.0.0.1:0" placeholder:"ADDR" help:"Address of the control API, which checks no credentials; a free port by default."`
 	Secret    string   `env:"HOOKFORGE_SECRET" help:"Verify each request's signature with this secret."`
 	Signature string   `placeholder:"SCHEME" help:"hookforge (the default), standard-webhooks, svix, stripe, github, shopify, slack, or a scheme spelled out in YAML."`
 	IDHeader  string   `placeholder:"NAME" help:"The header with the event's ID, if no preset's sender uses it."`
@@ -61,12 +61,12 @@ func (c *receiverCommand) Run(ctx context.Context) error {
 	}
 
 	failed := make(chan error, 2)
-	hooks, err := serveHTTP(c.Listen, groups, failed)
+	hooks, err := serveHTTP(string(c.Listen), groups, failed)
 	if err != nil {
 		return fmt.Errorf("--listen: %w", err)
 	}
 	defer hooks.Close()
-	control, err := serveHTTP(c.Control, groups.Control(), failed)
+	control, err := serveHTTP(string(c.Control), groups.Control(), failed)
 	if err != nil {
 		return fmt.Errorf("--control: %w", err)
 	}
@@ -130,8 +130,8 @@ func (c *receiverCommand) load() (*scenario.Scenario, error) {
 }
 
 // serveHTTP returns a running server, whose Addr is the one that was bound.
-func serveHTTP(address string, handler http.Handler, failed chan<- error) (*http.Server, error) {
-	listener, err := net.Listen("tcp", address)
+func serveHTTP(at string, handler http.Handler, failed chan<- error) (*http.Server, error) {
+	listener, err := net.Listen("tcp", at)
 	if err != nil {
 		return nil, err
 	}
