@@ -163,6 +163,7 @@ func (f *File) Keys() []string {
 // YAML is the document as resolved: sets applied, aliases expanded, comments
 // left out. It decodes to the same values.
 func (f *File) YAML() []byte {
+	f.root.Style &^= yaml.FlowStyle // or a JSON file would become one long line
 	keepBlanks(f.root)
 	text, err := yaml.Dump(f.root, yaml.WithV3Defaults(), yaml.WithIndent(2), yaml.WithLineWidth(-1))
 	if err != nil {
