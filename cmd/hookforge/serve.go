@@ -16,11 +16,11 @@ import (
 func init() { register("serve", "Run the reference webhook sender.", &serveCommand{}) }
 
 type serveCommand struct {
-	Listen string `env:"HOOKFORGE_LISTEN" default:"127.0.0.1:8080" help:"The API's address."`
-	APIKey string `env:"HOOKFORGE_API_KEY" placeholder:"KEY" help:"The key that callers send. Without it, one is made and printed at the first start."`
-	Store  string `env:"HOOKFORGE_STORE" default:"hookforge.db" help:"A SQLite path, a postgres:// URL, or memory."`
-	Queue  string `env:"HOOKFORGE_QUEUE" default:"memory" help:"An SQS queue's URL, or memory."`
-	DLQ    string `env:"HOOKFORGE_DLQ" placeholder:"URL" help:"Where dead letters are read from. By default, the queue's redrive target."`
+	Listen address `env:"HOOKFORGE_LISTEN" default:"127.0.0.1:8080" help:"The API's address. A bare port is on loopback."`
+	APIKey string  `env:"HOOKFORGE_API_KEY" placeholder:"KEY" help:"The key that callers send. Without it, one is made and printed at the first start."`
+	Store  string  `env:"HOOKFORGE_STORE" default:"hookforge.db" help:"A SQLite path, a postgres:// URL, or memory."`
+	Queue  string  `env:"HOOKFORGE_QUEUE" default:"memory" help:"An SQS queue's URL, or memory."`
+	DLQ    string  `env:"HOOKFORGE_DLQ" placeholder:"URL" help:"Where dead letters are read from. By default, the queue's redrive target."`
 
 	Timeout     time.Duration   `env:"HOOKFORGE_TIMEOUT" default:"10s" help:"The longest that an attempt may take."`
 	MaxAttempts int             `env:"HOOKFORGE_MAX_ATTEMPTS" placeholder:"N" help:"Attempts at a delivery. By default the SQS queue's maxReceiveCount, or 10 in memory."`
@@ -48,7 +48,7 @@ func (r *intakeRate) UnmarshalText(text []byte) error {
 func (c *serveCommand) Help() string {
 	return `Examples:
   hookforge serve
-  hookforge serve --listen :8080 --store postgres://hooks@db/hooks --queue https://sqs.eu-west-1.amazonaws.com/123456789012/jobs`
+  hookforge serve --listen 0.0.0.0:8080 --store postgres://hooks@db/hooks --queue https://sqs.eu-west-1.amazonaws.com/123456789012/jobs`
 }
 
 func (c *serveCommand) Run(ctx context.Context) error {
@@ -60,7 +60,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 
 func (c *serveCommand) config() service.Config {
 	return service.Config{
-		Listen: c.Listen, APIKey: c.APIKey, Store: c.Store, Queue: c.Queue, DLQ: c.DLQ,
+		Listen: string(c.Listen), APIKey: c.APIKey, Store: c.Store, Queue: c.Queue, DLQ: c.DLQ,
 		Timeout: c.Timeout, MaxAttempts: c.MaxAttempts, Backoff: c.Backoff, Lease: c.Lease, Retention: c.Retention,
 		Concurrency: c.Concurrency, EndpointConcurrency: c.EndpointConcurrency,
 		RateLimit: float64(c.RateLimit.Rate), AllowNetwork: c.AllowNetwork,

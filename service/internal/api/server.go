@@ -6,8 +6,10 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
+	"runtime/debug"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -96,6 +98,8 @@ func NewServer(setup Setup) *fasthttp.Server {
 func (s *server) serve(c *fasthttp.RequestCtx) {
 	underWay := s.requests.Add(1)
 	defer s.requests.Add(-1)
+	defer s.count(c)
+	defer s.survive(c)
 
 	var err error
 	switch path := c.URI().PathOriginal(); { // not normalised, so that the gate and the router agree
@@ -113,7 +117,15 @@ func (s *server) serve(c *fasthttp.RequestCtx) {
 		discardBody(c)
 		writeProblem(c, s.explain(err))
 	}
-	s.count(c)
+}
+
+// survive keeps one request's panic from ending the process, as net/http would.
+func (s *server) survive(c *fasthttp.RequestCtx) {
+	if cause := recover(); cause != nil {
+		s.Log.Error().Str("panic", fmt.Sprint(cause)).Bytes("stack", debug.Stack()).Msg("could not serve a request")
+		c.SetConnectionClose()
+		writeProblem(c, problem(http.StatusInternalServerError, "the request met a fault in the service"))
+	}
 }
 
 func (s *server) authorized(c *fasthttp.RequestCtx) bool {

@@ -76,8 +76,7 @@ func (s *Store) ReplayEndpoint(ctx context.Context, id EndpointID) (total int, e
 	}
 	// The bounds keep a delivery that dies meanwhile from being replayed for ever.
 	for after, end := int64(0), s.ids.next(time.Now()); ; {
-		keys, err := s.keys(ctx, `WHERE `+isDead+` AND endpoint_id = $1 AND event_id > $2 AND event_id < $3 ORDER BY event_id LIMIT 500`,
-			int64(id), after, end)
+		keys, err := s.deadAfter(ctx, id, after, end)
 		if err != nil || len(keys) == 0 {
 			return total, err
 		}
@@ -87,6 +86,11 @@ func (s *Store) ReplayEndpoint(ctx context.Context, id EndpointID) (total int, e
 		}
 		total, after = total+n, int64(keys[len(keys)-1].Event)
 	}
+}
+
+func (s *Store) deadAfter(ctx context.Context, id EndpointID, after, end int64) ([]Key, error) {
+	return s.keys(ctx, `WHERE `+isDead+` AND endpoint_id = $1 AND event_id > $2 AND event_id < $3 ORDER BY event_id LIMIT 500`,
+		int64(id), after, end)
 }
 
 func (s *Store) replay(keys []Key) (replayed int, err error) {

@@ -10,7 +10,7 @@ import (
 )
 
 // listWindow is the most deliveries that one page looks through.
-const listWindow = 100_000
+var listWindow = 100_000
 
 // Filter selects deliveries, newest first.
 type Filter struct {
@@ -72,7 +72,7 @@ func indexedSource(db *session, status *policy.Status, endpoint string) (string,
 	}
 	// Owed deliveries are indexed by time due, so they must be few enough to sort.
 	// The LIMIT makes the database read them by those indexes first.
-	const few = listWindow / 5
+	few := listWindow / 5
 	owed := fmt.Sprintf(`(SELECT * FROM deliveries WHERE %s AND %s UNION ALL SELECT * FROM deliveries WHERE %s AND %[2]s LIMIT %[4]d)`,
 		inOutbox, endpoint, inQueue, listWindow)
 	var n int

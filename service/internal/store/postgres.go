@@ -22,10 +22,12 @@ const callTimeout = 30 * time.Second
 
 // Every statement is written for an index. A plan is cached while the tables
 // are still empty, when a scan would look best, so scans are ruled out.
+// The timeouts free the locks of a replica that has stalled, and commits are always synced.
 const sessionSettings = `
 	SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
 	SET enable_material = off; SET enable_memoize = off; SET jit = off; SET plan_cache_mode = force_generic_plan;
-	SET default_transaction_isolation = 'read committed'; SET idle_in_transaction_session_timeout = %d`
+	SET default_transaction_isolation = 'read committed'; SET idle_in_transaction_session_timeout = %d; SET tcp_user_timeout = %[1]d;
+	SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
 
 func openPostgres(address string, lease time.Duration) (dialect, error) {
 	config, err := pgx.ParseConfig(address)

@@ -1,0 +1,50 @@
+package store
+
+import (
+	"flag"
+	"testing"
+	"time"
+
+	"github.com/hookforge/hookforge/service/policy"
+)
+
+var tableRows = flag.Int("store.rows", 1_000_000, "deliveries in the table that BenchmarkLargeTable reads")
+
+// A thousand endpoints share the rows. The oldest tenth is in the outbox, and a few are dead or queued.
+func BenchmarkLargeTable(b *testing.B) {
+	for _, name := range []string{"sqlite", "postgres"} {
+		b.Run(name, func(b *testing.B) {
+			s, ctx := open(b, backEnds[name](b)), b.Context()
+			owed := "i * 10 < " + flag.Lookup("store.rows").Value.String()
+			fill(b, s, *tableRows, `i % 1000 + 1`, `CASE WHEN `+owed+` THEN 0 WHEN i % 997 = 0 THEN 3 WHEN i % 991 = 0 THEN 1 ELSE 2 END`,
+				`CASE WHEN `+owed+` THEN 1 WHEN i % 997 <> 0 AND i % 991 = 0 THEN 2 ELSE 0 END`)
+			measure := func(name string, call func() error) {
+				b.Run(name, func(b *testing.B) {
+					for b.Loop() {
+						check(b, call())
+					}
+				})
+			}
+			for name, status := range map[string]*policy.Status{
+				"any": nil, "pending": new(policy.Pending), "retrying": new(policy.Retrying), "delivered": new(policy.Delivered), "dead": new(policy.Dead),
+			} {
+				for suffix, endpoint := range map[string]EndpointID{"": 0, "-by-endpoint": 7} {
+					measure("list-"+name+suffix, func() error {
+						_, _, err := s.Deliveries(ctx, Filter{Status: status, Endpoint: endpoint, Limit: 100})
+						return err
+					})
+				}
+			}
+			measure("event", func() error { _, err := s.Event(ctx, 5000); return err })
+			measure("survey", func() error { _, err := s.Survey(ctx); return err })
+			measure("due", func() error { _, _, err := s.Due(ctx, 7, time.Now(), func(int) int { return 100 }); return err })
+			measure("overdue", func() error {
+				_, err := s.Overdue(ctx, time.UnixMicro(2), 100, func(Delivery) bool { return false })
+				return err
+			})
+			measure("find-dead", func() error { _, err := s.deadAfter(ctx, 7, 0, 1<<62); return err })
+			after := EventID(*tableRows / 2)
+			measure("prune", func() (err error) { after, err = s.Prune(after, time.Now()); return err })
+		})
+	}
+}
