@@ -42,13 +42,12 @@ func (run *watched) folder() string {
 func (run *watched) current() runDocument {
 	run.mu.Lock()
 	defer run.mu.Unlock()
-	if !time.Now().Before(run.nextLook) {
+	if began := time.Now(); !began.Before(run.nextLook) {
 		run.look(func(l *ledger.Ledger) {
-			began := time.Now()
 			result := check.Judge(l)
 			run.document = new(newRunDocument(l, result, soFar(NewSummary(l, result))))
-			run.nextLook = began.Add(max(time.Since(began)*lookShare, pollEvery/2))
 		})
+		run.nextLook = began.Add(max(time.Since(began)*lookShare, pollEvery/2))
 	}
 	if run.document == nil {
 		s := run.waiting()

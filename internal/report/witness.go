@@ -90,7 +90,7 @@ func witnessOf(l *ledger.Ledger, o check.Observation) *witness {
 	if shows == nil {
 		return nil
 	}
-	return &witness{title: "Bears on " + o.Expect, check: o.Expect, score: func(d *ledger.Delivery) int64 {
+	return &witness{title: "An example for " + o.Expect, check: o.Expect, score: func(d *ledger.Delivery) int64 {
 		if e.Group != "" && l.Header.Groups[d.Event.Group].Name != e.Group || e.Scheduled != nil && !e.Scheduled.Contains(d.Event.Scheduled) {
 			return 0
 		}

@@ -1,6 +1,7 @@
 // Charts, on uPlot. Colours are the names of the style sheet's variables.
 "use strict";
 
+// The style sheet gives .lanes the same margins.
 const axisWidth = 56;
 const rightPadding = 14;
 
@@ -102,17 +103,25 @@ function shade(plot, faults) {
   ctx.restore();
 }
 
+// busyPoints leaves out the end of a run in which the harness only waited to be sure.
+function busyPoints(c) {
+  const rates = [c.offered, c.accepted, c.delivered, c.retries, c.dlq, ...Object.values(c.answers ?? {})].filter(Boolean);
+  const last = c.backlog.findLastIndex((level, i) => level !== (c.backlog[i - 1] ?? 0) || rates.some((rate) => rate[i] > 0));
+  const faultsEnd = Math.max(0, ...c.faults.map((fault) => fault.to / c.step));
+  const points = Math.ceil(Math.max(last + 1, faultsEnd) * 1.08) + 1;
+  return points < 0.85 * c.backlog.length ? points : c.backlog.length;
+}
+
 // faultLanes names the shaded faults above the charts: a lane for each name, on the same axis.
-function faultLanes(faults, end) {
+function faultLanes(faults, start, end) {
   const lanes = new Map();
   for (const fault of faults) lanes.set(fault.label, [...(lanes.get(fault.label) ?? []), fault]);
-  const percent = (at) => (100 * Math.min(at, end)) / end;
-  return lanes.size > 0 && el("div.lanes", { style: { margin: `0 ${rightPadding}px 0 ${axisWidth}px` } }, [...lanes].map(([label, spans]) => {
+  const percent = (at) => Math.min(Math.max((100 * (at - start)) / (end - start), 0), 100);
+  return lanes.size > 0 && el("div.lanes", [...lanes].map(([label, spans]) => {
     const [{ from, to, kind }] = spans;
     const when = spans.length > 1 ? `${spans.length} times` : `${fmt.seconds(from)} to ${fmt.seconds(to)}`;
-    const side = percent(from) < 55 ? { "margin-left": percent(from) + "%" } : { "margin-right": 100 - percent(to) + "%", "text-align": "right" };
     return el("div.lane", { style: { "--colour": `var(--${kind})` } },
-      el("p", { style: side, title: label }, el("b", label), " ", when),
+      el("p", { style: { "--start": percent(from) + "%" } }, el("span", { title: label }, el("b", label), " ", when)),
       spans.map((span) => el("i", { style: { left: percent(span.from) + "%", width: percent(span.to) - percent(span.from) + "%" } })));
   }));
 }

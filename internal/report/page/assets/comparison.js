@@ -43,7 +43,7 @@ function roughCurve(latency) {
 function overlays(sides, sync) {
   if (sides.length === 0) return null;
   const all = sides.map((side) => side.run.charts);
-  const end = Math.max(...all.map((c) => c.step * c.backlog.length));
+  const end = Math.max(...all.map((c) => c.step * busyPoints(c)));
   const step = Math.max(Math.min(...all.map((c) => c.step)), end / 800);
   const x = Array.from({ length: Math.round(end / step) + 1 }, (_, i) => i * step);
   const { faults } = all.at(-1);
@@ -55,7 +55,7 @@ function overlays(sides, sync) {
     }),
   });
   return [
-    faultLanes(faults, end),
+    faultLanes(faults, 0, end),
     over("Delivered, per second", (c) => c.delivered),
     over("Retries, per second", (c) => c.retries),
     over("Backlog", (c) => c.backlog),

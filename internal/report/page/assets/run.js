@@ -57,15 +57,17 @@ function outcomes(doc) {
 
 const answerColours = { "2xx": "delivered", "3xx": "teal", "4xx": "rejected", 408: "brown", 429: "yellow", "5xx": "orange", timeout: "purple", connection: "pink" };
 
-function overTime({ charts: c, summary: { metrics: m } }) {
+function overTime({ charts: c, verdict, summary: { metrics: m, duration } }) {
+  const points = verdict === "running" ? c.backlog.length : busyPoints(c);
   // A reading stands for a whole step, so the last one is repeated at that step's end.
-  const x = [...c.offered, 0].map((_, i) => i * c.step);
-  const line = (label, values, colour, more) => ({ label, values: [...values, values.at(-1)], colour, ...more });
+  const x = Array.from({ length: points + 1 }, (_, i) => i * c.step);
+  const line = (label, values, colour, more) => ({ label, values: [...values.slice(0, points), values[points - 1]], colour, ...more });
   const end = x.at(-1);
+  const quiet = points < c.backlog.length ? ` Nothing changed from ${fmt.seconds(end)} until the run ended, at ${fmt.seconds(duration)}.` : "";
   const over = (title, lines, more) => chart({ title, x, lines, faults: c.faults, xRange: [0, end], sync: "time", height: 130, steps: true, ...more });
   const latency = (name, colour) => line(name, c.latency.map((point) => point?.[name] ?? null), colour);
   const answers = ["2xx", "3xx", "4xx", "408", "429", "5xx", "timeout", "connection"].filter((kind) => c.answers[kind]);
-  return section("Over time", `In steps of ${fmt.seconds(c.step)} from the start of the load.`, card(
+  return section("Over time", `In steps of ${fmt.seconds(c.step)} from the start of the load.${quiet}`, card(
     tiles([
       m.throughput != null && ["Throughput", fmt.rate(m.throughput), "deliveries"],
       ["Peak backlog", fmt.count(m.max_backlog), "unsettled at once"],
@@ -74,7 +76,7 @@ function overTime({ charts: c, summary: { metrics: m } }) {
       m.drain_time != null && ["Drain", fmt.seconds(m.drain_time), "after the load"],
       m.recovery_time != null && ["Recovery", fmt.seconds(m.recovery_time), "after the last fault"],
     ]),
-    faultLanes(c.faults, end),
+    faultLanes(c.faults, 0, end),
     over("Rates, per second", [line("delivered", c.delivered, "delivered", { fill: true }), line("accepted", c.accepted, "blue"), line("offered", c.offered, "text", { dash: true })], { height: 150 }),
     answers.length > 0 && over("The receiver's answers, per second", answers.map((kind) => line(kind, c.answers[kind], answerColours[kind])), { stack: true }),
     over("Backlog", [line("unsettled deliveries", c.backlog, "blue", { fill: true })], { height: 110 }),

@@ -15,16 +15,18 @@ function storyCard(story) {
     el("ol.steps", story.steps.map((step) => el("li." + step.kind, el("time", fmt.moment(step.at)), el("i"), el("span", step.text)))));
 }
 
-function timeline({ steps, faults }) {
-  const own = steps.filter((step) => step.kind !== "fault");
+function timeline({ steps, faults, state }) {
+  const unsettled = state === "lost" || state === "pending";
+  const own = steps.filter((step) => step.kind !== "fault" && step.kind !== "remark");
   if (own.length === 0) return null;
   const from = Math.min(...own.map((step) => step.at));
-  const length = Math.max(...own.map((step) => step.until)) - from || 0.001;
+  const length = Math.max(...own.map((step) => step.until), ...faults.map((fault) => (unsettled ? fault.to : fault.from))) - from || 0.001;
   const percent = (at) => Math.min(Math.max((100 * (at - from)) / length, 0), 100);
   const across = (start, end) => ({ left: percent(start) + "%", width: percent(end) - percent(start) + "%" });
   return el("div.timeline",
+    faultLanes(faults.slice(0, 5), from, from + length),
     el("div.rail",
-      faults.map((fault) => el("span", { title: fault.label, style: { ...across(fault.from, fault.to), "--colour": `var(--${fault.kind})` } }, fault.label)),
+      faults.map((fault) => el("span", { style: { ...across(fault.from, fault.to), "--colour": `var(--${fault.kind})` } })),
       own.map((step) => el("i." + step.kind, { title: step.text, style: across(step.at, step.until) }))),
     el("p", el("span", fmt.moment(from)), el("span", fmt.seconds(length) + " later")));
 }
