@@ -33,8 +33,9 @@ capacity: NAME = steady
 capacity: build ## Find the highest rate that holds: make capacity [NAME=steady]
 	bin/hookforge capacity "$(NAME)" --sqs "$(SQS)" $(ARGS)
 
+# One package at a time: several start whole runs, and a starved run is rightly inconclusive.
 test: ## Run the tests
-	go test $(RACE) -timeout 30m ./...
+	go test $(RACE) -p 1 -timeout 30m ./...
 
 lint: ## Run go vet, golangci-lint and actionlint
 	go vet ./...
@@ -42,7 +43,7 @@ lint: ## Run go vet, golangci-lint and actionlint
 	actionlint
 
 bench: build ## Measure the floor, the harness and the whole stack in one run
-	go run ./internal/bench -hookforge bin/hookforge $(ARGS)
+	go run ./internal/bench $(ARGS)
 
 install: build ## Install to ~/.local/bin, or PREFIX/bin
 	mkdir -p "$(PREFIX)/bin"

@@ -187,8 +187,8 @@ func CreateFolder(dir string, s *scenario.Scenario, profile *target.Profile) err
 		return err
 	}
 	return errors.Join(
-		os.WriteFile(filepath.Join(dir, "scenario.yaml"), s.Resolved(), 0o644),
-		os.WriteFile(filepath.Join(dir, "target.yaml"), profile.Source, 0o644),
+		os.WriteFile(filepath.Join(dir, report.ScenarioFile), s.Resolved(), 0o644),
+		os.WriteFile(filepath.Join(dir, report.TargetFile), profile.Source, 0o644),
 	)
 }
 

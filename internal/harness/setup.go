@@ -12,6 +12,7 @@ import (
 	"github.com/hookforge/hookforge/internal/chaos"
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/queues"
+	"github.com/hookforge/hookforge/internal/report"
 	"github.com/hookforge/hookforge/internal/target"
 	"github.com/hookforge/hookforge/receiver"
 )
@@ -102,7 +103,7 @@ func (r *run) startSender(ctx context.Context) error {
 		return err
 	}
 	r.onCleanUp(func() error { return os.RemoveAll(scratch) })
-	log, err := os.Create(filepath.Join(r.Dir, "service.log"))
+	log, err := os.Create(filepath.Join(r.Dir, report.LogFile))
 	if err != nil {
 		return err
 	}

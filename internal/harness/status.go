@@ -36,7 +36,7 @@ func (r *run) readStatuses(ctx context.Context) {
 		r.doubt("the sender's statuses could not be read: " + err.Error())
 		return
 	}
-	patience := r.clock.Now() + r.plan.Promises.RetryWithin
+	patience := r.clock.Now() + 2*r.plan.Promises.RetryWithin // for a sender's retry_within, and stalls on top
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		if !r.ask(ctx, queries) {
 			return
@@ -132,7 +132,8 @@ func (r *run) disputed(queries []statusQuery, patience time.Duration) []statusQu
 				story = l.Story(q.event)
 			}
 			d := &story[q.endpoint-story[0].Endpoint]
-			return d.Claim.At >= patience || !check.Contradicts(l, d, d.Claim.Claim)
+			unreadable := d.Claim.Claim == history.ClaimUnreadable
+			return d.Claim.At >= patience || !check.Contradicts(l, d, d.Claim.Claim) || !unreadable && check.Overdue(l, d, d.Claim.At)
 		})
 	})
 	return queries

@@ -1,0 +1,98 @@
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/hookforge/hookforge/internal/check"
+	"github.com/hookforge/hookforge/internal/report"
+	"github.com/hookforge/hookforge/internal/report/format"
+)
+
+type bench struct {
+	*measureCommand
+	dir   string
+	runs  int
+	rows  [][]string
+	floor cost
+	// The reference service's figures on SQLite, for those that are compared with them.
+	sqliteRate    float64
+	sqliteLatency *report.Summary
+}
+
+// measured is one whole `hookforge run`, with what the system says it used, start-up and report included.
+type measured struct {
+	report.Summary
+	cpu    time.Duration // of the harness and of the processes that it started
+	memory int64
+}
+
+func (m measured) cpuPerDelivery() time.Duration { return m.cpu / time.Duration(m.Metrics.Deliveries) }
+
+// run plays a scenario on ten endpoints with 1 KB payloads. No figure is taken from a run that lost events or failed a check.
+func (b *bench) run(scenario string, args ...string) (measured, error) {
+	b.runs++
+	name := fmt.Sprint("run", b.runs)
+	file := filepath.Join(b.dir, name+".yaml")
+	if err := os.WriteFile(file, []byte(scenario+"\nendpoints: [{name: healthy, count: 10}]\ndrain: 10m\n"), 0o644); err != nil {
+		return measured{}, err
+	}
+	command := exec.Command(b.Hookforge, append([]string{"run", file, "--out", b.dir}, args...)...)
+	output, runErr := command.CombinedOutput()
+	summary, err := report.ReadSummary(filepath.Join(b.dir, name))
+	if m := summary.Metrics; err != nil || summary.Verdict == check.Fail || m.Delivered == 0 || m.Delivered != m.Planned {
+		return measured{}, fmt.Errorf("%w\n%s", runErr, output)
+	}
+	state := command.ProcessState
+	m := measured{summary, state.UserTime() + state.SystemTime(), state.SysUsage().(*syscall.Rusage).Maxrss}
+	if runtime.GOOS != "darwin" {
+		m.memory *= 1024
+	}
+	return m, nil
+}
+
+// runOutside plays a scenario on the trivial sender, which the harness does not start and so is not charged for.
+func (b *bench) runOutside(scenario string, senderFlags ...string) (measured, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return measured{}, err
+	}
+	sender := exec.Command(self, append([]string{"sender"}, senderFlags...)...)
+	output, err := sender.StdoutPipe()
+	if err != nil {
+		return measured{}, err
+	}
+	if err := sender.Start(); err != nil {
+		return measured{}, err
+	}
+	defer func() { _, _ = sender.Process.Kill(), sender.Wait() }()
+	address, err := bufio.NewReader(output).ReadString('\n')
+	if err != nil {
+		return measured{}, err
+	}
+	profile := filepath.Join(b.dir, "trivial.yaml")
+	if err := os.WriteFile(profile, []byte(senderProfile(strings.TrimSpace(address))), 0o644); err != nil {
+		return measured{}, err
+	}
+	return b.run(scenario, "--target", profile)
+}
+
+func (b *bench) row(what, figure, ratio string) {
+	fmt.Fprintf(os.Stderr, "%s: %s  %s\n", what, figure, ratio)
+	b.rows = append(b.rows, []string{what, figure, ratio})
+}
+
+func (b *bench) floors(cpu time.Duration) string {
+	return fmt.Sprintf("%.2f floors of CPU", float64(cpu)/float64(b.floor.cpu))
+}
+
+func rate(perSecond float64) string { return format.Count(int(perSecond)) + "/s" }
+
+func micros(d time.Duration) string { return fmt.Sprintf("%.1f µs", float64(d)/1e3) }
