@@ -91,6 +91,8 @@ func (j *judge) doubts() (reasons []string) {
 	}
 	if load, stalled := l.Header.LoadEnds, l.Stalled(0, l.Header.LoadEnds); stalled > max(time.Second, load/5) {
 		doubt("the generator was starved of CPU: the harness did not run for %v of the load's %v", brief(stalled), brief(load))
+	} else if stalled := l.Stalled(0, l.Now); stalled > max(time.Second, l.Now/4) {
+		doubt("the receiver was starved of CPU: the harness did not run for %v of the run's %v", brief(stalled), brief(l.Now))
 	} else if j.lag.late*starvedShare > j.lag.sent {
 		doubt("the generator was starved of CPU: it sent %d of %d events over %v late", j.lag.late, j.lag.sent, starvedLag)
 	}

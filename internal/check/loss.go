@@ -8,7 +8,7 @@ import (
 func noLoss(f *finding, d *ledger.Delivery) {
 	switch {
 	case d.State == ledger.Pending && d.Silent:
-		f.doubt("a fault may have hidden the last attempts of some deliveries, and neither a DLQ nor a status call tells whether the sender gave up on them or lost them")
+		f.doubt("a fault may have hidden the last attempts of some deliveries, and neither a dead letter that names its endpoint nor a status call tells whether the sender gave up on them or lost them")
 	case d.State == ledger.Pending:
 		f.doubt("deliveries were still pending when the run ended")
 	case d.State != ledger.Lost:
@@ -33,11 +33,13 @@ func dlqCorrect(f *finding, d *ledger.Delivery) {
 			f.spend(d, 1, breach{words("answered %d at %v, yet it reached the DLQ at %v",
 				last.Status, last.Ended, d.Letters[len(d.Letters)-1]), f.storedBy(last)})
 		}
-	case d.State != ledger.Exhausted || len(d.Letters) > 0 && attempts+f.Unseen(d) >= limit:
+	case d.State != ledger.Exhausted || len(d.Letters) > 0 && (!d.Dead || attempts+f.Unseen(d) >= limit):
 	case !d.Silent:
 		f.doubt("the run ended while dead letters and attempts did not yet tally")
 	case len(d.Letters) == 0 && f.LetterMayBeUnjoined(d.Event.Number):
 		f.doubt("some dead letters match no event of this run: see whether the profile's dead.event_id names the right field")
+	case len(d.Letters) == 0 && attempts < limit:
+		f.doubt("some dead letters name no endpoint of their fan-out: give the profile's dead an endpoint_id")
 	case len(d.Letters) == 0:
 		f.violate(d, words("its %d attempts ended at %v, and it never reached the DLQ", attempts, d.Settled))
 	case attempts == 0 && f.Unseen(d) == 0:

@@ -9,7 +9,6 @@ import (
 	"os"
 
 	"github.com/klauspost/compress/zstd"
-	"github.com/segmentio/encoding/json"
 )
 
 // FileName is the history's name in a run folder.
@@ -38,7 +37,7 @@ func Create(path string) (*Writer, error) {
 
 // Write adds one record. It reaches the file by the next Flush.
 func (w *Writer) Write(record *Record) error {
-	line, err := json.Append(w.line[:0], record, json.SortMapKeys)
+	line, err := appendRecord(w.line[:0], record)
 	if err != nil {
 		return err
 	}
@@ -60,8 +59,7 @@ func Read(path string, add func(Record) error) error {
 	number := 0
 	err := readLines(path, func(line []byte) error {
 		number++
-		var record Record
-		err := json.Unmarshal(line, &record)
+		record, err := parseRecord(line)
 		switch {
 		case err != nil:
 		case (record.Header != nil) != (number == 1):
@@ -77,7 +75,7 @@ func Read(path string, add func(Record) error) error {
 		return nil
 	})
 	if err == nil && number == 0 {
-		return fmt.Errorf("%s: the history is empty", path)
+		return fmt.Errorf("%s: the history is empty, or ends before its header does", path)
 	}
 	return err
 }
@@ -106,7 +104,7 @@ func readLines(path string, each func(line []byte) error) error {
 		}
 	}
 	if err := lines.Err(); err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
-		return fmt.Errorf("%s: %w", path, err)
+		return fmt.Errorf("%s is damaged, or is not a history: %w", path, err)
 	}
 	return nil
 }

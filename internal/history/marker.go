@@ -25,23 +25,40 @@ func AppendMarker(dst []byte, run string, event int) []byte {
 // FindMarker finds this run's marker anywhere in a body: inside an envelope,
 // re-indented, or in JSON that was itself encoded as a string.
 func FindMarker(body []byte, run string) (event int, ok bool) {
-	for from := 0; ; {
-		at := bytes.Index(body[from:], []byte(run))
-		if at < 0 {
+	for rest := body; ; {
+		_, after, found := bytes.Cut(rest, []byte(MarkerKey))
+		if !found {
 			return 0, false
 		}
-		before := bytes.TrimRight(body[:from+at], "\"\\: \t\r\n")
-		from += at + len(run)
-		value, dashed := bytes.CutPrefix(body[from:], []byte("-"))
-		if !dashed || !bytes.HasSuffix(before, []byte(MarkerKey)) {
+		rest = after
+		colon := skipQuoting(after)
+		if len(colon) == 0 || colon[0] != ':' {
 			continue
 		}
-		if bytes.HasPrefix(value, []byte(canaryWord)) {
-			return Canary, true
-		}
-		digits := len(value) - len(bytes.TrimLeft(value, "0123456789"))
-		if event, err := strconv.Atoi(string(value[:digits])); err == nil {
-			return event, true
+		value, ours := bytes.CutPrefix(skipQuoting(colon[1:]), []byte(run))
+		if value, dashed := bytes.CutPrefix(value, []byte("-")); ours && dashed {
+			if bytes.HasPrefix(value, []byte(canaryWord)) {
+				return Canary, true
+			}
+			digits := len(value) - len(bytes.TrimLeft(value, "0123456789"))
+			if event, err := strconv.Atoi(string(value[:digits])); err == nil {
+				return event, true
+			}
 		}
 	}
+}
+
+// skipQuoting passes over quotes and white space, however often they have been escaped.
+func skipQuoting(text []byte) []byte {
+	for escaped := false; len(text) > 0; text = text[1:] {
+		switch c := text[0]; {
+		case escaped && bytes.HasPrefix(text, []byte("u0022")):
+			text = text[len("u0022")-1:]
+		case c == '\\' || c == '"' || c == ' ' || c == '\t' || c == '\r' || c == '\n':
+		case !escaped || c != 'n' && c != 'r' && c != 't':
+			return text
+		}
+		escaped = text[0] == '\\'
+	}
+	return text
 }

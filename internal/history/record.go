@@ -1,7 +1,8 @@
 // Package history defines what a run records, and the file that holds it.
 //
 // Every time in a record is a time.Duration since the load began, on the
-// harness's monotonic clock. Records hold no payloads and no secrets.
+// harness's monotonic clock, and is written in nanoseconds. Records hold
+// no payloads and no secrets.
 package history
 
 import "time"

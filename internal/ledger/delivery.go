@@ -164,7 +164,10 @@ func (l *Ledger) tell(into []Delivery, number int, silent func(endpoint int) boo
 		if claim, read := l.claims[first+i]; read {
 			d.Claim = new(claim)
 		}
-		d.State, d.Settled = l.stateOf(d, packed.phase, packed.dead && l.letters.disputed[first+i])
+		if !packed.taken && len(d.Letters) > 0 {
+			d.Dead = !l.disputed(d) && (d.Dead || d.Silent && l.overtaken(d))
+		}
+		d.State, d.Settled = l.stateOf(d, packed.phase)
 	}
 	return into
 }

@@ -90,26 +90,6 @@ func (l *Ledger) addChaos(c *history.Chaos) error {
 	return nil
 }
 
-func (l *Ledger) addStall(stall history.Stall) error {
-	if stall.To < stall.From {
-		return fmt.Errorf("a stall ends at %v, before it begins", stall.To)
-	}
-	if err := l.advance(stall.From, stall.To); err != nil {
-		return err
-	}
-	l.stalls.add(stall)
-	if l.isLong(stall) {
-		l.longStalls.add(Span(stall))
-	}
-	return nil
-}
-
-// isLong is true of a stall that counts as a fault: the queue and the receiver
-// stall with the harness, so it can make leases and requests time out.
-func (l *Ledger) isLong(stall history.Stall) bool {
-	return stall.To-stall.From >= min(l.Patience(), time.Second)
-}
-
 // Grace is how long after an answer a sender may still not have stored it, and
 // how long after a fault it may still be finding its feet.
 func (l *Ledger) Grace() time.Duration {
@@ -128,7 +108,7 @@ func (l *Ledger) Patience() time.Duration {
 // Faults is how many faults an event met between its publish and until.
 // Each accounts for one attempt too many, or one that never arrived.
 func (l *Ledger) Faults(event Event, until time.Duration) int {
-	return l.chaos().excusing.overlapping(event.Sent, until) + l.longStalls.overlapping(event.Sent, until)
+	return l.chaos().excusing.overlapping(event.Sent, until) + l.longSpells.overlapping(event.Sent, until)
 }
 
 // Excuses names those faults, the latest chaos step first.
@@ -138,12 +118,12 @@ func (l *Ledger) Excuses(event Event, until time.Duration) (labels []string) {
 			labels = append(labels, d.Label())
 		}
 	}
-	return append(labels, slices.Repeat([]string{"a stall of the harness"}, l.longStalls.overlapping(event.Sent, until))...)
+	return append(labels, slices.Repeat([]string{"a stall of the harness"}, l.longSpells.overlapping(event.Sent, until))...)
 }
 
 // Standing reports whether a fault that strikes again and again was in force during a stretch.
 func (l *Ledger) Standing(from, to time.Duration) bool {
-	return l.chaos().standing.overlapping(from, to) > 0
+	return l.chaos().standing.overlapping(from, to)+l.longSpells.overlapping(from, to) > 0
 }
 
 // lastFaultEnd is when the last chaos step or timed rule that has ended did so.

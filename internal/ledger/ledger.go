@@ -44,7 +44,8 @@ type Ledger struct {
 	shut       [][]Span // by group
 	spans      chaosSpans
 	stalls     stalls
-	longStalls spanSet
+	spells     stalls
+	longSpells spanSet
 	ids        idIndex
 	letters    letters
 	claims     map[int]history.Status // by delivery
@@ -99,6 +100,9 @@ func (l *Ledger) catchUp() {
 // Add folds in one record. Records may come in any order.
 func (l *Ledger) Add(record history.Record) error {
 	l.records++
+	if l.End != nil {
+		l.reconsider()
+	}
 	switch {
 	case record.Publish != nil:
 		return l.addPublish(record.Publish)
@@ -117,6 +121,7 @@ func (l *Ledger) Add(record history.Record) error {
 		return nil
 	case record.End != nil:
 		l.End = record.End
+		l.reconsider()
 		l.catchUp()
 		return l.advance(record.End.At)
 	default:
@@ -140,7 +145,7 @@ func (l *Ledger) admit(event int) error {
 	switch {
 	case !l.planned(event):
 		return fmt.Errorf("event %d is not among the %d planned", event, l.Header.Planned)
-	case l.events.used > 256+l.records/256:
+	case l.events.used > 2048+l.records/32:
 		return fmt.Errorf("event %d lies far from the others that were recorded", event)
 	case l.Layout.Deliveries(event) > math.MaxUint32:
 		return fmt.Errorf("event %d is past the most deliveries that a run can hold", event)

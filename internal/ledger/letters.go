@@ -17,8 +17,6 @@ type letters struct {
 	unnamed map[int][]time.Duration
 	// stale marks those events that got a record since their letters were last dealt out.
 	stale map[int]bool
-	// disputed marks deliveries with attempts to spare whose unnamed letter could as well be another's.
-	disputed map[int]bool
 }
 
 func newLetters(header *history.Header) letters {
@@ -30,7 +28,7 @@ func newLetters(header *history.Header) letters {
 	}
 	return letters{
 		arrivals: map[int][]time.Duration{}, endpoints: endpoints, unjoined: map[ID][]history.DeadLetter{},
-		unnamed: map[int][]time.Duration{}, stale: map[int]bool{}, disputed: map[int]bool{},
+		unnamed: map[int][]time.Duration{}, stale: map[int]bool{},
 	}
 }
 

@@ -46,10 +46,10 @@ func stepFor(length time.Duration) time.Duration {
 func (l *Ledger) Series() Series {
 	step := stepFor(l.Now)
 	open := newBacklog(step, l.Now)
-	line := func() []float64 { return make([]float64, len(open.changes)) }
+	line := func() []float64 { return make([]float64, open.steps) }
 	s := Series{Step: InSeconds(step), Offered: line(), Accepted: line(), Delivered: line(), Retries: line(), DLQ: line(),
 		Answers: map[string][]float64{}}
-	latency := slices.Repeat([]histogram{{digits: 2}}, len(open.changes))
+	latency := slices.Repeat([]histogram{{digits: 2}}, open.steps)
 
 	for event, deliveries := range l.Events() {
 		if event.Published {
@@ -87,7 +87,9 @@ func (l *Ledger) Series() Series {
 	for _, answers := range s.Answers {
 		rates = append(rates, answers)
 	}
-	for i, level := range open.levels() {
+	level := 0
+	for i := range open.steps {
+		level += int(open.changes.get(i))
 		for _, rate := range rates {
 			rate[i] = round(rate[i] * l.Scale() / step.Seconds())
 		}

@@ -65,6 +65,8 @@ func shutSpans(groups []history.Group) [][]Span {
 	return spans
 }
 
+const countless = 1 << 20
+
 // Unseen is the most attempts at a delivery that a shut port can have hidden.
 func (l *Ledger) Unseen(d *Delivery) (attempts int) {
 	until := l.Now
@@ -74,8 +76,12 @@ func (l *Ledger) Unseen(d *Delivery) (attempts int) {
 	for _, shut := range l.shut[d.Event.Group] {
 		// The receiver opens the port a little late if it is busy, and later still if it is stalled.
 		end := min(shut.To, until) + l.Grace()
-		end = min(end+l.Stalled(end-l.Grace(), l.stalls.resumed(end)), until)
-		if start := max(shut.From, d.Event.Sent); start <= end {
+		end = min(end+l.spells.totalBy(l.spells.resumed(end))-l.spells.totalBy(end-l.Grace()), until)
+		switch start := max(shut.From, d.Event.Sent); {
+		case start > end:
+		case l.chaos().standing.overlapping(start, end) > 0:
+			return countless // it can bring any number of retries forward
+		default:
 			attempts += l.attemptsWithin(end - start)
 		}
 	}
@@ -84,7 +90,6 @@ func (l *Ledger) Unseen(d *Delivery) (attempts int) {
 
 // attemptsWithin is the most attempts that the promised schedule lets into a stretch of time.
 func (l *Ledger) attemptsWithin(length time.Duration) int {
-	const countless = 1 << 20
 	waits := l.Header.Promises.Backoff
 	if len(waits) == 0 || waits[len(waits)-1] <= 0 {
 		return countless

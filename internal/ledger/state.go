@@ -8,8 +8,7 @@ import (
 )
 
 // stateOf gives a delivery the first state that fits, and the time at which it settled.
-// disputed says that its dead letter may be another delivery's.
-func (l *Ledger) stateOf(d *Delivery, p phase, disputed bool) (State, time.Duration) {
+func (l *Ledger) stateOf(d *Delivery, p phase) (State, time.Duration) {
 	lastSign := d.Event.Answered
 	if len(d.Attempts) > 0 {
 		lastSign = d.Attempts[len(d.Attempts)-1].Ended
@@ -27,16 +26,16 @@ func (l *Ledger) stateOf(d *Delivery, p phase, disputed bool) (State, time.Durat
 		return Rejected, max(lastSign, endpoint.goneAt)
 	case (d.Silent || p != open) && l.refusalStood(d):
 		return Rejected, lastSign
-	case d.Dead && !disputed:
+	case d.Dead:
 		return Exhausted, d.Letters[len(d.Letters)-1]
-	case p != open && !disputed:
+	case p != open && !l.disputed(d):
 		return Exhausted, lastSign
 	case !d.Silent:
 		return Pending, 0
 	}
 
 	// It was left unfinished. Only the DLQ or the sender's own record can tell giving up from losing.
-	watched := l.Header.Sees.Dead && !disputed && !l.LetterMayBeUnjoined(d.Event.Number)
+	watched := l.Header.Sees.Dead && !l.disputed(d) && !l.LetterMayBeUnjoined(d.Event.Number)
 	switch {
 	case watched || !l.mayBeSpent(d):
 		return Lost, 0
@@ -49,6 +48,28 @@ func (l *Ledger) stateOf(d *Delivery, p phase, disputed bool) (State, time.Durat
 	default:
 		return Pending, 0
 	}
+}
+
+// disputed reports whether a delivery has attempts to spare while a letter of its event
+// names no endpoint. Such a letter may be any delivery's, so it cannot settle this one.
+func (l *Ledger) disputed(d *Delivery) bool {
+	return len(l.letters.unnamed[d.Event.Number]) > 0 && len(d.Attempts) < l.Header.Promises.MaxAttempts
+}
+
+// overtaken reports whether a delivery's last attempt may have set out before
+// its last dead letter, although it was seen after it.
+func (l *Ledger) overtaken(d *Delivery) bool {
+	arrived := d.Attempts[len(d.Attempts)-1].Arrived
+	setOut := arrived - l.StalledAcross(arrived-2*l.Patience(), arrived)
+	if l.Faults(d.Event, arrived) > 0 {
+		setOut -= l.Grace()
+		for _, pause := range slices.Backward(l.Disturbances) {
+			if pause.Halts() && pause.Action != history.Kill && pause.Overlaps(setOut, arrived) {
+				setOut = min(setOut, pause.From)
+			}
+		}
+	}
+	return d.Letters[len(d.Letters)-1] >= setOut
 }
 
 // refusalStood reports whether the sender may have ended a delivery at a

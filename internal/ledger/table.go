@@ -2,7 +2,7 @@ package ledger
 
 import "iter"
 
-const chunkSize = 1 << 13
+const chunkSize = 1 << 10
 
 // table is an array that grows in chunks, so that a long run never holds two
 // copies of it. Its rows have no pointers, so the collector never scans them.

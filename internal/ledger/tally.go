@@ -131,7 +131,7 @@ func (t *tally) finish() Metrics {
 	m.Unsent = m.Planned - m.Accepted - m.Declined - m.Unknown
 	m.Latency, m.FirstAttempt, m.Accept = t.latency.percentiles(), t.firstAttempt.percentiles(), t.accept.percentiles()
 	m.DLQLatency, m.Lag = t.dlqLatency.percentiles(), t.lag.percentiles()
-	m.MaxBacklog = slices.Max(t.backlog.levels())
+	m.MaxBacklog = t.backlog.peak()
 
 	start, loadEnd := header.Warmup, header.LoadEnds
 	if m.Unsent > 0 {
@@ -156,34 +156,3 @@ func (t *tally) finish() Metrics {
 }
 
 func (d *Delivery) unsettled() bool { return d.State == Lost || d.State == Pending }
-
-// backlog counts the deliveries that are published and unsettled at the end of each step.
-type backlog struct {
-	step    time.Duration
-	changes []int32
-}
-
-func newBacklog(step, until time.Duration) backlog {
-	return backlog{step, make([]int32, max(until, 0)/step+1)}
-}
-
-func (b backlog) add(d *Delivery) {
-	if !d.Event.Published {
-		return
-	}
-	b.changes[b.index(d.Event.Sent)]++
-	if !d.unsettled() {
-		b.changes[b.index(max(d.Settled, d.Event.Sent))]--
-	}
-}
-
-func (b backlog) index(at time.Duration) int { return min(int(max(at, 0)/b.step), len(b.changes)-1) }
-
-func (b backlog) levels() []int {
-	levels, level := make([]int, len(b.changes)), 0
-	for i, change := range b.changes {
-		level += int(change)
-		levels[i] = level
-	}
-	return levels
-}

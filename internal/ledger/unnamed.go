@@ -6,6 +6,17 @@ import (
 	"time"
 )
 
+// need ranks how well a dead letter would fit a delivery.
+type need int
+
+const (
+	noNeed     need = iota
+	mayNotKnow      // it was taken, but the answer may not have reached the sender
+	wasRefused      // some senders file refusals in the DLQ
+	unfinished
+	outOfAttempts
+)
+
 // dealUnnamed must come before any reading of the ledger. It deals afresh,
 // since a guess made at a letter's arrival would depend on the order of records.
 func (l *Ledger) dealUnnamed() {
@@ -16,7 +27,14 @@ func (l *Ledger) dealUnnamed() {
 	}
 }
 
-// deal gives each unnamed letter of an event to the delivery that explains it best.
+// reconsider has every unnamed letter dealt again, once all stalls and disabled endpoints are known.
+func (l *Ledger) reconsider() {
+	for event := range l.letters.unnamed {
+		l.letters.stale[event] = true
+	}
+}
+
+// deal gives one of an event's unnamed letters to each delivery that needs one, the neediest first.
 func (l *Ledger) deal(event int) {
 	type candidate struct {
 		index int
@@ -36,24 +54,23 @@ func (l *Ledger) deal(event int) {
 		if l.letters.arrivals[first+i] = named; len(named) == 0 {
 			delete(l.letters.arrivals, first+i)
 		}
-		delete(l.letters.disputed, first+i)
-		candidates = append(candidates, candidate{first + i, l.needOfLetter(*row, last), last.Arrived})
+		candidates = append(candidates, candidate{first + i, l.needOfLetter(*row, last, &l.endpoints[topic.FirstEndpoint+i]), last.Arrived})
 		l.stir(topic.FirstEndpoint+i, waiting[len(waiting)-1])
 	}
 
-	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Or(int(b.need-a.need), cmp.Compare(b.last, a.last)) })
-	latest := slices.MaxFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.last, b.last) })
-	rival := slices.ContainsFunc(candidates, func(c candidate) bool { return c.need == mayNotKnow || c.need == wasRefused })
+	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Or(int(b.need-a.need), cmp.Compare(a.last, b.last)) })
 	for _, c := range candidates {
-		if i, _ := slices.BinarySearch(waiting, c.last); c.need > noNeed && i < len(waiting) {
-			if c.need == unfinished && (rival || waiting[i] < latest.last) {
-				l.letters.disputed[c.index] = true
-			}
+		if c.need == noNeed || len(waiting) == 0 {
+			break
+		}
+		i, _ := slices.BinarySearch(waiting, c.last)
+		if i = min(i, len(waiting)-1); waiting[i] >= c.last || c.need == outOfAttempts {
 			l.file(c.index, waiting[i])
 			waiting = slices.Delete(waiting, i, i+1)
 		}
 	}
 	// What is left was taken up again by the one attempted last, or is a second copy.
+	latest := slices.MaxFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.last, b.last) })
 	for _, at := range waiting {
 		if at >= latest.last && candidates[0].need > noNeed {
 			l.file(candidates[0].index, at)
@@ -63,28 +80,22 @@ func (l *Ledger) deal(event int) {
 	}
 }
 
-// need ranks how well a dead letter would fit a delivery.
-type need int
-
-const (
-	noNeed     need = iota
-	mayNotKnow      // it was taken, but the answer may not have reached the sender
-	wasRefused      // some senders file refusals in the DLQ
-	unfinished
-	outOfAttempts
-)
-
-func (l *Ledger) needOfLetter(d deliveryRow, last Attempt) need {
+func (l *Ledger) needOfLetter(d deliveryRow, last Attempt, e *endpoint) need {
+	refused := false
+	for at := d.newest; at != 0; at = l.attempts.at(int(at)).older {
+		refused = refused || l.Refuses(l.unpack(l.attempts.at(int(at))))
+	}
+	waited := last.Ended - last.Arrived + l.StalledAcross(last.Arrived-2*l.Patience(), last.Ended+l.Patience())
 	switch {
 	case d.dead:
 		return noNeed
-	case !d.taken && d.refused:
+	case !d.taken && (e.gone || refused && (d.refused || !l.spent(d))):
 		return wasRefused
-	case !d.taken && l.spent(d):
+	case !d.taken && l.spent(d) && !refused:
 		return outOfAttempts
 	case !d.taken:
 		return unfinished
-	case !last.Taken() || last.Fault != "" || last.Ended-last.Arrived > l.Patience():
+	case !last.Taken() || last.Fault != "" || waited > l.Patience():
 		return mayNotKnow
 	default:
 		return noNeed
