@@ -152,7 +152,7 @@ func (p *Pair) compareChecks() {
 		case after > before:
 			// Which deliveries a race in the sender hits is a matter of timing, whatever the scenario.
 			expected := before * ratio(p.New.Metrics.Planned, p.Base.Metrics.Planned)
-			if after > expected+(noise{timing: true}).margin(expected, after, 1) {
+			if after > (noise{chance: true, timed: 1, weight: 1}).limit(expected) {
 				p.regress("check %s went from %s to %s violations", now.Name, format.Count(was.Violations), format.Count(now.Violations))
 			}
 		}

@@ -53,6 +53,7 @@ func TestRegressions(t *testing.T) {
 		"one more beside that group":  {changed(exhausting(100), varying), changed(exhausting(100).with(dead, 0), varying), "shops.exhausted went from 0 to 1"},
 		"twice the load":              {exhausting(200), newRun(2000).with(dead, odd(400)...), ""},
 		"the same count of less load": {newRun(4000).with(dead, odd(200)...), exhausting(200), "exhausted went from 200 to 200"},
+		"twice as many, under chaos":  {exhausting(60).killed(ms), exhausting(130).killed(ms), "exhausted went from 60 to 130"},
 		"excused duplicates":          {newRun(100).killed(500 * ms), newRun(100).with(repeated, odd(25)...).killed(500 * ms), ""},
 		"a duplicate after a stall":   {newRun(1000), changed(newRun(1000).with(repeated, 999), stalled), ""},
 		"a check that now fails":      {newRun(100), newRun(100).with(repeated, 3), "check success-is-final went from pass to fail"},

@@ -25,6 +25,8 @@ func (c Comparison) headline() headline {
 		names = append(names, p.New.Scenario)
 	}
 	switch {
+	case len(names) == 1 && len(c.Pairs) == 1:
+		h = headline{Verdict: check.Fail, Word: "regression", Reason: "Scenario " + names[0] + " got worse than its baseline"}
 	case len(names) > 0:
 		h = headline{Verdict: check.Fail, Word: "regression"}
 		h.Reason = fmt.Sprintf("%d of %s got worse than the baseline: %s", len(names), compared, format.Some(names, 5))

@@ -46,10 +46,14 @@ func conditionsOf(l *ledger.Ledger) Conditions {
 	return c
 }
 
-// late is true of a slow answer that the sender hung up on, and of one that a stall of the harness made slow.
+// late is true of a slow answer that the sender hung up on, of one that a stall
+// of the harness made slow, and of one that a kill or a pause kept from the sender.
 func late(l *ledger.Ledger, a ledger.Attempt) bool {
 	if a.Fault == history.Timeout {
 		return false
+	}
+	if slices.ContainsFunc(l.Disturbances, func(d ledger.Disturbance) bool { return d.Halts() && a.Arrived <= d.From && d.From <= a.Ended }) {
+		return true
 	}
 	stalled := l.Stalled(a.Arrived-2*l.Patience(), a.Ended+l.Patience())
 	return a.Ended-a.Arrived+stalled > l.Patience() && (stalled > 0 || a.HungUp && a.Fault == "")

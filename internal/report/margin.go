@@ -19,26 +19,43 @@ const (
 
 // noise is what, besides the sender, can make a count differ between two runs.
 type noise struct {
-	chance bool // other events were drawn to fail
-	timing bool // outcomes depend on the clock
+	chance bool    // other deliveries were drawn to fail
+	timed  float64 // the share of the count that depends on the clock
 	// doubtful counts the excused cases and late answers of both runs. Each may have changed one delivery.
 	doubtful int
+	weight   float64 // the most that one draw adds to the count
 }
 
-func noiseBetween(base, next Summary, group string) noise {
-	n := noise{
-		chance: base.Seed != next.Seed || !samePlan(base, next),
-		timing: (base.Forecast == nil) != (next.Forecast == nil),
+func noiseBetween(base, next Summary, subject check.Subject) noise {
+	n := noise{chance: base.Seed != next.Seed || !samePlan(base, next), weight: 1}
+	if (base.Forecast == nil) != (next.Forecast == nil) {
+		n.timed = 1
 	}
 	for _, s := range []Summary{base, next} {
-		n.chance = n.chance || s.Forecast != nil && s.Forecast.Scale > 1
-		n.timing = n.timing || s.Conditions.ChaosSteps > 0 || s.Ending != history.Drained || s.Metrics.Accepted != s.Metrics.Planned
+		// Chaos and refusals change which events are owed.
+		n.chance = n.chance || s.Conditions.ChaosSteps > 0 || s.Metrics.Accepted != s.Metrics.Planned
+		n.doubtful += excusedDeliveries(s)
+		if s.Ending != history.Drained {
+			n.timed = 1
+		}
+		var whole, varying float64
 		for _, g := range s.Conditions.Groups {
-			if group == "" || g.Name == group {
-				n.timing, n.doubtful = n.timing || g.Varies, n.doubtful+g.Late
+			if subject.Group != "" && g.Name != subject.Group {
+				continue
+			}
+			count, _ := read(subjectOf(g.Name, subject.Metric()), s)
+			whole, n.doubtful = whole+count, n.doubtful+g.Late
+			if g.Varies {
+				n.chance, varying = true, varying+count
+			}
+			if g.Fanout && count > 0 {
+				n.weight = max(n.weight, float64(g.Endpoints))
 			}
 		}
-		n.doubtful += excusedDeliveries(s)
+		n.timed = max(n.timed, varying/max(whole, 1))
+		if s.Forecast != nil && s.Forecast.Scale > 1 {
+			n.chance, n.weight = true, max(n.weight, s.Forecast.Scale)
+		}
 	}
 	return n
 }
@@ -62,16 +79,15 @@ func samePlan(base, next Summary) bool {
 		})
 }
 
-// margin is how far a count may lie above what was expected. One delivery adds up to weight to it.
-func (n noise) margin(expected, observed, weight float64) float64 {
-	margin := float64(n.doubtful) * weight
-	if n.chance || n.timing {
-		margin += deviations * math.Sqrt(weight*(expected+observed))
+// limit is the highest count that noise explains. With chance, it is the x that
+// solves x = allowed + deviations × √(weight × (expected + x)).
+func (n noise) limit(expected float64) float64 {
+	allowed := expected*(1+timingShare*n.timed) + float64(n.doubtful)*n.weight
+	if n.chance || n.timed > 0 {
+		k := deviations * deviations * n.weight
+		allowed += k/2 + math.Sqrt(k*k/4+k*(allowed+expected))
 	}
-	if n.timing {
-		margin += timingShare * expected
-	}
-	return margin
+	return math.Floor(allowed + 1e-9)
 }
 
 // outcomeCounts are gated without being asked for.
@@ -82,30 +98,34 @@ func countLimit(subject check.Subject, base, next Summary) (limit float64, gated
 	before, _ := metricsOf(base, subject.Group)
 	after, _ := metricsOf(next, subject.Group)
 	was, _ := subject.Read(&before)
-	now, _ := subject.Read(&after)
-	n := noiseBetween(base, next, subject.Group)
-	weight, growth := 1.0, ratio(after.Deliveries, before.Deliveries)
+	n := noiseBetween(base, next, subject)
+	growth, chaos := ratio(after.Deliveries, before.Deliveries), next.Conditions.ChaosSteps > 0
 
 	switch subject.Metric() {
 	case "lost":
 		if !checkNamed(next, "no-loss").MustFail {
 			return was, true
 		}
-		if n.timing {
+		if chaos {
 			return 0, false // it loses whatever happened to be in hand
 		}
 	case "dlq":
-		if next.Conditions.ChaosSteps > 0 {
+		if chaos {
 			return 0, false // a fault may use up receives, and the sender then takes the letter up again
 		}
 	case "declined", "unknown":
-		growth = ratio(after.Planned, before.Planned)
-		n.timing, n.doubtful = was > 0 || next.Conditions.ChaosSteps > 0, checkNamed(next, "accepts").Excused
+		// How much a sender turns away depends on its speed, once it turns away any.
+		growth, n = ratio(after.Planned, before.Planned), noise{doubtful: checkNamed(next, "accepts").Excused, weight: 1}
+		if was > 0 || chaos {
+			n.timed = 1
+		}
 	case "duplicates", "redeliveries":
-		weight = float64(max(before.MaxAttempts-1, 1))
+		n.weight *= float64(max(before.MaxAttempts-1, 1))
+		if chaos {
+			n.timed = 1
+		}
 	}
-	expected := was * growth
-	return math.Floor(expected + n.margin(expected, now, weight)), true
+	return n.limit(was * growth), true
 }
 
 func ratio(a, b int) float64 {

@@ -83,6 +83,11 @@ func TestFailuresNameTheEventAndItsFault(t *testing.T) {
 	}
 }
 
+func TestALossAfterAFaultNamesIt(t *testing.T) {
+	s := newRun(200).with(nil, 150).killed(600*ms).save(t, t.TempDir())
+	wantAll(t, content(t, s.Dir, FailuresFile), "faults met before it was published, service: kill from 0.600s to 0.800s")
+}
+
 func TestAFailedSetUpShowsTheSendersLog(t *testing.T) {
 	dir := ended(history.SetupFailed, "the canary never arrived").record(t, t.TempDir())
 	must(t, os.WriteFile(filepath.Join(dir, LogFile), []byte(strings.Repeat("noise\n", 9000)+"listen: address in use\n"), 0o644))

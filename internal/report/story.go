@@ -173,10 +173,22 @@ func (s *story) addFaults(l *ledger.Ledger, d *ledger.Delivery, group history.Gr
 		to = max(to, ledger.InSeconds(l.Now))
 	}
 	s.Faults = faultsDuring(l, []history.Group{group}, from.Duration(), to.Duration())
+	// A sender that a fault left broken goes on losing events after it.
+	if len(s.Faults) == 0 && unsettled(d) {
+		earlier := faultsDuring(l, nil, 0, from.Duration())
+		if earlier = slices.DeleteFunc(earlier, func(f fault) bool { return f.Kind != chaosFault }); len(earlier) > 0 {
+			s.Met = append(s.Met, "before it was published, "+earlier[len(earlier)-1].String())
+			s.addFaultStep(earlier[len(earlier)-1])
+		}
+	}
 	for _, f := range s.Faults {
 		s.Met = append(s.Met, f.String())
-		s.Steps = append(s.Steps, step{f.From, f.To, faultStep, fmt.Sprintf("%s, until %s", f.Label, format.Moment(f.To))})
+		s.addFaultStep(f)
 	}
+}
+
+func (s *story) addFaultStep(f fault) {
+	s.Steps = append(s.Steps, step{f.From, f.To, faultStep, fmt.Sprintf("%s, until %s", f.Label, format.Moment(f.To))})
 }
 
 func outcomeOf(l *ledger.Ledger, d *ledger.Delivery) string {

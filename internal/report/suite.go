@@ -76,7 +76,7 @@ func MendSuite(dir string, runs []Summary) error {
 func comparedHeadline(runs []Summary, against *Comparison) headline {
 	h := suiteHeadline(runs)
 	if against != nil && against.Regressed() {
-		h.Reason += "; " + against.headline().Reason
+		h.Reason += ". " + against.headline().Reason
 		if h.Verdict != check.Fail {
 			h.Verdict, h.Word = check.Fail, against.headline().Word
 		}

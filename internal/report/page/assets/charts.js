@@ -68,7 +68,7 @@ function plotOptions(spec, lines, format, formatX) {
     axes: [
       { ...axis, size: 24, space: 64, grid: { show: false }, values: (_, splits) => splits.map(formatX),
         ...(spec.xSplits ? { splits: () => spec.xSplits } : formatX === fmt.seconds && { incrs: clock }) },
-      { ...axis, size: axisWidth, space: 28, grid: { stroke: colour("grid"), width: 1 }, values: (_, splits) => splits.map((v) => (v == null ? "" : label(v))),
+      { ...axis, size: axisWidth, space: 24, grid: { stroke: colour("grid"), width: 1 }, values: (_, splits) => splits.map((v) => (v == null ? "" : label(v))),
         ...(spec.log && { splits: decades, filter: (_, splits) => splits }) },
     ],
     series: [{}, ...lines.map((line) => ({
@@ -127,12 +127,13 @@ function faultLanes(faults, start, end) {
 }
 
 // curveChart draws {label, colour, dash, curve} by percentile, on an axis that gives each further nine equal room.
-function curveChart(title, lines) {
+function curveChart(title, lines, more) {
   const nines = (percent) => -Math.log10(1 - percent / 100);
   const percents = [...new Set(lines.flatMap((line) => line.curve.map((point) => point.percent)))].sort((a, b) => a - b);
   return chart({
     title, x: percents.map(nines), xSplits: [50, 90, 99, 99.9].map(nines), xRange: [0, 3.08], height: 180, log: true,
     format: fmt.seconds, formatX: (x) => "p" + fmt.number(100 - 100 / 10 ** x),
     lines: lines.map((line) => ({ ...line, values: percents.map((p) => line.curve.find((point) => point.percent === p)?.time ?? null) })),
+    ...more,
   });
 }

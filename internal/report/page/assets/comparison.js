@@ -24,7 +24,7 @@ function pairParts({ base, new: next, changes, regressions }) {
     regressions?.length > 0 && el("div.bad", list(regressions.map(fmt.sentence))),
     table(4, ["", "Verdict", "Deliveries", "Run"], sides.map(({ run, label }) => [el("b", label), badge(run), outcomeBar(run.counts), el("span.prose.note", about(run))])),
     changes?.length > 0 && el("div.columns.wide",
-      table(1, ["Metric", "Base", "New", "Change", "Limit"], changes.map((c) =>
+      table(1, ["Metric", "Base", "New", "Change", "Limit"], changes.toSorted((a, b) => b.regressed - a.regressed).map((c) =>
         marked(c.regressed ? "bad" : "", [el("code", c.metric), c.base, c.new, c.change, el("span.note", c.limit)]))),
       el("div",
         base.latency && next.latency && curveChart("Latency", curves.map((side) => (full ? side : { ...side, curve: roughCurve(side.run.latency), points: true }))),
@@ -58,7 +58,7 @@ function overlays(sides, sync) {
     faultLanes(faults, 0, end),
     over("Delivered, per second", (c) => c.delivered),
     over("Retries, per second", (c) => c.retries),
-    over("Backlog", (c) => c.backlog),
-    over("p99 latency, by scheduled time", (c) => c.latency.map((point) => point?.p99), { log: true, format: fmt.seconds }),
+    over("Backlog", (c) => [0, ...c.backlog], { steps: false }),
+    over("p99 latency, by scheduled time", (c) => c.latency.map((point) => point?.p99), { log: true, steps: false, format: fmt.seconds }),
   ];
 }

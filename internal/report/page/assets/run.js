@@ -79,8 +79,8 @@ function overTime({ charts: c, verdict, summary: { metrics: m, duration } }) {
     faultLanes(c.faults, 0, end),
     over("Rates, per second", [line("delivered", c.delivered, "delivered", { fill: true }), line("accepted", c.accepted, "blue"), line("offered", c.offered, "text", { dash: true })], { height: 150 }),
     answers.length > 0 && over("The receiver's answers, per second", answers.map((kind) => line(kind, c.answers[kind], answerColours[kind])), { stack: true }),
-    over("Backlog", [line("unsettled deliveries", c.backlog, "blue", { fill: true })], { height: 110 }),
-    m.latency && over("Latency, by scheduled time", [latency("p50", "teal"), latency("p90", "blue"), latency("p99", "purple")], { log: true, format: fmt.seconds }),
+    over("Backlog", [line("unsettled deliveries", [0, ...c.backlog], "blue", { fill: true })], { height: 110, steps: false }),
+    m.latency && over("Latency, by scheduled time", [latency("p50", "teal"), latency("p90", "blue"), latency("p99", "purple")], { log: true, steps: false, format: fmt.seconds }),
     m.dlq > 0 && over("DLQ arrivals, per second", [line("dead letters", c.dlq, "exhausted", { fill: true })], { height: 100 })));
 }
 
@@ -90,7 +90,7 @@ function distributions({ charts: c, summary: { metrics: m } }) {
     el("div.columns",
       c.latency_curve && curveChart("Latency", [{ label: "delivered", colour: "blue", curve: c.latency_curve }]),
       attemptBars([{ counts: m.by_attempts ?? [], colour: "blue" }]),
-      c.dlq_latency_curve && curveChart("Time to the DLQ", [{ label: "dead letters", colour: "exhausted", curve: c.dlq_latency_curve }])),
+      c.dlq_latency_curve && curveChart("Time to the DLQ", [{ label: "dead letters", colour: "exhausted", curve: c.dlq_latency_curve }], { log: false })),
     table(1, ["Time until", "p50", "p90", "p99", "p99.9", "max"], Object.entries(times).filter(([name]) => m[name]).map(([name, label]) =>
       [[label, " ", el("code.zero", name)], ...["p50", "p90", "p99", "p999", "max"].map((p) => fmt.seconds(m[name][p]))]))));
 }
@@ -111,9 +111,9 @@ function checks({ summary: s, means }) {
     check.excused > 0 && fold("excused " + check.name, fmt.count(check.excused) + " excused",
       () => list((check.excused_examples ?? []).map((example) => `${example.marker}: ${example.detail}`))),
   ];
-  return section("Checks and expectations", null, card(table(4, ["", "Check", "What it demands", "Found"], [
-    ...s.checks.map((check) => [verdict(check.verdict), el("code", check.name), el("span.prose.note", means[check.name]), el("div.prose", found(check))]),
-    ...s.expectations.map((e) => [verdict(e.verdict), "expect", el("code.prose", e.expect), el("div.prose", [e.observed, e.reason].filter(Boolean).join("; "))]),
+  return section("Checks and expectations", null, card(table(4, ["", "Check", "Found", "What it demands"], [
+    ...s.checks.map((check) => [verdict(check.verdict), el("code", check.name), el("div.prose", found(check)), el("span.prose.note", means[check.name])]),
+    ...s.expectations.map((e) => [verdict(e.verdict), el("code.prose", e.expect), el("div.prose", [e.observed, e.reason].filter(Boolean).join("; ")), el("span.note", "The scenario expects this.")]),
   ])));
 }
 
