@@ -2,12 +2,12 @@
 """A small webhook sender, on the standard library alone.
 
 POST /endpoints {topic, url, secret} subscribes an endpoint to a topic.
-POST /events {topic, data} stores an event, and threads then deliver it.
+POST /events {topic, data} stores an event, answers, and then delivers it.
 """
 
+import asyncio
 import hashlib
 import hmac
-import http.client
 import json
 import os
 import signal
@@ -15,102 +15,127 @@ import sqlite3
 import threading
 import time
 import uuid
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from collections import defaultdict
+from functools import partial
 from urllib.parse import urlsplit
 
 HOST, PORT = os.getenv("HOST", "127.0.0.1"), int(os.getenv("PORT", "8000"))
 TIMEOUT = float(os.getenv("TIMEOUT", "2"))
 # The wait before each retry, in seconds. A delivery gets one attempt more than there are waits.
 BACKOFF = [float(wait) for wait in os.getenv("BACKOFF", "1,1,1").split(",") if wait]
+BROKEN = (OSError, EOFError, ValueError, IndexError, asyncio.TimeoutError, asyncio.LimitOverrunError)
 
-stopping = threading.Event()
-lock = threading.Lock()
-db = sqlite3.connect(os.getenv("DATABASE", "sender.db"), check_same_thread=False)
+db = sqlite3.connect(os.getenv("DATABASE", "sender.db"), isolation_level=None)
 db.executescript("""
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = NORMAL;
     CREATE TABLE IF NOT EXISTS endpoints (topic, url, secret);
     CREATE TABLE IF NOT EXISTS deliveries (event, url, secret, body, attempts DEFAULT 0, due DEFAULT 0);
 """)
+idle = defaultdict(list)  # open connections, by URL
+slots = defaultdict(lambda: asyncio.Semaphore(64))  # by URL, so a slow endpoint holds up no other
+tasks, attempting = set(), set()
+stopping = threading.Event()
 
 
-def query(statement, *values):
-    with lock, db:
-        return db.execute(statement, values).fetchall()
-
-
-def attempt(event, url, secret, body):
-    """Makes one signed request, and returns its status, or 0 without an answer."""
-    timestamp = str(int(time.time()))
-    signature = hmac.new(secret.encode(), f"{timestamp}.".encode() + body, hashlib.sha256).hexdigest()
-    address = urlsplit(url)
-    connect = http.client.HTTPSConnection if address.scheme == "https" else http.client.HTTPConnection
-    connection = connect(address.netloc, timeout=TIMEOUT)
-    try:
-        connection.request("POST", address._replace(scheme="", netloc="").geturl(), body, {
-            "Content-Type": "application/json",
-            "X-Event-Id": event,
-            "Stripe-Signature": f"t={timestamp},v1={signature}",
-        })
-        return connection.getresponse().status
-    except (OSError, http.client.HTTPException):
-        return 0
-    finally:
-        connection.close()
-
-
-def deliver(row, event, url, secret, body, attempts, due):
+async def deliver(row, event, url, secret, body, attempts, due):
     """Runs until the delivery is settled. One that a stop or a crash cuts short is taken up at the next start."""
-    while not stopping.wait(max(due - time.time(), 0)):
-        status = attempt(event, url, secret, body)
+    while True:
+        await asyncio.sleep(due - time.time())
+        async with slots[url]:
+            if stopping.is_set():
+                return
+            attempting.add(row)
+            try:
+                status = await asyncio.wait_for(attempt(event, url, secret, body), TIMEOUT)
+            except BROKEN:
+                status = 0
+            attempting.remove(row)
         permanent = 400 <= status < 500 and status not in (408, 429)
-        if 200 <= status < 300 or permanent or attempts == len(BACKOFF):
-            query("DELETE FROM deliveries WHERE rowid = ?", row)
+        if 200 <= status < 300 or permanent or attempts >= len(BACKOFF):
+            db.execute("DELETE FROM deliveries WHERE rowid = ?", [row])
             return
         attempts, due = attempts + 1, time.time() + BACKOFF[attempts]
-        query("UPDATE deliveries SET attempts = ?, due = ? WHERE rowid = ?", attempts, due, row)
+        db.execute("UPDATE deliveries SET attempts = ?, due = ? WHERE rowid = ?", [attempts, due, row])
+
+
+async def attempt(event, url, secret, body):
+    """Makes one signed request, and returns its status."""
+    address, timestamp = urlsplit(url), int(time.time())
+    signature = hmac.new(secret.encode(), b"%d." % timestamp + body, hashlib.sha256).hexdigest()
+    reader, writer = await connect(url)
+    kept = False
+    try:
+        writer.write((
+            f"POST {address._replace(scheme='', netloc='').geturl() or '/'} HTTP/1.1\r\nHost: {address.netloc}\r\n"
+            f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n"
+            f"X-Event-Id: {event}\r\nStripe-Signature: t={timestamp},v1={signature}\r\n\r\n").encode() + body)
+        line, headers = await read_head(reader)
+        # Only the status matters. Rather than read a body, which may never end, hang up.
+        kept = headers.get("content-length") == "0" and headers.get("connection") != "close"
+        return int(line[1])
+    finally:
+        if kept:
+            idle[url].append((reader, writer))
+        else:
+            writer.close()
+
+
+async def connect(url):
+    while idle[url]:
+        reader, writer = idle[url].pop()
+        if not reader.at_eof() and not writer.is_closing():
+            return reader, writer
+        writer.close()
+    address = urlsplit(url)
+    secure = address.scheme == "https"
+    return await asyncio.open_connection(address.hostname, address.port or (443 if secure else 80), ssl=secure)
+
+
+async def read_head(reader):
+    """Returns the words of a request's or an answer's first line, and its headers."""
+    first, *rest = (await reader.readuntil(b"\r\n\r\n")).decode("latin-1").strip().split("\r\n")
+    return first.split(), {name: value.strip() for name, _, value in (line.lower().partition(":") for line in rest)}
 
 
 def start(deliveries):
-    for delivery in deliveries:
-        threading.Thread(target=deliver, args=delivery, daemon=False).start()
+    for delivery in deliveries.fetchall():
+        task = asyncio.create_task(deliver(*delivery))
+        tasks.add(task)
+        task.add_done_callback(tasks.remove)
 
 
-class API(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
+def handle(method, path, body):
+    if (method, path) == ("GET", "/healthz"):
+        return 200, {}
+    if (method, path) == ("POST", "/endpoints"):
+        db.execute("INSERT INTO endpoints VALUES (:topic, :url, :secret)", json.loads(body))
+        return 201, {}
+    if (method, path) == ("POST", "/events"):
+        request, event = json.loads(body, parse_float=Number), str(uuid.uuid4())
+        start(db.execute(
+            "INSERT INTO deliveries (event, url, secret, body)"
+            " SELECT ?, url, secret, ? FROM endpoints WHERE topic = ? RETURNING rowid, *",
+            [event, encode(request["data"]).encode(), request["topic"]]))
+        return 202, {"id": event}
+    return 404, {"error": "no such path"}
 
-    def do_GET(self):
-        self.answer(200 if self.path == "/healthz" else 404, {})
 
-    def do_POST(self):
-        try:
-            request = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))), parse_float=Number)
-            if self.path == "/endpoints":
-                query("INSERT INTO endpoints VALUES (?, ?, ?)", request["topic"], request["url"], request["secret"])
-                self.answer(201, {})
-            elif self.path == "/events":
-                event = str(uuid.uuid4())
-                start(query(
-                    "INSERT INTO deliveries (event, url, secret, body)"
-                    " SELECT ?, url, secret, ? FROM endpoints WHERE topic = ? RETURNING rowid, *",
-                    event, encode(request["data"]).encode(), request["topic"]))
-                self.answer(202, {"id": event})
-            else:
-                self.answer(404, {"error": "no such path"})
-        except (KeyError, TypeError, ValueError) as error:
-            self.answer(400, {"error": repr(error)})
-
-    def answer(self, status, document):
-        body = json.dumps(document).encode()
-        self.send_response(status)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *_):
-        pass
+async def serve(turn, reader, writer):
+    try:
+        while True:
+            line, headers = await read_head(reader)
+            body = await reader.readexactly(int(headers.get("content-length", 0)))
+            async with turn:  # one at a time: a burst must not starve the attempts under way into timeouts
+                await asyncio.sleep(0)
+            try:
+                status, document = handle(line[0], line[1], body)
+            except (KeyError, TypeError, ValueError, sqlite3.ProgrammingError) as error:
+                status, document = 400, {"error": repr(error)}
+            answer = json.dumps(document)
+            writer.write(f"HTTP/1.1 {status} \r\nContent-Length: {len(answer)}\r\n\r\n{answer}".encode())
+    except BROKEN:
+        writer.close()
 
 
 class Number(str):
@@ -125,15 +150,14 @@ def encode(value):
     return value if isinstance(value, Number) else json.dumps(value)
 
 
-class Server(ThreadingHTTPServer):
-    request_queue_size = 1024
-
-
-if __name__ == "__main__":
-    start(query("SELECT rowid, * FROM deliveries"))
-    server = Server((HOST, PORT), API)
-    # On SIGTERM the attempts under way finish and are recorded, so none is made twice.
-    signal.signal(signal.SIGTERM, lambda *_: stopping.set())
-    threading.Thread(target=server.serve_forever, daemon=True).start()
+async def main():
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stopping.set)
+    start(db.execute("SELECT rowid, * FROM deliveries"))
+    await asyncio.start_server(partial(serve, asyncio.Lock()), HOST, PORT, backlog=4096)
     print(f"listening on {HOST}:{PORT}", flush=True)
-    stopping.wait()
+    # After SIGTERM the attempts under way finish and are recorded, so none is made twice.
+    while not stopping.is_set() or attempting:
+        await asyncio.sleep(0.05)
+
+
+asyncio.run(main())
