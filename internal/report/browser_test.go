@@ -146,6 +146,9 @@ func TestPagesInABrowser(t *testing.T) {
 				t.Errorf("%s of 7 charts are drawn", got)
 			}
 
+			b.eval(t, `(over = document.querySelector(".u-over"), over.dispatchEvent(new MouseEvent("mouseenter", {clientX: over.getBoundingClientRect().x + 50, clientY: over.getBoundingClientRect().y + 9})))`)
+			b.await(t, `document.querySelectorAll(".legend > output:not(:empty)").length === 5`) // the charts over time share one cursor
+
 			must(t, chromedp.Do(b.ctx, chromedp.EmulateViewport(360, 700)))
 			if width := b.eval(t, "document.documentElement.scrollWidth"); width != "360" && width != "345" { // less a scroll bar
 				t.Errorf("it is %s wide on a phone", width)

@@ -33,6 +33,8 @@ function chart(spec) {
     const options = { ...size(), ...plotOptions(spec, drawn, format, formatX) };
     options.hooks = { setCursor: [showReadings], drawClear: [(plot) => shade(plot, spec.faults ?? [])] };
     const plot = new uPlot(options, [x, ...drawn.map((line) => line.values.map((v) => (spec.log && v <= 0 ? null : v)))], holder);
+    // A live page draws new charts under a pointer that has not moved.
+    plot.over.addEventListener("mouseenter", (event) => plot.over.dispatchEvent(new MouseEvent("mousemove", event)));
     const observer = new ResizeObserver(() => plot.width !== holder.clientWidth && holder.clientWidth > 0 && plot.setSize(size()));
     observer.observe(holder);
     cleanUps.push(() => (observer.disconnect(), plot.destroy()));

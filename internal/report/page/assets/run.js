@@ -38,7 +38,8 @@ function problems({ summary: s, means, stories }) {
 
 function outcomes(doc) {
   const { metrics: m, groups } = doc.summary;
-  const events = ["accepted", "declined", "unknown", "unsent"].filter((outcome) => m[outcome]).map((outcome) => `${fmt.count(m[outcome])} ${outcome}`);
+  const words = { accepted: "accepted", declined: "declined", unknown: "unknown", unsent: doc.verdict === "running" ? "to come" : "unsent" };
+  const events = Object.entries(words).filter(([outcome]) => m[outcome]).map(([outcome, word]) => `${fmt.count(m[outcome])} ${word}`);
   const row = (name) => {
     const g = groups[name];
     return [name, outcomeBar(g), fmt.count(g.deliveries), ...stateCells(g), countCell(g.attempts), timeCell(g.latency?.p50), timeCell(g.latency?.p99)];
