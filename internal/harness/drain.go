@@ -38,5 +38,6 @@ func (r *run) quiet(ctx context.Context) (quiet bool, stage string) {
 	if !settled {
 		return silent && !held, "draining"
 	}
-	return !held && (silent || r.Brief || r.queues != nil && r.queues.Empty(ctx)), "watching for repeats"
+	// Another sender may keep timers outside the queue, so an empty one only speaks for the reference service.
+	return !held && (silent || r.Brief || r.plan.Reference && r.queues.Empty(ctx)), "watching for repeats"
 }
