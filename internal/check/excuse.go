@@ -55,20 +55,26 @@ func (f *finding) underStandingFault(a *ledger.Attempt) bool {
 	return f.Standing(a.Arrived, f.storedBy(a))
 }
 
-// strikes is how often the faults that had begun by until can have upset a delivery's count of attempts.
-func (f *finding) strikes(d *ledger.Delivery, until time.Duration) int {
-	faults, repeats := f.Faults(d.Event, until), 0
-	for i := 0; faults > 0 && i < len(d.Attempts) && d.Attempts[i].Arrived <= until; i++ {
-		if f.underStandingFault(&d.Attempts[i]) {
-			repeats++
+// strikes tells how often the faults that had begun by some time can have upset
+// a delivery's count of attempts. The times asked about must not decrease.
+type strikes struct{ seen, repeats int }
+
+func (s *strikes) by(f *finding, d *ledger.Delivery, until time.Duration) int {
+	for ; s.seen < len(d.Attempts) && d.Attempts[s.seen].Arrived < until; s.seen++ {
+		if f.underStandingFault(&d.Attempts[s.seen]) {
+			s.repeats++
 		}
 	}
-	return faults + max(repeats-1, 0)
+	faults := f.Faults(d.Event, until)
+	if faults == 0 {
+		return 0
+	}
+	return faults + max(s.repeats-1, 0)
 }
 
 // spend covers a number of attempts, too many or too few, with the faults that a delivery met.
 func (f *finding) spend(d *ledger.Delivery, attempts int, found breach) {
-	if attempts > f.strikes(d, found.until) {
+	if attempts > new(strikes).by(f, d, found.until) {
 		f.violate(d, found.what)
 		return
 	}

@@ -36,6 +36,9 @@ func (e *Expectation) UnmarshalText(text []byte) error {
 		return fmt.Errorf("%q is not an expectation: write a metric, one of == != < <= > >=, and a value, as in lost == 0", written)
 	}
 	subject, err := ParseSubject(parts[1])
+	if err != nil && strings.ContainsAny(parts[1], "<>=") {
+		return fmt.Errorf("%w; an expectation makes one comparison, so give each its own entry", err)
+	}
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,8 @@
 package check
 
 import (
+	"sort"
+
 	"github.com/hookforge/hookforge/internal/ledger"
 )
 
@@ -19,15 +21,15 @@ func successIsFinal(f *finding, d *ledger.Delivery) {
 	})
 }
 
-// followOf returns the request by which the sender followed before's redirect, if it was over within the sender's patience.
+// followOf returns the request by which the sender followed before's redirect, if it did.
 func followOf(d *ledger.Delivery, before, after *ledger.Attempt) *ledger.Attempt {
-	for _, follow := range d.Follows {
-		if follow.Arrived >= before.Ended && follow.Ended <= after.Arrived {
-			follow.Arrived = before.Arrived // one timeout covers both requests
-			return &follow
-		}
+	i := sort.Search(len(d.Follows), func(i int) bool { return d.Follows[i].Arrived >= before.Ended })
+	if i == len(d.Follows) || d.Follows[i].Ended > after.Arrived {
+		return nil
 	}
-	return nil
+	follow := d.Follows[i]
+	follow.Arrived = before.Arrived // one timeout covers both requests
+	return &follow
 }
 
 func permanentIsFinal(f *finding, d *ledger.Delivery) {
@@ -59,9 +61,10 @@ func attemptLimit(f *finding, d *ledger.Delivery) {
 		return
 	}
 	found := breach{what: words("%d attempts, where %d are promised at most", n, limit)}
+	var struck strikes
 	for i := limit; i < n; i++ {
 		found.until = min(d.Attempts[i].Arrived, f.storedBy(&d.Attempts[i-1]))
-		if i-limit >= f.Faults(d.Event, found.until) && !f.underStandingFault(&d.Attempts[i-1]) && i-limit >= f.strikes(d, found.until) {
+		if i-limit >= struck.by(f, d, found.until) {
 			f.violate(d, found.what)
 			return
 		}

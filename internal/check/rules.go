@@ -16,11 +16,11 @@ var rules = []rule{
 	{"accepts", "The sender accepts every publish, except during chaos and its recovery.", nil, accepts},
 	{"no-loss", "Every accepted event is delivered, refused for good or given up on as promised. None just vanishes.", nil, each(noLoss)},
 	{"no-phantom", "No declined event arrives, and none reaches an endpoint that it was not for.", nil, noPhantom},
-	{"payload-intact", "The payload arrives as the same JSON that was published.", nil, each(payloadIntact)},
+	{"payload-intact", "The payload arrives as the same JSON that was published.", observed(nil), each(payloadIntact)},
 	{"signature-valid", "Every attempt has a valid signature, with a fresh timestamp.",
-		needs("signature scheme", func(h *history.Header) bool { return h.Sees.Signature }), each(signatureValid)},
+		observed(needs("signature scheme", func(h *history.Header) bool { return h.Sees.Signature })), each(signatureValid)},
 	{"stable-id", "An event keeps its ID on every attempt, and shares it with no other event.",
-		needs("event ID", func(h *history.Header) bool { return h.Sees.ID }), stableID},
+		observed(needs("event ID", func(h *history.Header) bool { return h.Sees.ID })), stableID},
 	{"success-is-final", "A 2xx ends a delivery, and its attempts never overlap.", nil, each(successIsFinal)},
 	{"permanent-is-final", "A permanent refusal is not retried.",
 		needs("permanent statuses", func(h *history.Header) bool { return len(h.Promises.Permanent) > 0 }), each(permanentIsFinal)},
@@ -35,7 +35,7 @@ var rules = []rule{
 	{"dlq-correct", "Every exhausted delivery reaches the dead-letter queue, and none with attempts to spare is left there.",
 		needs("DLQ with an attempt limit", func(h *history.Header) bool { return h.Sees.Dead && h.Promises.MaxAttempts > 0 }), each(dlqCorrect)},
 	{"status-agrees", "The sender's own record of a delivery agrees with what the receiver saw.",
-		needs("status call", func(h *history.Header) bool { return h.Sees.Status }), statusAgrees},
+		observed(needs("status call", func(h *history.Header) bool { return h.Sees.Status })), statusAgrees},
 }
 
 func needs(what string, has func(*history.Header) bool) func(*history.Header) string {
@@ -44,6 +44,20 @@ func needs(what string, has func(*history.Header) bool) func(*history.Header) st
 			return ""
 		}
 		return "the target's profile has no " + what
+	}
+}
+
+// observed adds that a rule looks at real requests.
+func observed(lacks func(*history.Header) string) func(*history.Header) string {
+	return func(h *history.Header) string {
+		switch {
+		case h.Forecast != nil:
+			return "a forecast sends no requests"
+		case lacks == nil:
+			return ""
+		default:
+			return lacks(h)
+		}
 	}
 }
 

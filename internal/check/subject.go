@@ -22,6 +22,9 @@ func ParseSubject(text string) (Subject, error) {
 	for length := min(2, len(parts)); length > 0; length-- {
 		group, name := strings.Join(parts[:len(parts)-length], "."), strings.ToLower(strings.Join(parts[len(parts)-length:], "."))
 		if m, ok := lookup(name); ok {
+			if group == "" && length < len(parts) {
+				return Subject{}, fmt.Errorf("%q has no group before its dot", text)
+			}
 			return Subject{Group: group, metric: m}, nil
 		}
 		if IsMetric(name) {

@@ -14,7 +14,8 @@ const (
 )
 
 func backoff(f *finding, d *ledger.Delivery) {
-	promises := f.Header.Promises
+	promises := &f.Header.Promises
+	var struck strikes
 	f.judgeRetries(d, func(before, after *ledger.Attempt, n int) breach {
 		// A repeat of a finished delivery, or one that overlaps, is no retry: other checks name those.
 		finished := f.answered(before) && (before.Taken() || f.Refuses(*before))
@@ -29,7 +30,7 @@ func backoff(f *finding, d *ledger.Delivery) {
 			return early(before, after, n, waited, promises.LeastBackoff(n-1, n-1))
 		}
 		// Attempts that the sender did not count, or that never arrived, shift its place in the schedule.
-		faults := f.strikes(d, after.Arrived)
+		faults := struck.by(f, d, after.Arrived)
 		least := promises.LeastBackoff(n-1-faults, n-1+faults+f.Unseen(d))
 		if waited+clockSlack >= least {
 			return breach{}

@@ -1,33 +1,72 @@
 package history
 
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+)
+
+// errFound ends a look-up early.
+var errFound = errors.New("found")
+
 // SenderIDs reads the sender's ID for each of some events: the one that it
 // answered the publish with, or else an attempt's. The ledger keeps only hashes
 // of them, to stay small.
 func SenderIDs(path string, events []int) (map[int]string, error) {
-	ids := make(map[int]string, len(events))
+	ids, open := make(map[int]string, len(events)), make(map[int]bool, len(events))
 	for _, event := range events {
-		ids[event] = ""
+		ids[event], open[event] = "", true
 	}
-	err := Read(path, func(r Record) error {
-		if event, id := r.senderID(); id != "" {
-			if known, wanted := ids[event]; wanted && (known == "" || r.Publish != nil) {
-				ids[event] = id
-			}
+	err := readLines(path, func(line []byte) error {
+		if len(open) == 0 {
+			return errFound
 		}
-		return nil
+		if event, ok := eventOf(line); !ok || !open[event] {
+			return nil
+		}
+		r, err := parseRecord(line)
+		switch event, id := r.senderID(); {
+		case id != "" && r.Publish != nil:
+			ids[event] = id
+			delete(open, event)
+		case id != "" && ids[event] == "":
+			ids[event] = id
+		}
+		return err
 	})
-	return ids, err
+	return ids, unlessFound(err)
+}
+
+// eventOf reads no more of a line than the number of its event.
+func eventOf(line []byte) (event int, ok bool) {
+	_, rest, _ := bytes.Cut(line, []byte(`"event":`))
+	c := cursor{line: rest, reading: true}
+	number(&c, "", &event)
+	return event, !c.lost
 }
 
 // FindEvent returns the event that the sender knows by id.
 func FindEvent(path, id string) (event int, found bool, err error) {
-	err = Read(path, func(r Record) error {
-		if number, its := r.senderID(); !found && id != "" && its == id {
-			event, found = number, true
+	quoted, _ := json.Marshal(id) // a string always encodes
+	err = readLines(path, func(line []byte) error {
+		if id == "" || !bytes.Contains(line, quoted) {
+			return nil
 		}
-		return nil
+		r, err := parseRecord(line)
+		if number, its := r.senderID(); its == id {
+			event, found = number, true
+			return errFound
+		}
+		return err
 	})
-	return event, found, err
+	return event, found, unlessFound(err)
+}
+
+func unlessFound(err error) error {
+	if errors.Is(err, errFound) {
+		return nil
+	}
+	return err
 }
 
 func (r Record) senderID() (event int, id string) {

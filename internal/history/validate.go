@@ -25,6 +25,9 @@ func (h *Header) Validate() error {
 	if h.Planned < 0 || h.Planned > mostEvents {
 		return fmt.Errorf("the header plans %d events", h.Planned)
 	}
+	if h.Forecast != nil && h.Forecast.Scale > mostEvents {
+		return fmt.Errorf("the forecast has scale %g", h.Forecast.Scale)
+	}
 	endpoints, weight := 0, 0
 	for _, g := range h.Groups {
 		if g.Count < 1 || g.Weight < 1 || g.Count > mostEndpoints-endpoints || g.Weight > mostWeight-weight {
