@@ -19,7 +19,7 @@ import (
 	"github.com/hookforge/hookforge/service/internal/storetest"
 )
 
-var profileTo = flag.String("service.profile", "", "write 10 s of the service's CPU profile to this file")
+var profileTo = flag.String("service.profile", "", "write 10 s of the service's CPU profile to this file, and its allocations beside it")
 
 // sink is a receiver that costs little, and times the events that say when they were sent.
 type sink struct {
@@ -147,7 +147,11 @@ func BenchmarkDelivery(b *testing.B) {
 				b.StopTimer()
 				b.ReportMetric((s.metric("process_cpu_seconds_total")-cpu)*1e6/float64(b.N), "cpu-µs/op")
 				b.ReportMetric(s.metric("process_resident_memory_bytes")/(1<<20), "MB")
+				b.ReportMetric(s.metric("go_memstats_alloc_bytes_total")/float64(b.N), "B/op")
 				profiling.Wait()
+				if *profileTo != "" {
+					_ = os.WriteFile(*profileTo+".allocs", []byte(s.try("GET /debug/pprof/allocs", "").body), 0o600)
+				}
 			})
 		}
 	}

@@ -74,3 +74,8 @@ func (c *Config) validate() error {
 	require(c.RateLimit >= 0, "rate-limit", "must not be negative")
 	return errors.Join(problems...)
 }
+
+// Ballast is for a process that does nothing but Run, and keeps it alive meanwhile.
+// The service's heap is so small that the collector would run all the time; this
+// spaces it out by a fixed amount, where a higher GOGC would multiply every peak.
+func Ballast() []byte { return make([]byte, 48<<20) }

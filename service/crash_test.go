@@ -110,7 +110,7 @@ func TestPlainServeDeliversAfterAKill(t *testing.T) {
 	gate := make(chan struct{})
 	p, r := spawn(t, c, 1)[0], newReceiver(t, held(gate))
 	first := p.client()
-	events := first.publishMany(first.register(r.URL), c.EndpointConcurrency+20)
+	events := first.fanIn(first.register(r.URL), c.EndpointConcurrency+20)
 	p.kill()
 	close(gate)
 	p.restart()

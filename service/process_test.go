@@ -4,11 +4,13 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"net"
 	"os"
 	"os/exec"
 	"os/signal"
+	"runtime"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -27,6 +29,7 @@ func TestMain(m *testing.M) {
 	}
 	os.Setenv("AWS_ACCESS_KEY_ID", "test")
 	os.Setenv("AWS_SECRET_ACCESS_KEY", "test")
+	_ = flag.Set("test.parallel", "6") // the tests mostly wait; the command line still wins
 	os.Exit(m.Run())
 }
 
@@ -41,6 +44,7 @@ func runChild(settings string) error {
 	if err := json.Unmarshal([]byte(settings), &c); err != nil {
 		return err
 	}
+	defer runtime.KeepAlive(Ballast())
 	key := c.APIKey
 	c.Config.Log, c.Config.NewKey = os.Stderr, func(made string) { key = made }
 	c.Config.Listening = func(address net.Addr) { fmt.Println(address, key+".") }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/hookforge/hookforge/internal/testenv"
 	"github.com/hookforge/hookforge/service/internal/storetest"
@@ -192,6 +193,26 @@ func (c client) publishMany(endpoint string, n int) (events []string) {
 	c.t.Helper()
 	for range n {
 		events = append(events, c.publish(endpoint))
+	}
+	return events
+}
+
+// fanIn is publishMany from many connections, and so in no order.
+func (c client) fanIn(endpoint string, n int) []string {
+	events := make([]string, n)
+	var publishers errgroup.Group
+	publishers.SetLimit(50)
+	for i := range events {
+		publishers.Go(func() error {
+			got := c.try("POST /v1/events", eventFor(endpoint, `{}`))
+			if events[i] = got.get("id"); got.status != http.StatusAccepted {
+				return fmt.Errorf("publishing gave %d %s", got.status, got.body)
+			}
+			return nil
+		})
+	}
+	if err := publishers.Wait(); err != nil {
+		c.t.Fatal(err)
 	}
 	return events
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"net/netip"
 	"os"
+	"runtime"
 	"strconv"
 	"time"
 
@@ -52,6 +53,7 @@ func (c *serveCommand) Help() string {
 }
 
 func (c *serveCommand) Run(ctx context.Context) error {
+	defer runtime.KeepAlive(service.Ballast())
 	config := c.config()
 	config.Log = os.Stderr
 	config.NewKey = func(key string) { fmt.Printf("API key: %s\nKeep it: it is not shown again.\n", key) }

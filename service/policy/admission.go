@@ -27,6 +27,17 @@ type Load struct {
 // Room is how many more jobs the endpoint may put in the queue.
 func (l Load) Room() int { return max(l.bound()-l.Endpoint, 0) }
 
+// Refill is how many jobs one refill may add, after so many failed attempts in a row.
+func (l Load) Refill(failures int) int {
+	if failures >= FailingAfter {
+		return min(l.Room(), FailingRefill)
+	}
+	return l.Room()
+}
+
+// Hungry reports whether a refill should not wait for RefillEvery: over half the endpoint's share is free.
+func (l Load) Hungry(failures int) bool { return failures < FailingAfter && l.Room() > l.Endpoint }
+
 // Crowded reports whether a retry should wait in the outbox. Jobs in backoff
 // thus take at most half of either bound, and new events always find room.
 func (l Load) Crowded() bool { return l.Endpoint > l.bound()/2 || l.Total > MaxQueued/2 }

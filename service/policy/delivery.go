@@ -78,6 +78,13 @@ func (d *Delivery) Recall(generation int64) {
 	}
 }
 
+// Vouch records that a worker holds the job and waits for a slot, so that no sweep takes it as lost.
+func (d *Delivery) Vouch(generation int64, now time.Time) {
+	if d.Current(generation) && d.Due.Before(now) {
+		d.Due = now
+	}
+}
+
 // Replay gives a dead delivery a full set of attempts again.
 func (d *Delivery) Replay(now time.Time) bool {
 	if d.Status != Dead {

@@ -34,32 +34,25 @@ type acks struct {
 }
 
 func newAcks(s *Setup, q queue.Queue) *acks {
-	// Without a permission, each call is refused and each message comes back: that must show.
-	report := func(doing string, errs []error) []error {
-		for _, err := range errs {
-			if errors.Is(err, queue.ErrRefused) && !errors.Is(err, queue.ErrStaleReceipt) {
-				s.queueFailed(doing, err)
-				break
-			}
-		}
-		return errs
-	}
-	const deleting, hiding = "delete messages", "change the visibility of messages"
 	remove := func(ctx context.Context, batch []ack) []error {
 		receipts := make([]queue.Receipt, len(batch))
 		for i, a := range batch {
 			receipts[i] = a.receipt
 		}
-		return report(deleting, q.Delete(ctx, receipts))
+		return q.Delete(ctx, receipts)
 	}
 	hide := func(ctx context.Context, batch []ack) []error {
 		changes := make([]queue.VisibilityChange, len(batch))
 		for i, a := range batch {
 			changes[i] = queue.VisibilityChange{Receipt: a.receipt, Timeout: max(time.Until(a.until), 0)}
 		}
-		return report(hiding, q.ChangeVisibility(ctx, changes))
+		return q.ChangeVisibility(ctx, changes)
 	}
-	return &acks{s.Retry.Lease, newBatcher(s, deleting, remove, ack.again), newBatcher(s, hiding, hide, ack.again)}
+	return &acks{
+		lease:   s.Retry.Lease,
+		deletes: newBatcher(s, "delete messages", remove, ack.again),
+		hides:   newBatcher(s, "change the visibility of messages", hide, ack.again),
+	}
 }
 
 func (a *acks) delete(receipt queue.Receipt) {

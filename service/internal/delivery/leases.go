@@ -15,6 +15,7 @@ type lease struct {
 	claimed atomic.Bool
 	// These are guarded by leases.mu.
 	hiddenUntil time.Time
+	vouched     time.Time
 	renewal     chan struct{} // closed when the queue call ends; nil without one
 }
 
@@ -30,7 +31,7 @@ type leases struct {
 func (l *leases) hold(j *job) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	j.hiddenUntil = j.Received.Add(l.Retry.Lease)
+	j.hiddenUntil, j.vouched = j.Received.Add(l.Retry.Lease), j.Received
 	l.held[j] = struct{}{}
 }
 
@@ -90,17 +91,33 @@ func (l *leases) renewMessages() {
 
 // renewClaims extends the store's leases for the attempts under way.
 func (l *leases) renewClaims() {
-	var renewals []*store.Change
+	l.update("renew leases", func(j *job, now time.Time) bool {
+		return j.claimed.Load() && now.Sub(j.Received) > l.pulse()/2
+	}, func(d *policy.Delivery, j *job) { l.Retry.Renew(d, j.Job, time.Now()) })
+}
+
+// vouch tells the other replicas of the jobs that wait here for a slot.
+func (l *leases) vouch() {
+	l.update("vouch for waiting jobs", func(j *job, now time.Time) bool {
+		if j.claimed.Load() || now.Sub(j.vouched) < l.Retry.Lease/2 {
+			return false
+		}
+		j.vouched = now
+		return true
+	}, func(d *policy.Delivery, j *job) { d.Vouch(j.Generation, j.vouched) })
+}
+
+func (l *leases) update(doing string, pick func(*job, time.Time) bool, edit func(*policy.Delivery, *job)) {
+	var changes []*store.Change
 	l.mu.Lock()
+	now := time.Now()
 	for j := range l.held {
-		if j.claimed.Load() && time.Since(j.Received) > l.pulse()/2 {
-			renewals = append(renewals, &store.Change{Key: j.key, Apply: func(d *policy.Delivery, _ *store.Endpoint) {
-				l.Retry.Renew(d, j.Job, time.Now())
-			}})
+		if pick(j, now) {
+			changes = append(changes, &store.Change{Key: j.key, Apply: func(d *policy.Delivery, _ *store.Endpoint) { edit(d, j) }})
 		}
 	}
 	l.mu.Unlock()
-	if err := l.Store.Update(renewals...); err != nil {
-		l.storeFailed("renew leases", err)
+	if err := l.Store.Update(changes...); err != nil {
+		l.storeFailed(doing, err)
 	}
 }

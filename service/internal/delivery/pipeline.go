@@ -44,6 +44,7 @@ func (p *Pipeline) Run(ctx context.Context) {
 	sources.Go(func() { p.poller.run(ctx) })
 	sources.Go(func() { p.deadLetters.run(ctx) })
 	sources.Go(func() { every(ctx, p.pulse(), func() { p.tidy(ctx) }) })
+	sources.Go(func() { every(ctx, p.pulse(), p.leases.vouch) })
 	renewals.Go(func() { every(finishing, p.pulse()/2, p.leases.renewMessages) })
 	renewals.Go(func() { every(finishing, p.pulse(), p.leases.renewClaims) })
 
@@ -62,10 +63,10 @@ func (p *Pipeline) Run(ctx context.Context) {
 	p.engine.client.closeIdle(0)
 }
 
-// QueueFailing reports whether the latest calls to the queue failed.
-func (p *Pipeline) QueueFailing() bool {
-	return p.poller.failing.Load() || p.relay.sends.failing.Load()
-}
+// QueueFailing reports whether the latest calls to either queue failed.
+func (p *Pipeline) QueueFailing() bool { return p.jobsFailing() || p.deadLetters.failing.Load() }
+
+func (p *Pipeline) jobsFailing() bool { return p.poller.failing.Load() || p.relay.sends.failing.Load() }
 
 // reconcile marks dead letters in the store, and only then deletes them.
 func (p *Pipeline) reconcile(messages []queue.Message) {
@@ -100,11 +101,11 @@ func (p *Pipeline) tidy(ctx context.Context) {
 // sweep returns to the outbox the deliveries whose jobs should have arrived by
 // now. A mistake costs one message, since the new job makes the old one inert.
 func (p *Pipeline) sweep(ctx context.Context) error {
-	if p.QueueFailing() {
+	if p.jobsFailing() {
 		return nil
 	}
-	held, deadLettersLost := p.leases.tickets(), p.deadLetters.lostBefore()
-	late, err := p.Store.Overdue(ctx, p.poller.lostBefore(), sweepAtOnce, func(d store.Delivery) bool {
+	held, lost, deadLettersLost := p.leases.tickets(), p.poller.lostBefore(), p.deadLetters.lostBefore()
+	late, err := p.Store.Overdue(ctx, lost, sweepAtOnce, func(d store.Delivery) bool {
 		return held[ticket{d.Key, d.Generation}] || (p.Retry.Spent(&d.Delivery) && d.Due.After(deadLettersLost))
 	})
 	if err != nil || len(late) == 0 {
@@ -113,8 +114,8 @@ func (p *Pipeline) sweep(ctx context.Context) error {
 	recalls := make([]*store.Change, len(late))
 	for i, seen := range late {
 		recalls[i] = &store.Change{Key: seen.Key, Apply: func(d *policy.Delivery, _ *store.Endpoint) {
-			if *d == seen.Delivery {
-				d.Recall(d.Generation)
+			if d.NotBefore().Before(lost) {
+				d.Recall(seen.Generation)
 			}
 		}}
 	}

@@ -87,10 +87,7 @@ func (r *relay) due(ctx context.Context, id store.EndpointID, promised int) ([]s
 			r.setQueued(a, queued)
 			load := r.load(a)
 			load.Total += promised
-			room = load.Room()
-			if a.full = room <= queued; a.failures >= policy.FailingAfter {
-				room = min(room, policy.FailingRefill)
-			}
+			room, a.full = load.Refill(a.failures), !load.Hungry(a.failures)
 		})
 		return room
 	})

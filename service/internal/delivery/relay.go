@@ -145,14 +145,11 @@ func (r *relay) attempted(e *store.Endpoint, outcome policy.Outcome) (crowded bo
 	return r.load(a).Crowded()
 }
 
-// eager reports whether a refill should not wait for the tick: half the endpoint's
-// share is free, or it only looks full and other replicas may have emptied it.
+// eager reports whether a refill should not wait for the tick. An endpoint that
+// has just filled its share is counted again, since other replicas may have emptied it.
 func (r *relay) eager(a *account, now time.Time) bool {
-	if !a.waiting(now) || a.failures >= policy.FailingAfter {
-		return false
-	}
-	room := r.load(a).Room()
-	return room > a.Queued || (room == 0 && !a.full)
+	load := r.load(a)
+	return a.waiting(now) && (load.Hungry(a.failures) || (load.Room() == 0 && !a.full))
 }
 
 // flush sends what is still unsent, or else returns it to the outbox.

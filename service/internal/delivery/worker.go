@@ -101,7 +101,7 @@ func (w *worker) claim(j *job) (request, policy.Step) {
 	r := request{event: j.key.Event}
 	change := &store.Change{Key: j.key, WantPayload: true}
 	step := w.decide(w.working, "claim a delivery", change, func(d *policy.Delivery, e *store.Endpoint) policy.Step {
-		if j.Receives == 1 && d.Attempts == 0 && d.Current(j.Generation) {
+		if j.Receives == 1 && d.Current(j.Generation) && d.Due.Before(j.Received) {
 			w.poller.passed(d.Due) // which is when the job was sent
 		}
 		r.endpoint = e

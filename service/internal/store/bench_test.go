@@ -1,7 +1,9 @@
 package store
 
 import (
+	"bytes"
 	"flag"
+	"syscall"
 	"testing"
 	"time"
 
@@ -45,6 +47,52 @@ func BenchmarkLargeTable(b *testing.B) {
 			measure("find-dead", func() error { _, err := s.deadAfter(ctx, 7, 0, 1<<62); return err })
 			after := EventID(*tableRows / 2)
 			measure("prune", func() (err error) { after, err = s.Prune(after, time.Now()); return err })
+		})
+	}
+}
+
+type openRelay struct{}
+
+func (openRelay) Admit(*Endpoint, time.Time) bool { return true }
+func (openRelay) Moved([]Move)                    {}
+
+// The three writes of a delivery, a hundred to a commit. PostgreSQL's own CPU is not counted.
+func BenchmarkPublishClaimRecord(b *testing.B) {
+	cpu := func() int64 {
+		var usage syscall.Rusage
+		check(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+		return usage.Utime.Nano() + usage.Stime.Nano()
+	}
+	for _, name := range []string{"sqlite", "postgres"} {
+		b.Run(name, func(b *testing.B) {
+			s, payload := open(b, backEnds[name](b)), bytes.Repeat([]byte("1"), 1024)
+			s.Attach(openRelay{})
+			e, err := s.CreateEndpoint(Endpoint{})
+			check(b, err)
+			retry, job := policy.Retry{MaxAttempts: 2, Lease: time.Second}, policy.Job{Generation: 1, Claim: 1 << 60}
+			claim := func(d *policy.Delivery, _ *Endpoint) { retry.Begin(d, job, policy.NoReason, time.Now()) }
+			record := func(d *policy.Delivery, _ *Endpoint) {
+				retry.Record(d, job, policy.Result{Status: 200, Ended: time.Now()})
+			}
+			b.ReportAllocs()
+			b.ResetTimer()
+			before := cpu()
+			for range b.N/100 + 1 {
+				events, changes := make([]*Publication, 100), make([]*Change, 100)
+				for i := range events {
+					events[i] = &Publication{Endpoint: e.ID, Payload: payload}
+				}
+				check(b, s.intake.submit(len(events), func(g *group) { g.events = events }))
+				for i, p := range events {
+					changes[i] = &Change{Key: Key{p.ID, e.ID}, Apply: claim, WantPayload: true}
+				}
+				check(b, s.Update(changes...))
+				for _, c := range changes {
+					c.Apply, c.WantPayload, c.Attempt = record, false, &Attempt{Started: time.Now(), Status: 200}
+				}
+				check(b, s.Update(changes...))
+			}
+			b.ReportMetric(float64(cpu()-before)/1000/float64(b.N), "cpu-µs/op")
 		})
 	}
 }

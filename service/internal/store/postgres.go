@@ -75,10 +75,7 @@ func postgresDown(err error) bool {
 	return network || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF)
 }
 
-var (
-	parameter  = regexp.MustCompile(`\$(\d+)`)
-	valuesList = regexp.MustCompile(`VALUES \((.*?)\)`)
-)
+var valuesList = regexp.MustCompile(`VALUES \((.*?)\)`)
 
 // overArrays rewrites a statement for one row into a statement for many, whose
 // parameters are arrays of the given types. A SELECT also locks what it reads from d.
@@ -86,9 +83,9 @@ func overArrays(statement string, types []string) string {
 	arrays, names := make([]string, len(types)), make([]string, len(types))
 	for i, name := range types {
 		arrays[i], names[i] = fmt.Sprintf("$%d::%s[]", i+1, name), fmt.Sprintf("p%d", i+1)
+		statement = strings.Replace(statement, "?", "given."+names[i], 1)
 	}
 	source := fmt.Sprintf("unnest(%s) given(%s)", strings.Join(arrays, ", "), strings.Join(names, ", "))
-	statement = parameter.ReplaceAllString(statement, "given.p$1")
 	switch verb := strings.Fields(statement)[0]; verb {
 	case "INSERT":
 		statement = valuesList.ReplaceAllString(statement, "SELECT $1 FROM @")

@@ -49,13 +49,13 @@ func (s *Store) Publish(p *Publication) error {
 }
 
 var (
-	insertEvent = newBulk(`INSERT INTO events (id, type, payload) VALUES ($1, $2, $3)`, integer, text, blob)
+	insertEvent = newBulk(`INSERT INTO events (id, type, payload) VALUES (?, ?, ?)`, integer, text, blob)
 
-	insertKeyedEvent = newBulk(`INSERT INTO events (id, type, payload, key_hash, fingerprint) VALUES ($1, $2, $3, $4, $5)
+	insertKeyedEvent = newBulk(`INSERT INTO events (id, type, payload, key_hash, fingerprint) VALUES (?, ?, ?, ?, ?)
 		ON CONFLICT (key_hash) WHERE key_hash IS NOT NULL DO NOTHING`, integer, text, blob, blob, blob)
-	selectByKey = newBulk(`SELECT d.key_hash, d.id, d.fingerprint FROM events d WHERE d.key_hash = $1`, blob)
+	selectByKey = newBulk(`SELECT d.key_hash, d.id, d.fingerprint FROM events d WHERE d.key_hash = ?`, blob)
 
-	insertDelivery = newBulk(`INSERT INTO deliveries VALUES ($1, $2, $3, $4, $5, 0, 0, $6, $7, 0, 0)`, integers(7)...)
+	insertDelivery = newBulk(`INSERT INTO deliveries VALUES (?, ?, ?, ?, ?, 0, 0, ?, ?, 0, 0)`, integers(7)...)
 )
 
 func (s *Store) insertEvents(tx *session, events []*Publication, now time.Time, moves []Move) ([]Move, error) {
@@ -81,11 +81,13 @@ func (s *Store) insertEvents(tx *session, events []*Publication, now time.Time, 
 
 	rows := make([]any, 0, 7*len(events))
 	for _, p := range events {
+		size, payload := sql.NullInt64{Int64: int64(len(p.Payload)), Valid: true}, tx.recent.inline(p.Payload)
 		for _, e := range p.Routes {
 			key, d := Key{p.ID, e.ID}, s.newDelivery(e, now)
 			rows = append(rows, int64(key.Event), int64(key.Endpoint),
 				int64(d.Status), int64(d.Reason), int64(d.Place), d.Generation, micros(d.Due))
 			moves = append(moves, Move{Key: key, New: true, To: d})
+			tx.recent.keep(locked{Delivery: Delivery{key, d}, size: size, payload: payload})
 		}
 	}
 	return moves, tx.run(insertDelivery, rows, nil)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"slices"
+	"strings"
 )
 
 // session runs statements: on a writer's connection inside a transaction, or on the pool.
@@ -15,7 +16,8 @@ type session struct {
 		QueryContext(context.Context, string, ...any) (*sql.Rows, error)
 		PrepareContext(context.Context, string) (*sql.Stmt, error)
 	}
-	prepared map[*bulk]*sql.Stmt
+	prepared map[string]*sql.Stmt
+	recent   *recent
 }
 
 // read runs queries outside any transaction.
@@ -95,39 +97,39 @@ type bulk struct {
 }
 
 func newBulk(statement string, types ...string) *bulk {
-	return &bulk{statement, overArrays(statement, types), types}
+	// A failure rolls back the whole transaction anyway, and saying so spares SQLite a journal for each statement.
+	oneRow := strings.NewReplacer("INSERT", "INSERT OR FAIL", "UPDATE", "UPDATE OR FAIL").Replace(statement)
+	return &bulk{oneRow, overArrays(statement, types), types}
 }
 
 func integers(n int) []string { return slices.Repeat([]string{integer}, n) }
 
 // run takes the parameters of all rows, laid end to end. Only a SELECT has a read.
-func (s *session) run(b *bulk, values []any, read func(*sql.Rows) error) (err error) {
-	switch {
-	case len(values) == 0:
-		return nil
-	case s.remote && read == nil:
-		return s.exec(b.manyRows, columns(values, b.types)...)
-	case s.remote:
-		return s.query(b.manyRows, columns(values, b.types)...).each(read)
-	}
-	statement := s.prepared[b]
-	if statement == nil {
-		if statement, err = s.on.PrepareContext(s.ctx, b.oneRow); err != nil {
-			return err
-		}
-		s.prepared[b] = statement
+func (s *session) run(b *bulk, values []any, read func(*sql.Rows) error) error {
+	if s.remote && len(values) > 0 {
+		return s.again(b.manyRows, columns(values, b.types), read)
 	}
 	for row := range slices.Chunk(values, len(b.types)) {
-		if read == nil {
-			_, err = statement.ExecContext(s.ctx, row...)
-		} else {
-			var r result
-			r.rows, r.err = statement.QueryContext(s.ctx, row...) //nolint:rowserrcheck // result.each does
-			err = r.each(read)
-		}
-		if err != nil {
+		if err := s.again(b.oneRow, row, read); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// again runs a statement that a writer uses all the time, and so keeps prepared.
+func (s *session) again(text string, args []any, read func(*sql.Rows) error) (err error) {
+	statement := s.prepared[text]
+	if statement == nil {
+		if statement, err = s.on.PrepareContext(s.ctx, text); err != nil {
+			return err
+		}
+		s.prepared[text] = statement
+	}
+	if read == nil {
+		_, err = statement.ExecContext(s.ctx, args...)
+		return err
+	}
+	rows, err := statement.QueryContext(s.ctx, args...) //nolint:rowserrcheck // result.each does
+	return result{rows, err}.each(read)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"fmt"
 	"slices"
 	"time"
 
@@ -35,26 +36,23 @@ type Attempt struct {
 	Response []byte // the start of its body
 }
 
-// Update applies changes in one synced commit.
+// Update applies changes and syncs them. Many take several commits, so that other writes get their turn.
 func (s *Store) Update(changes ...*Change) error {
-	if len(changes) == 0 {
-		return nil
-	}
-	return s.updates.submit(len(changes), func(g *group) { g.changes = append(g.changes, changes...) })
-}
-
-// UpdateAll applies one edit to many deliveries, in several commits if need be.
-func (s *Store) UpdateAll(keys []Key, apply func(*policy.Delivery, *Endpoint)) error {
-	for some := range slices.Chunk(keys, maxGroup/4) {
-		changes := make([]*Change, len(some))
-		for i, key := range some {
-			changes[i] = &Change{Key: key, Apply: apply}
-		}
-		if err := s.Update(changes...); err != nil {
+	for some := range slices.Chunk(changes, maxGroup/4) {
+		if err := s.updates.submit(len(some), func(g *group) { g.changes = append(g.changes, some...) }); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// UpdateAll applies one edit to many deliveries.
+func (s *Store) UpdateAll(keys []Key, apply func(*policy.Delivery, *Endpoint)) error {
+	changes := make([]*Change, len(keys))
+	for i, key := range keys {
+		changes[i] = &Change{Key: key, Apply: apply}
+	}
+	return s.Update(changes...)
 }
 
 // Payload reads an event's payload.
@@ -67,17 +65,17 @@ func (s *Store) Payload(ctx context.Context, id EventID) (payload []byte, err er
 
 const (
 	deliveryColumns = `d.event_id, d.endpoint_id, d.status, d.reason, d.place, d.attempts, d.returns, d.generation, d.due, d.claim, d.lease_end`
-	byKey           = ` WHERE d.event_id = $1 AND d.endpoint_id = $2`
+	byKey           = ` WHERE d.event_id = ? AND d.endpoint_id = ?`
 )
 
 var (
-	// $3 is the largest payload to bring along, and zero for none.
-	lockDelivery = newBulk(`SELECT `+deliveryColumns+`, octet_length(e.payload), CASE WHEN octet_length(e.payload) <= $3 THEN e.payload END
-		FROM deliveries d LEFT JOIN events e ON $3 > 0 AND e.id = d.event_id`+byKey, integers(3)...)
-	updateClaim    = newBulk(`UPDATE deliveries AS d SET claim = $3, lease_end = $4`+byKey, integers(4)...)
-	updateDelivery = newBulk(`UPDATE deliveries AS d SET claim = $3, lease_end = $4,
-		status = $5, reason = $6, place = $7, attempts = $8, returns = $9, generation = $10, due = $11`+byKey, integers(11)...)
-	insertAttempt = newBulk(`INSERT INTO attempts VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING`,
+	// The first parameter says whether to look at the payload.
+	lockDelivery = newBulk(fmt.Sprintf(`SELECT %s, octet_length(e.payload), CASE WHEN octet_length(e.payload) <= %d THEN e.payload END
+		FROM deliveries d LEFT JOIN events e ON ? = 1 AND e.id = d.event_id`+byKey, deliveryColumns, InlinePayload), integers(3)...)
+	updateClaim    = newBulk(`UPDATE deliveries AS d SET claim = ?, lease_end = ?`+byKey, integers(4)...)
+	updateDelivery = newBulk(`UPDATE deliveries AS d SET claim = ?, lease_end = ?,
+		status = ?, reason = ?, place = ?, attempts = ?, returns = ?, generation = ?, due = ?`+byKey, integers(11)...)
+	insertAttempt = newBulk(`INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
 		append(integers(5), text, blob)...)
 )
 
@@ -116,16 +114,21 @@ type locked struct {
 // lock reads the deliveries in key order, so that replicas cannot deadlock.
 func lock(tx *session, changes []*Change) ([]locked, error) {
 	slices.SortStableFunc(changes, func(a, b *Change) int { return a.Key.compare(b.Key) })
-	keys := make([]any, 0, 3*len(changes))
-	for i, c := range changes {
-		if i == 0 || c.Key != changes[i-1].Key {
-			keys = append(keys, int64(c.Key.Event), int64(c.Key.Endpoint), int64(0))
+	var keys []any
+	rows := make([]locked, 0, len(changes))
+	for i := 0; i < len(changes); {
+		key, wantPayload := changes[i].Key, int64(0)
+		for ; i < len(changes) && changes[i].Key == key; i++ {
+			if changes[i].WantPayload {
+				wantPayload = 1
+			}
 		}
-		if c.WantPayload {
-			keys[len(keys)-1] = int64(InlinePayload)
+		if l, ok := tx.recent.take(key, wantPayload == 1); ok {
+			rows = append(rows, l)
+		} else {
+			keys = append(keys, wantPayload, int64(key.Event), int64(key.Endpoint))
 		}
 	}
-	rows := make([]locked, 0, len(changes))
 	err := tx.run(lockDelivery, keys, func(row *sql.Rows) (err error) {
 		rows = append(rows, locked{})
 		l := &rows[len(rows)-1]
@@ -142,7 +145,8 @@ func (s *Store) applyChanges(tx *session, changes []*Change) (moves []Move, err 
 	if err != nil {
 		return nil, err
 	}
-	var claims, states, attempts []any
+	n := len(rows)
+	claims, states, attempts := make([]any, 0, 2*n), make([]any, 0, 6*n), make([]any, 0, 4*n)
 	for i := range rows {
 		l := &rows[i]
 		d, event, endpoint := &l.Delivery.Delivery, any(int64(l.Event)), any(int64(l.Endpoint))
@@ -158,15 +162,16 @@ func (s *Store) applyChanges(tx *session, changes []*Change) (moves []Move, err 
 			}
 		}
 
+		tx.recent.keep(locked{Delivery: l.Delivery})
 		claimed := l.before
 		claimed.Claim, claimed.LeaseEnd = d.Claim, d.LeaseEnd
 		switch *d {
 		case l.before:
 		case claimed: // spares the indexes
-			claims = append(claims, event, endpoint, d.Claim, micros(d.LeaseEnd))
+			claims = append(claims, d.Claim, micros(d.LeaseEnd), event, endpoint)
 		default:
-			states = append(states, event, endpoint, d.Claim, micros(d.LeaseEnd), int64(d.Status), int64(d.Reason),
-				int64(d.Place), int64(d.Attempts), int64(d.Returns), d.Generation, micros(d.Due))
+			states = append(states, d.Claim, micros(d.LeaseEnd), int64(d.Status), int64(d.Reason),
+				int64(d.Place), int64(d.Attempts), int64(d.Returns), d.Generation, micros(d.Due), event, endpoint)
 			moves = append(moves, Move{Key: l.Key, From: l.before, To: *d})
 		}
 	}

@@ -113,7 +113,7 @@ func (w *writer) commit(g *group) error {
 	}
 	moves, err := w.store.write(&w.tx, g)
 	if err == nil {
-		err = w.tx.exec("COMMIT")
+		err = w.tx.again("COMMIT", nil, nil)
 	}
 	if err != nil {
 		w.abort()
@@ -128,10 +128,15 @@ func (w *writer) commit(g *group) error {
 // write is the inside of a transaction. It first catches up on endpoints, so
 // that what another replica has just changed applies at once.
 func (s *Store) write(tx *session, g *group) ([]Move, error) {
-	if err := s.endpoints.refresh(tx); err != nil {
+	unchanged, err := tx.recent.check(tx)
+	if err == nil && !unchanged {
+		err = s.endpoints.refresh(tx)
+	}
+	if err != nil {
 		return nil, err
 	}
 	if g.alone != nil {
+		tx.recent.forget()
 		return nil, g.alone(tx)
 	}
 	moves, err := s.applyChanges(tx, g.changes)
@@ -146,9 +151,12 @@ func (w *writer) begin() (err error) {
 		if w.conn, err = w.store.db.Conn(w.tx.ctx); err != nil {
 			return err
 		}
-		w.tx = session{ctx: w.tx.ctx, remote: w.store.remote, on: w.conn, prepared: map[*bulk]*sql.Stmt{}}
+		w.tx = session{ctx: w.tx.ctx, remote: w.store.remote, on: w.conn, prepared: map[string]*sql.Stmt{}}
+		if !w.store.remote {
+			w.tx.recent = &recent{}
+		}
 	}
-	if err = w.tx.exec(w.store.begin); err != nil {
+	if err = w.tx.again(w.store.begin, nil, nil); err != nil {
 		w.abort()
 	}
 	return err
@@ -156,6 +164,7 @@ func (w *writer) begin() (err error) {
 
 // abort leaves no transaction open. SQLite has often rolled back already, and says so.
 func (w *writer) abort() {
+	w.tx.recent.forget()
 	if w.store.remote {
 		w.disconnect()
 	} else {
