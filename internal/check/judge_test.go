@@ -72,6 +72,11 @@ func TestRunsThatPass(t *testing.T) {
 		}},
 		{"", func(r *trial) { r.refuse(history.Declined, 429); r.expect("declined <= 50%") }},
 		{"", func(r *trial) { r.shut(20 * sec); r.letter(9 * sec) }},
+		{"", func(r *trial) { // a duplicate's letter overtakes the one attempt, which then meets a shut port
+			r.header.Promises.MaxAttempts, r.header.Groups[0].Windows = 1, []history.Window{{From: 50 * ms, To: sec, Shut: true}}
+			r.chaos(history.Queue, "duplicate", 0, sec)
+			r.letter(20 * ms)
+		}},
 		{"", func(r *trial) {
 			r.shut(20 * sec)
 			r.header.Sees = history.Sees{Status: true, StatusDead: true}

@@ -78,6 +78,8 @@ func (l *Ledger) Unseen(d *Delivery) (attempts int) {
 		end := min(shut.To, until) + l.Grace()
 		end = min(end+l.spells.totalBy(l.spells.resumed(end))-l.spells.totalBy(end-l.Grace()), until)
 		switch start := max(shut.From, d.Event.Sent); {
+		case start > end && len(d.Attempts) == 0 && d.Dead && shut.From > until && l.Faults(d.Event, until) > 0:
+			attempts = max(attempts, 1) // a fault can let a dead letter overtake an attempt that is on its way
 		case start > end:
 		case l.chaos().standing.overlapping(start, end) > 0:
 			return countless // it can bring any number of retries forward
