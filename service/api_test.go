@@ -79,14 +79,16 @@ func TestRequestsOnTheWire(t *testing.T) {
 	chunked := func(body string) string {
 		return fmt.Sprintf("%sTransfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\n\r\n", head, len(body), body)
 	}
+	cutShort := head + "Content-Length: 20000\r\n\r\n" + event + strings.Repeat(" ", 15000)
 	var clients sync.WaitGroup
 	for request, want := range map[string]int{
 		chunked(event): 202,
 		chunked(event + strings.Repeat(" ", 1<<20)):    413,
 		head + "Content-Length: 100\r\n\r\n" + event:   408,
 		head + "Content-Length: 99999\r\n\r\n" + event: 408,
-		head + "A: " + strings.Repeat("a", 8192):       431,
-		"\x16\x03\x01 hello\r\n\r\n":                   400,
+		cutShort:                                 400,
+		head + "A: " + strings.Repeat("a", 8192): 431,
+		"\x16\x03\x01 hello\r\n\r\n":             400,
 	} {
 		clients.Go(func() {
 			conn, err := net.Dial("tcp", strings.TrimPrefix(s.url, "http://"))
@@ -95,7 +97,9 @@ func TestRequestsOnTheWire(t *testing.T) {
 				return
 			}
 			defer conn.Close()
-			_, _ = io.WriteString(conn, request)
+			if _, _ = io.WriteString(conn, request); request == cutShort {
+				_ = conn.(*net.TCPConn).CloseWrite()
+			}
 			got, err := http.ReadResponse(bufio.NewReader(conn), nil)
 			if err != nil {
 				t.Errorf("%.120q: %v", request, err)

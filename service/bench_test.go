@@ -187,3 +187,21 @@ func BenchmarkBacklogOfAMillion(b *testing.B) {
 		b.ReportMetric(max(peak, s.metric("process_resident_memory_bytes"))/(1<<20), "MB")
 	}
 }
+
+// Five equal rounds at the top rate: the database should be no larger after the last than after the third.
+func BenchmarkRetention(b *testing.B) {
+	var file string
+	s, r := benchService(b, "sqlite", func(c *Config) { c.Retention, file = 2*time.Second, c.Store }), newSink(b, 200)
+	id := s.register(r.url)
+	b.ResetTimer()
+	for round := 1; round <= 5; round++ {
+		flood(b, s, b.N, id)
+		r.await(b, round*b.N)
+		info, err := os.Stat(file)
+		if err != nil {
+			b.Fatal(err)
+		}
+		b.ReportMetric(float64(info.Size())/(1<<20), fmt.Sprint("database-MB-", round))
+	}
+	b.ReportMetric(s.metric("process_cpu_seconds_total")*1e6/float64(5*b.N), "cpu-µs/delivery")
+}

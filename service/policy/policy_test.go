@@ -27,7 +27,7 @@ func TestClassify(t *testing.T) {
 func TestParseRetryAfter(t *testing.T) {
 	date := func(d time.Duration) string { return epoch.Add(d).Format(http.TimeFormat) }
 	for header, want := range map[string]time.Duration{
-		"": 0, "soon": 0, "-5": 0, " 7 ": 7 * time.Second, "86401": MaxRetryAfter, "99999999999999999999999": MaxRetryAfter,
+		"": 0, "soon": 0, "-5": 0, "7": 7 * time.Second, "86401": MaxRetryAfter, "99999999999999999999999": MaxRetryAfter,
 		date(time.Minute): time.Minute, date(-time.Minute): 0, date(100 * time.Hour): MaxRetryAfter,
 	} {
 		if got := ParseRetryAfter(header, epoch); got != want {

@@ -51,8 +51,9 @@ func (s *server) withBody(c *fasthttp.RequestCtx, handle func(*fasthttp.RequestC
 	defer bodies.Put(buffer)
 	buffer.Reset()
 	if stream := c.RequestBodyStream(); stream != nil {
-		buffer.Grow(max(c.Request.Header.ContentLength(), 0) + bytes.MinRead)
-		if _, err := buffer.ReadFrom(io.LimitReader(stream, maxBody+1)); err != nil {
+		promised := max(c.Request.Header.ContentLength(), 0)
+		buffer.Grow(promised + bytes.MinRead)
+		if _, err := buffer.ReadFrom(io.LimitReader(stream, maxBody+1)); err != nil || buffer.Len() < promised {
 			c.SetConnectionClose()
 			return readProblem(err)
 		}

@@ -123,11 +123,11 @@ func (r *relay) Moved(moves []store.Move) {
 }
 
 func (r *relay) report(m store.Move) {
-	switch {
-	case m.To.Status == m.From.Status:
-	case m.To.Status == policy.Delivered:
+	switch m.To.Status {
+	case m.From.Status:
+	case policy.Delivered:
 		r.Metrics.delivered.Inc()
-	case m.To.Status == policy.Dead:
+	case policy.Dead:
 		r.Metrics.dead.WithLabelValues(m.To.Reason.String()).Inc()
 		r.Log.Info().Stringer("eventId", m.Key.Event).Stringer("endpointId", m.Key.Endpoint).
 			Stringer("reason", m.To.Reason).Int("attempts", m.To.Attempts).Msg("delivery is dead")
