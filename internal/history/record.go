@@ -186,6 +186,8 @@ type End struct {
 
 	Harness *Usage `json:"harness,omitempty"` // absent when runs shared the process
 	Sender  *Usage `json:"sender,omitempty"`  // absent unless the harness started it
+
+	Outlook *Outlook `json:"outlook,omitempty"` // only in a forecast
 }
 
 // Usage is what a process, or all replicas together, used from the start of the load.

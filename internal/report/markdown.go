@@ -59,6 +59,9 @@ func runMarkdown(s Summary) string {
 	fmt.Fprintf(&md, "\n### %s: %s\n\n", format.Markdown(s.Scenario), s.headline().markdown())
 	if s.Forecast != nil {
 		md.WriteString(s.caveat() + "\n\n")
+		for _, a := range s.answers() {
+			md.WriteString(bullet(a.Label + ": " + a.Value + " " + a.Note))
+		}
 		for _, assumption := range s.Forecast.Assumptions {
 			md.WriteString("- Assumes: " + format.Markdown(assumption) + "\n")
 		}

@@ -30,6 +30,7 @@ func Print(w io.Writer, s Summary) {
 			t.Item(2, format.Normal.Of("-"), format.Normal.Of(reason))
 		}
 	}
+	printAnswers(t, s)
 	if s.ran() {
 		for _, section := range []func(*format.Terminal, Summary){printGroups, printTimes, printCounts, printChecks} {
 			t.Line()

@@ -28,6 +28,7 @@ type runDocument struct {
 	// Seed is text because a script's numbers have only 53 bits.
 	Seed       string            `json:"seed"`
 	Caveat     string            `json:"caveat,omitempty"`
+	Answers    []answer          `json:"answers,omitempty"`
 	Groups     []string          `json:"groups"`
 	GroupCount int               `json:"group_count"`
 	Means      map[string]string `json:"means"`
@@ -47,7 +48,7 @@ type charts struct {
 
 func newRunDocument(l *ledger.Ledger, r check.Result, s Summary) runDocument {
 	doc := runDocument{
-		headline: s.headline(), Summary: s, Seed: strconv.FormatUint(s.Seed, 10), Caveat: s.caveat(),
+		headline: s.headline(), Summary: s, Seed: strconv.FormatUint(s.Seed, 10), Caveat: s.caveat(), Answers: s.answers(),
 		Groups: s.GroupNames(pageGroups), GroupCount: len(s.Groups), Means: map[string]string{},
 		Stories: chooseStories(l, s), Sources: map[string]string{}, Files: []string{},
 	}

@@ -42,6 +42,7 @@ type Summary struct {
 	SQS         string `json:"sqs"`
 	// Forecast is set if nothing below was measured.
 	Forecast *history.Forecast `json:"forecast,omitempty"`
+	Outlook  *history.Outlook  `json:"outlook,omitempty"`
 
 	Verdict check.Verdict  `json:"verdict"`
 	Reasons []string       `json:"reasons"`
@@ -115,6 +116,7 @@ func NewSummary(l *ledger.Ledger, r check.Result) Summary {
 	}
 	if l.End != nil {
 		s.Ending, s.Usage = l.End.Ending, Usage{processUsage(l.End.Harness), processUsage(l.End.Sender)}
+		s.Outlook = l.End.Outlook
 	}
 	return s
 }

@@ -3,6 +3,7 @@
 
 pages.run = (doc) => [
   runBanner(doc),
+  doc.answers && section("What it would take", null, card(tiles(doc.answers.map((a) => [a.label, a.value, a.note])))),
   problems(doc),
   doc.log && section("The end of the sender's log", null, el("pre", doc.log.join("\n"))),
   doc.charts && [outcomes(doc), overTime(doc), distributions(doc), stories(doc), checks(doc)],

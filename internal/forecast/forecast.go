@@ -1,0 +1,100 @@
+// Package forecast plays a scenario in virtual time. The schedule, the
+// receiver's rules, the queue's core and the service's policy make every
+// decision; an event loop joins them, and writes a history like a run's.
+package forecast
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/ledger"
+	"github.com/hookforge/hookforge/internal/scenario"
+	"github.com/hookforge/hookforge/internal/sizing"
+	"github.com/hookforge/hookforge/internal/target"
+	"github.com/hookforge/hookforge/internal/units"
+)
+
+// Options describe one forecast.
+type Options struct {
+	Scenario *scenario.Scenario
+	Plan     target.Plan
+	Capacity *Capacity // nil for a sender of unlimited speed
+
+	Headroom   units.Share
+	Price      sizing.Price
+	SQSLatency time.Duration // of one call, which decides how full batches get
+	// Sample is the most deliveries to record. Zero chooses what fits well within a gigabyte.
+	Sample int
+
+	// Progress, if set, is called now and then with the virtual time.
+	Progress func(now time.Duration)
+}
+
+// Validate refuses what cannot be forecast.
+func (o Options) Validate() error {
+	switch {
+	case len(o.Scenario.Chaos) > 0:
+		return fmt.Errorf("%s has chaos steps, whose effect only a real run can show: use run, or leave them out with --set 'chaos=[]'", o.Scenario.Name)
+	case o.Sample != 0 && (o.Sample < leastSample || o.Sample > scenario.MaxRunDeliveries):
+		return fmt.Errorf("--sample is from %d to %d deliveries", leastSample, scenario.MaxRunDeliveries)
+	}
+	return nil
+}
+
+// Run writes the forecast's history into dir, and returns its ledger. The
+// header is that of a real run. If ctx ends, so does the history, as interrupted.
+func Run(ctx context.Context, o Options, header history.Header, dir string) (*ledger.Ledger, error) {
+	if err := o.Validate(); err != nil {
+		return nil, err
+	}
+	sender := newSender(o)
+	sample := newSample(o, sender)
+	describe(&header, o, sender, sample)
+
+	file, err := history.Create(filepath.Join(dir, history.FileName))
+	if err != nil {
+		return nil, err
+	}
+	r := newRecorder(&header, file)
+	w := newWorld(o, sender, sample, r)
+	end := w.play(ctx)
+
+	// A sender that falls behind flattens its own peaks, so what it needs shows only without its limit.
+	demand := w
+	if w.speed.held && end.Ending != history.Interrupted {
+		sender.speed = 0
+		demand = newWorld(o, sender, sample, nil)
+		if demand.play(ctx).Ending == history.Interrupted {
+			end.Ending = history.Interrupted
+		}
+	}
+	if err := errors.Join(w.err, demand.err); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	r.noteBlindSpots(w.groups, end.At)
+	w.conclude(&end, demand)
+	r.add(history.Record{End: &end})
+	if err := errors.Join(r.err, file.Close()); err != nil {
+		return nil, fmt.Errorf("writing the history: %w", err)
+	}
+	return r.ledger, nil
+}
+
+// describe turns a run's header into a forecast's.
+func describe(h *history.Header, o Options, sender sender, sample sample) {
+	h.Run, h.SQS = "forecast", "simulated"
+	h.Planned, h.Routes = sample.planned, sample.routes
+	h.Forecast = &history.Forecast{Scale: sample.scale, Assumptions: assumptions(o, sender, sample)}
+	h.Sees = history.Sees{Dead: true}
+	// Nothing is lost here, so a quiet endpoint is only waiting, or missing from the sample.
+	h.Promises.RetryWithin = history.LongestTime
+	h.EndpointIDs = make([]string, o.Scenario.Layout().Endpoints())
+	for endpoint := range h.EndpointIDs {
+		h.EndpointIDs[endpoint] = strconv.Itoa(endpoint)
+	}
+}
