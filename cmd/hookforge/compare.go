@@ -23,7 +23,8 @@ type compareCommand struct {
 
 func (c *compareCommand) Help() string {
 	return `A regression is a verdict or check that got worse, or an outcome count that rose by more than
-chance and timing explain. Times gate only with --tolerance.
+chance and timing explain. Times gate only with --tolerance. It exits 3 if a new run is
+inconclusive for a cause that may not be the sender's.
 
 Example:
 
@@ -56,6 +57,9 @@ func (c *compareCommand) Run(context.Context) error {
 	}
 	if comparison.Regressed() {
 		return exitFail
+	}
+	if len(comparison.Undecided()) > 0 {
+		return exitInconclusive
 	}
 	return nil
 }

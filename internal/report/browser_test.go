@@ -97,8 +97,14 @@ func (b *browser) eval(t *testing.T, script string) string {
 
 func (b *browser) await(t *testing.T, condition string) {
 	t.Helper()
-	_, err := chromedp.Run(b.ctx, chromedp.Poll[bool](condition, chromedp.WithPollingMutation(), chromedp.WithPollingTimeout(time.Minute)))
-	if err != nil {
+	// chromedp.Poll may run in the context of the page before.
+	held, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](`new Promise((settle) => {
+		const look = () => (`+condition+`) && settle(true);
+		new MutationObserver(look).observe(document, {subtree: true, childList: true, attributes: true});
+		setTimeout(settle, 60000, false);
+		look();
+	})`, chromedp.EvalAwaitPromise))
+	if err != nil || !held {
 		t.Fatalf("%s: %v, with %q\n%s", condition, err, b.complaints, b.eval(t, "document.body.innerText"))
 	}
 }
@@ -140,7 +146,7 @@ func TestPagesInABrowser(t *testing.T) {
 	t.Run("a failed run, offline", func(t *testing.T) {
 		b.visit(t, fileURL(runs[0].Dir, PageFile), func() {
 			wantAll(t, b.text(t), "FAIL orders", "None just vanishes", "r1-41 evt_41 partner", "partner 100 97 1 1 1 0",
-				"service: kill 600ms to 800ms", "The slowest delivery", "A dead-lettered delivery", "hookforge run orders.yaml")
+				"service: kill 600ms to 800ms", "The slowest delivery", "arrived in the dead-letter queue", "hookforge run orders.yaml")
 			painted := `[...document.querySelectorAll("canvas")].filter((c) => c.getContext("2d").getImageData(0, 0, c.width, c.height).data.some(Boolean)).length`
 			if got := b.eval(t, painted); got != "7" {
 				t.Errorf("%s of 7 charts are drawn", got)
@@ -165,7 +171,7 @@ func TestPagesInABrowser(t *testing.T) {
 			fileURL(runs[3].Dir, PageFile):   {"SET-UP FAILED", "no canary"},
 			fileURL(runs[4].Dir, PageFile):   {"SKIPPED", "no DLQ"},
 			fileURL(runs[5].Dir, PageFile):   {"INCONCLUSIVE", "the history ends early"},
-			fileURL(suite, IndexFile):        {"6 scenarios", "s" + markup, "Against the baseline, the verdict went from pass to fail"},
+			fileURL(suite, IndexFile):        {"FAIL Suite 6 scenarios", "1 is a forecast", "s" + markup, "Against the baseline, the verdict went from pass to fail"},
 			fileURL(suite, ComparisonFile):   {"REGRESSION", "lost 0 1 +1 0", "Delivered, per second", "kept only its summary", markup},
 			serve(t, NewViewer(suite)) + "/": {"6 runs in", "s" + markup},
 		} {

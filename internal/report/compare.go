@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/hookforge/hookforge/internal/check"
+	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/report/format"
 )
 
@@ -22,7 +23,9 @@ type Pair struct {
 	Base, New   Summary
 	Changes     []Change
 	Regressions []string
-	Notes       []string // how the runs differ, apart from their results
+	// Undecided is set if the new run is inconclusive, unlike the baseline, for a cause that may not be the sender's.
+	Undecided bool
+	Notes     []string // how the runs differ, apart from their results
 }
 
 // Change is one metric in both runs, written for people.
@@ -68,6 +71,16 @@ func (c Comparison) regressed() []Pair {
 	return slices.DeleteFunc(slices.Clone(c.Pairs), func(p Pair) bool { return len(p.Regressions) == 0 })
 }
 
+// Undecided lists the scenarios whose new run proves too little to be called no worse.
+func (c Comparison) Undecided() (scenarios []string) {
+	for _, p := range c.Pairs {
+		if p.Undecided {
+			scenarios = append(scenarios, p.New.Scenario)
+		}
+	}
+	return scenarios
+}
+
 // Err says why the comparison could not gate what it was asked to. A command then exits 2, unless there is a regression.
 func (c Comparison) Err() error {
 	switch {
@@ -103,6 +116,7 @@ func newPair(base, next Summary, tolerances []Tolerance) Pair {
 	if p.worse(base.Verdict, next.Verdict) || base.Known && next.Verdict == check.Fail && !next.Known {
 		p.regress("the verdict went from %s to %s: %s", base.Word(), next.Word(), next.Reason())
 	}
+	p.Undecided = next.Verdict == check.Inconclusive && base.Verdict != check.Inconclusive && len(p.Regressions) == 0
 	if base.ran() && next.ran() {
 		p.compareChecks()
 		p.compareMetrics(tolerances)
@@ -114,10 +128,17 @@ func (p *Pair) regress(text string, args ...any) {
 	p.Regressions = append(p.Regressions, fmt.Sprintf(text, args...))
 }
 
-// worse lets a pass turn into a skip only where the setting changed, since another target may promise less.
 func (p *Pair) worse(was, now check.Verdict) bool {
-	sameSetting := p.Base.Target == p.New.Target && p.Base.SQS == p.New.SQS && !p.mixed()
-	return severity[now] > severity[was] && (now != check.Skipped || sameSetting)
+	switch {
+	case severity[now] <= severity[was]:
+		return false
+	case now == check.Skipped: // another target may promise less
+		return p.Base.Target == p.New.Target && p.Base.SQS == p.New.SQS && !p.mixed()
+	case now == check.Inconclusive: // a starved or interrupted harness is not held against the sender
+		return p.New.Ending == history.DrainLimit || p.New.Ending == history.SetupFailed
+	default:
+		return true
+	}
 }
 
 func (p *Pair) mixed() bool { return (p.Base.Forecast == nil) != (p.New.Forecast == nil) }

@@ -41,31 +41,33 @@ func TestRegressions(t *testing.T) {
 		base, next *madeRun
 		want       string // part of a regression, or empty for none
 	}{
-		"the same":                    {exhausting(20), exhausting(20), ""},
-		"better":                      {failing(), newRun(200), ""},
-		"one more, same seed":         {exhausting(20), exhausting(21), "exhausted went from 20 to 21, past its limit of 20"},
-		"one more retry":              {newRun(100), newRun(100).with(retried, 4), "shops.redeliveries went from 0 to 1"},
-		"moved between groups":        {exhausting(1), newRun(1000).with(dead, 0), "shops.exhausted went from 0 to 1"},
-		"a few more, other seed":      {exhausting(20), changed(exhausting(35), seeded), ""},
-		"far more, other seed":        {exhausting(20), changed(exhausting(70), seeded), "exhausted went from 20 to 70"},
-		"more, where timing decides":  {changed(exhausting(200), varying), changed(exhausting(300), varying), ""},
-		"far more there":              {changed(exhausting(100), varying), changed(exhausting(300), varying), "exhausted went from 100 to 300"},
-		"one more beside that group":  {changed(exhausting(100), varying), changed(exhausting(100).with(dead, 0), varying), "shops.exhausted went from 0 to 1"},
-		"twice the load":              {exhausting(200), newRun(2000).with(dead, odd(400)...), ""},
-		"the same count of less load": {newRun(4000).with(dead, odd(200)...), exhausting(200), "exhausted went from 200 to 200"},
-		"twice as many, under chaos":  {exhausting(60).killed(ms), exhausting(130).killed(ms), "exhausted went from 60 to 130"},
-		"excused duplicates":          {newRun(100).killed(500 * ms), newRun(100).with(repeated, odd(25)...).killed(500 * ms), ""},
-		"a duplicate after a stall":   {newRun(1000), changed(newRun(1000).with(repeated, 999), stalled), ""},
-		"a check that now fails":      {newRun(100), newRun(100).with(repeated, 3), "check success-is-final went from pass to fail"},
-		"a check that is now skipped": {newRun(100), changed(newRun(100), func(r *madeRun) { r.Sees.ID = false }), "check stable-id went from pass to skipped"},
-		"skipped by another target":   {newRun(100), changed(newRun(100), func(r *madeRun) { skipped(r); r.Target = "other" }), ""},
-		"skipped by the same":         {newRun(100), changed(newRun(100), skipped), "from pass to skipped: no DLQ"},
-		"now inconclusive":            {newRun(100), changed(newRun(100), func(r *madeRun) { r.end = nil }), "from pass to inconclusive"},
-		"a known failure":             {changed(losing(5), known), changed(losing(5), known), ""},
-		"no longer a known one":       {changed(losing(5), known), losing(5), "from known failure to fail"},
-		"one more lost, with noise":   {changed(losing(5).killed(ms), known), changed(changed(losing(6).killed(ms), seeded), known), "lost went from 5 to 6"},
-		"lost on purpose":             {changed(losing(5).killed(ms), intended), changed(losing(90).killed(ms), intended), ""},
-		"no longer lost on purpose":   {changed(losing(5), intended), changed(losing(0), intended), "from pass to fail"},
+		"the same":                     {exhausting(20), exhausting(20), ""},
+		"better":                       {failing(), newRun(200), ""},
+		"one more, same seed":          {exhausting(20), exhausting(21), "exhausted went from 20 to 21, past its limit of 20"},
+		"one more retry":               {newRun(100), newRun(100).with(retried, 4), "shops.redeliveries went from 0 to 1"},
+		"moved between groups":         {exhausting(1), newRun(1000).with(dead, 0), "shops.exhausted went from 0 to 1"},
+		"a few more, other seed":       {exhausting(20), changed(exhausting(35), seeded), ""},
+		"far more, other seed":         {exhausting(20), changed(exhausting(70), seeded), "exhausted went from 20 to 70"},
+		"more, where timing decides":   {changed(exhausting(200), varying), changed(exhausting(300), varying), ""},
+		"far more there":               {changed(exhausting(100), varying), changed(exhausting(300), varying), "exhausted went from 100 to 300"},
+		"one more beside that group":   {changed(exhausting(100), varying), changed(exhausting(100).with(dead, 0), varying), "shops.exhausted went from 0 to 1"},
+		"twice the load":               {exhausting(200), newRun(2000).with(dead, odd(400)...), ""},
+		"the same count of less load":  {newRun(4000).with(dead, odd(200)...), exhausting(200), "exhausted went from 200 to 200"},
+		"twice as many, under chaos":   {exhausting(60).killed(ms), exhausting(130).killed(ms), "exhausted went from 60 to 130"},
+		"excused duplicates":           {newRun(100).killed(500 * ms), newRun(100).with(repeated, odd(25)...).killed(500 * ms), ""},
+		"a duplicate after a stall":    {newRun(1000), changed(newRun(1000).with(repeated, 999), stalled), ""},
+		"a check that now fails":       {newRun(100), newRun(100).with(repeated, 3), "check success-is-final went from pass to fail"},
+		"a check that is now skipped":  {newRun(100), changed(newRun(100), func(r *madeRun) { r.Sees.ID = false }), "check stable-id went from pass to skipped"},
+		"skipped by another target":    {newRun(100), changed(newRun(100), func(r *madeRun) { skipped(r); r.Target = "other" }), ""},
+		"skipped by the same":          {newRun(100), changed(newRun(100), skipped), "from pass to skipped: no DLQ"},
+		"no longer drains":             {newRun(100), changed(newRun(100).with(dropped, 99), func(r *madeRun) { r.end = &history.End{At: time.Second, Ending: history.DrainLimit} }), "from pass to inconclusive"},
+		"no longer starts":             {newRun(100), changed(newRun(0), func(r *madeRun) { r.end.Ending = history.SetupFailed }), "from pass to set-up failed"},
+		"a stall that changed nothing": {changed(exhausting(20), stalled), exhausting(21), "past its limit of 20"},
+		"a known failure":              {changed(losing(5), known), changed(losing(5), known), ""},
+		"no longer a known one":        {changed(losing(5), known), losing(5), "from known failure to fail"},
+		"one more lost, with noise":    {changed(losing(5).killed(ms), known), changed(changed(losing(6).killed(ms), seeded), known), "lost went from 5 to 6"},
+		"lost on purpose":              {changed(losing(5).killed(ms), intended), changed(losing(90).killed(ms), intended), ""},
+		"no longer lost on purpose":    {changed(losing(5), intended), changed(losing(0), intended), "from pass to fail"},
 	} {
 		c := Compare([]Summary{test.base.summary(t)}, []Summary{test.next.summary(t)}, nil)
 		got := strings.Join(c.Pairs[0].Regressions, "\n")
@@ -73,6 +75,16 @@ func TestRegressions(t *testing.T) {
 			t.Errorf("%s: want %q, got %q", name, test.want, got)
 		}
 	}
+}
+
+func TestAnInterruptedRunIsNeitherWorseNorNoWorse(t *testing.T) {
+	interrupted := newRun(100).with(dropped, 99)
+	interrupted.end = &history.End{At: time.Second, Ending: history.Interrupted}
+	c := Compare([]Summary{newRun(100).summary(t)}, []Summary{interrupted.summary(t)}, nil)
+	if c.Regressed() || len(c.Undecided()) != 1 {
+		t.Errorf("undecided %q, regressions %q", c.Undecided(), c.Pairs[0].Regressions)
+	}
+	wantAll(t, printed(func(w io.Writer) { c.Print(w) }), "UNDECIDED")
 }
 
 // Runs that differ only in their seed must compare equal, and a failure rate that has doubled must not.

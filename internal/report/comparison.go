@@ -32,6 +32,9 @@ func (c Comparison) headline() headline {
 		h.Reason = fmt.Sprintf("%d of %s got worse than the baseline: %s", len(names), compared, format.Some(names, 5))
 	case c.Err() != nil:
 		h = headline{Verdict: check.Inconclusive, Word: "not compared", Reason: c.Err().Error()}
+	case len(c.Undecided()) > 0:
+		h = headline{Verdict: check.Inconclusive, Word: "undecided"}
+		h.Reason = "Nothing got worse for certain, but these are now inconclusive: " + format.Some(c.Undecided(), 5)
 	default:
 		h.Reason = compared + " compared, and none got worse than the baseline"
 	}
@@ -184,6 +187,7 @@ type pairDocument struct {
 	New         side     `json:"new"`
 	Changes     []Change `json:"changes"`
 	Regressions []string `json:"regressions"`
+	Undecided   bool     `json:"undecided"`
 }
 
 // side is one run of a pair. A baseline that kept only its summary has no charts.
@@ -207,7 +211,7 @@ func newSide(s Summary) side {
 func (c Comparison) page() page.Page {
 	doc := comparisonDocument{headline: c.headline(), Remarks: c.remarks(), Pairs: []pairDocument{}}
 	for _, p := range c.Pairs {
-		doc.Pairs = append(doc.Pairs, pairDocument{newSide(p.Base), newSide(p.New), p.firstChanges(), p.firstRegressions()})
+		doc.Pairs = append(doc.Pairs, pairDocument{newSide(p.Base), newSide(p.New), p.firstChanges(), p.firstRegressions(), p.Undecided})
 	}
 	return page.Page{Kind: "comparison", Title: "Comparison: " + doc.Word, Document: doc}
 }

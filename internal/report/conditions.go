@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/ledger"
 )
 
@@ -22,7 +21,7 @@ type GroupConditions struct {
 	Fanout    bool   `json:"fanout,omitempty"`
 	// Varies is set if its outcomes depend on when or how fast attempts come.
 	Varies bool `json:"varies,omitempty"`
-	// Late counts the answers that the sender may have stopped waiting for.
+	// Late counts the answers that the sender missed, and may fairly have stopped waiting for.
 	Late int `json:"late_answers,omitempty"`
 }
 
@@ -34,10 +33,13 @@ func conditionsOf(l *ledger.Ledger) Conditions {
 	for event, deliveries := range l.Events() {
 		group := &c.Groups[event.Group]
 		for i := range deliveries {
-			for _, a := range deliveries[i].Attempts {
+			d := &deliveries[i]
+			for n, a := range d.Attempts {
 				// Which deliveries get through before their endpoint is disabled is a race.
 				group.Varies = group.Varies || a.Status == http.StatusGone && l.Header.Promises.GoneDisables
-				if late(l, a) {
+				// A failure that comes late changes nothing: it is retried either way.
+				final, heeded := a.Taken() || l.Refuses(a), n == len(d.Attempts)-1 && !d.Dead
+				if (a.Status == 0 && a.Fault == "" || final && !heeded) && late(l, a) {
 					group.Late++
 				}
 			}
@@ -49,9 +51,6 @@ func conditionsOf(l *ledger.Ledger) Conditions {
 // late is true of a slow answer that the sender hung up on, of one that a stall
 // of the harness made slow, and of one that a kill or a pause kept from the sender.
 func late(l *ledger.Ledger, a ledger.Attempt) bool {
-	if a.Fault == history.Timeout {
-		return false
-	}
 	if slices.ContainsFunc(l.Disturbances, func(d ledger.Disturbance) bool { return d.Halts() && a.Arrived <= d.From && d.From <= a.Ended }) {
 		return true
 	}

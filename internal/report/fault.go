@@ -67,16 +67,14 @@ func faultsDuring(l *ledger.Ledger, groups []history.Group, from, to time.Durati
 	return faults
 }
 
-// stalledSpans joins the stalls that follow closely, since a starved harness has many.
+// stalledSpans joins the stalls that follow closely, since a starved harness has many, and drops the slight ones.
 func stalledSpans(l *ledger.Ledger) (spans []ledger.Span) {
 	for _, stall := range l.Stalls() {
-		switch last := len(spans) - 1; {
-		case stall.To-stall.From < notableStall:
-		case last >= 0 && stall.From-spans[last].To < time.Second:
+		if last := len(spans) - 1; last >= 0 && stall.From-spans[last].To < notableStall {
 			spans[last].To = stall.To
-		default:
+		} else {
 			spans = append(spans, ledger.Span{From: stall.From, To: stall.To})
 		}
 	}
-	return spans
+	return slices.DeleteFunc(spans, func(s ledger.Span) bool { return l.Stalled(s.From, s.To) < notableStall })
 }

@@ -99,7 +99,7 @@ func junitSuiteOf(s Summary, against *Comparison) junitSuite {
 	}
 	if regressions := against.regressionsOf(s.Scenario); len(regressions) > 0 {
 		suite.add("no regression", check.Fail, regressions[0], regressions...)
-	} else if against.pairOf(s.Scenario) != nil {
+	} else if pair := against.pairOf(s.Scenario); pair != nil && !pair.Undecided {
 		suite.add("no regression", check.Pass, "")
 	}
 	return suite

@@ -111,7 +111,7 @@ func (p *Progress) show(line string) {
 func (r *runProgress) line() string {
 	c := r.counts
 	line := r.scenario + ": " + r.stage
-	if sent := c.Planned - c.Unsent; sent > 0 {
+	if sent := c.Accepted + c.Declined + c.Unknown; sent > 0 {
 		line += fmt.Sprintf(" %.0fs, %s/%s sent, %s delivered", r.now.Seconds(), format.Count(sent), format.Count(c.Planned), format.Count(c.Delivered)) +
 			unlessZero(c.Pending, "pending") + unlessZero(c.Rejected, "rejected") + unlessZero(c.Exhausted, "exhausted") +
 			unlessZero(c.Declined+c.Unknown, "not accepted")

@@ -99,10 +99,10 @@ func TestExplain(t *testing.T) {
 	dir, l, err := ReadRun(filepath.Dir(failing().save(t, t.TempDir()).Dir))
 	must(t, err)
 	for name, want := range map[string]string{
-		"":        "event r1-41 sender's ID evt_41 endpoint 1, in group partner violation no-loss:",
-		"r1-43":   "attempt 2: 200 after 1ms; 999ms since the last",
-		" evt_9 ": "event r1-9 sender's ID evt_9 endpoint 1, in group partner outcome rejected",
-		"0":       "outcome delivered 2ms after its scheduled time, with 1 attempt faults met none",
+		"":      "event r1-41 sender's ID evt_41 endpoint 1, in group partner violation no-loss:",
+		"r1-43": "attempt 2: 200 after 1ms; 999ms since the last",
+		"evt_9": "event r1-9 sender's ID evt_9 endpoint 1, in group partner outcome rejected",
+		"0":     "outcome delivered 2ms after its scheduled time, with 1 attempt faults met none",
 	} {
 		wantAll(t, printed(func(w io.Writer) { must(t, Explain(w, dir, l, name)) }), want)
 	}

@@ -160,7 +160,8 @@ func describe(a ledger.Attempt) string {
 	return strings.Join(parts, ", ")
 }
 
-// addFaults adds those that fell between the delivery's first step and its last, or the run's end if it never settled.
+// addFaults adds those that fell between the delivery's first step and its last, or the run's end
+// if it never settled, in truth or in the sender's record.
 func (s *story) addFaults(l *ledger.Ledger, d *ledger.Delivery, group history.Group) {
 	if len(s.Steps) == 0 {
 		return
@@ -169,7 +170,7 @@ func (s *story) addFaults(l *ledger.Ledger, d *ledger.Delivery, group history.Gr
 	for _, step := range s.Steps {
 		from, to = min(from, step.At), max(to, step.Until)
 	}
-	if unsettled(d) {
+	if unsettled(d) || d.Claim != nil && d.Claim.Claim == history.ClaimsOpen {
 		to = max(to, ledger.InSeconds(l.Now))
 	}
 	s.Faults = faultsDuring(l, []history.Group{group}, from.Duration(), to.Duration())

@@ -176,8 +176,12 @@ func suiteHeadline(runs []Summary) headline {
 	totals := Total(runs)
 	h := headline{Verdict: totals.Verdict(), Word: string(totals.Verdict())}
 	h.Reason = format.Plural(len(runs), "scenario", "scenarios") + ": " + totals.String()
-	if slices.ContainsFunc(runs, func(s Summary) bool { return s.Forecast != nil }) {
-		h.Word, h.Forecast = Summary{Verdict: h.Verdict, Forecast: &history.Forecast{}}.Word(), true
+	switch forecasts := slices.DeleteFunc(slices.Clone(runs), func(s Summary) bool { return s.Forecast == nil }); len(forecasts) {
+	case 0:
+	case len(runs):
+		h.Word, h.Forecast = Summary{Verdict: h.Verdict, Forecast: forecasts[0].Forecast}.Word(), true
+	default:
+		h.Reason += "; " + format.Plural(len(forecasts), "is a forecast", "are forecasts")
 	}
 	return h
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -134,7 +135,8 @@ func chooseStories(l *ledger.Ledger, s Summary) []story {
 		}
 	}
 	for _, w := range witnesses {
-		if w.best > 0 {
+		repeated := slices.ContainsFunc(stories, func(s story) bool { return s.Event == w.event && s.Endpoint == w.endpoint })
+		if w.best > 0 && (w.check != "" || !repeated) {
 			told := tell(l, w.event, w.endpoint)
 			told.Title, told.Check = w.title, w.check
 			stories = append(stories, told)

@@ -5,7 +5,7 @@ pages.comparison = (doc) => {
   const worse = (pair) => pair.regressions?.length > 0;
   const pairs = [...doc.pairs.filter(worse), ...doc.pairs.filter((pair) => !worse(pair))];
   const summary = (pair) => [
-    badge(worse(pair) ? { verdict: "fail", word: "worse" } : { verdict: pair.new.ran ? "pass" : "skipped", word: pair.new.ran ? "no worse" : "not run" }),
+    badge(standing(pair)),
     el("b", pair.new.scenario),
     el("span.note", pair.base.word === pair.new.word ? pair.new.word : `${pair.base.word} → ${pair.new.word}`),
   ];
@@ -15,13 +15,20 @@ pages.comparison = (doc) => {
   ];
 };
 
-function pairParts({ base, new: next, changes, regressions }) {
+function standing(pair) {
+  if (pair.regressions?.length > 0) return { verdict: "fail", word: "worse" };
+  if (pair.undecided) return { verdict: "inconclusive", word: "undecided" };
+  return pair.new.ran ? { verdict: "pass", word: "no worse" } : { verdict: "skipped", word: "not run" };
+}
+
+function pairParts({ base, new: next, changes, regressions, undecided }) {
   const sides = [{ run: base, label: "base", colour: "muted", dash: true }, { run: next, label: "new", colour: "blue" }];
   const about = (run) => [run.setting, run.version, labelsText(run.labels), fmt.date(run.started)].filter(Boolean).join(" · ");
   const curves = sides.map((side) => ({ ...side, curve: side.run.charts?.latency_curve ?? roughCurve(side.run.latency) }));
   const full = curves.every((side) => side.run.charts);
   return [
     regressions?.length > 0 && el("div.bad", list(regressions.map(fmt.sentence))),
+    undecided && el("p", "The new run is inconclusive: ", fmt.sentence(next.reason)),
     table(4, ["", "Verdict", "Deliveries", "Run"], sides.map(({ run, label }) => [el("b", label), badge(run), outcomeBar(run.counts), el("span.prose.note", about(run))])),
     changes?.length > 0 && el("div.columns.wide",
       table(1, ["Metric", "Base", "New", "Change", "Limit"], changes.toSorted((a, b) => b.regressed - a.regressed).map((c) =>

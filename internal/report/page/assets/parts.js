@@ -44,7 +44,7 @@ function tiles(list) {
 // table right-aligns the columns after the first so many.
 function table(textColumns, headings, rows) {
   const cells = (tag, row) => row.map((cell, i) => el(tag + (i < textColumns ? "" : ".number"), cell));
-  return el("div.scroll", el("table",
+  return el("div.scroll", el(textColumns === headings.length ? "table.wordy" : "table",
     el("thead", el("tr", cells("th", headings))),
     el("tbody", rows.map((row) => el("tr." + (row.kind ?? ""), cells("td", row))))));
 }
