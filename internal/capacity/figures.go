@@ -28,7 +28,10 @@ func (q Question) figures(r Result, in setting) (figures []Figure) {
 		figures = append(figures, Figure{name, value, fmt.Sprintf(note, args...), basis})
 	}
 	s := r.best
-	add(Measured, "Highest rate", r.rateText(), "events, held for %s; %s attempts", format.Seconds(s.Lead+s.Window), format.Rate(r.MaxAttemptRate))
+	add(Measured, "Highest rate", r.rateText(), "events, held for %s", format.Seconds(s.Lead+s.Window))
+	if r.MaxAttemptRate > 1.01*r.MaxRate {
+		add(Measured, "Attempts", format.Rate(r.MaxAttemptRate), "for %s deliveries", format.Rate(r.MaxDeliveryRate))
+	}
 	if s.Latency != nil {
 		add(Measured, "Latency p99", format.Seconds(s.Latency.P99), "at that rate; p50 %s", format.Seconds(s.Latency.P50))
 	}

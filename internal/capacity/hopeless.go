@@ -31,7 +31,7 @@ type lookout struct {
 }
 
 func newLookout(t trial, s *scenario.Scenario, promises history.Promises) *lookout {
-	o := &lookout{rate: t.rate, patience: max(shortestPatience, t.length()/4), chance: rand.New(rand.NewPCG(s.Seed, samples))}
+	o := &lookout{rate: t.rate, patience: max(shortestPatience+t.usualWait, t.length()/4), chance: rand.New(rand.NewPCG(s.Seed, samples))}
 	for _, rule := range slices.Concat(s.Rules()...) {
 		if rule.Delay != nil {
 			o.hidden = max(o.hidden, time.Duration(rule.Delay.P50), time.Duration(rule.Delay.P99))

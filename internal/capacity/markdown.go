@@ -8,8 +8,6 @@ import (
 	"github.com/hookforge/hookforge/internal/report/format"
 )
 
-const stepsLegend = "Settled is deliveries a second. Cores and memory are the sender's, and SQS is its requests for each delivery."
-
 func (r *Report) markdown() string {
 	var b strings.Builder
 	write := func(form string, text string) { fmt.Fprintf(&b, form+"\n\n", format.Markdown(text)) }

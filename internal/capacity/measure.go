@@ -37,7 +37,8 @@ type measurement struct {
 
 	open                                occupancy
 	openByGroup                         []occupancy
-	lifetimes, cycles                   []time.Duration
+	firstAttempts                       []time.Duration
+	lifetimes, cycles, waits            []time.Duration
 	events, late, settled               int
 	attempts, attemptsInLoad, throttled int
 }
@@ -104,7 +105,8 @@ func (m *measurement) addDelivery(d *ledger.Delivery) {
 		return
 	}
 	m.waiting.add(due, d.Attempts[0].Arrived)
-	m.cycles = append(m.cycles, d.Attempts[0].Ended-due)
+	m.firstAttempts = append(m.firstAttempts, d.Attempts[0].Arrived)
+	m.cycles, m.waits = append(m.cycles, d.Attempts[0].Ended-due), append(m.waits, d.Attempts[0].Arrived-due)
 	if settled != units.Forever {
 		m.lifetimes = append(m.lifetimes, settled-due)
 	}
@@ -117,7 +119,14 @@ func throttles(rules []receiver.Rule, a ledger.Attempt) bool {
 }
 
 func (m *measurement) pace() pace {
-	return pace{settling: quantile(m.lifetimes, 0.999), cycle: quantile(m.cycles, 0.9)}
+	return pace{settling: quantile(m.lifetimes, 0.999), cycle: quantile(m.cycles, 0.9), wait: quantile(m.waits, 0.9)}
+}
+
+func (m *measurement) belated() bool {
+	if len(m.waits) == 0 || slices.Max(m.waits) < shortestPatience {
+		return false
+	}
+	return slices.Max(m.firstAttempts)-slices.Min(m.firstAttempts) <= m.window.to+m.window.to/20
 }
 
 func quantile(times []time.Duration, q float64) time.Duration {

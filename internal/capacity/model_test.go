@@ -1,6 +1,7 @@
 package capacity
 
 import (
+	"cmp"
 	"container/heap"
 	"math"
 	"math/rand/v2"
@@ -11,6 +12,8 @@ import (
 	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/ledger"
+	"github.com/hookforge/hookforge/internal/scenario"
+	"github.com/hookforge/hookforge/internal/units"
 	"github.com/hookforge/hookforge/receiver"
 )
 
@@ -57,8 +60,8 @@ func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Se
 
 // play gives each record to add, with the time at which the harness would have it.
 func (m model) play(t trial, events int, add func(time.Duration, history.Record)) (end time.Duration) {
-	chance := rand.New(rand.NewPCG(m.seed, uint64(events)))
-	due := make([]time.Duration, events)
+	chance := rand.New(rand.NewPCG(m.seed, uint64(t.rate)))
+	due := make([]time.Duration, t.events())
 	for i := range due {
 		if due[i] = seconds(float64(i) / t.rate); m.poisson {
 			due[i] = time.Duration(chance.Int64N(int64(t.length())))
@@ -66,7 +69,7 @@ func (m model) play(t trial, events int, add func(time.Duration, history.Record)
 	}
 	slices.Sort(due)
 	var coming agenda
-	for event, at := range due {
+	for event, at := range due[:events] {
 		sent := at
 		if m.generatorMax > 0 {
 			sent = max(at, seconds(float64(event)/m.generatorMax))
@@ -116,9 +119,11 @@ func (m model) play(t trial, events int, add func(time.Duration, history.Record)
 	return max(end, t.length())
 }
 
+func (t trial) events() int { return int(t.rate * t.length().Seconds()) }
+
 func newLedger(t trial) *ledger.Ledger {
 	return ledger.New(&history.Header{
-		Format: history.Format, Run: "model", Planned: int(t.rate * t.length().Seconds()), LoadEnds: t.length(), Warmup: t.lead,
+		Format: history.Format, Run: "model", Planned: t.events(), LoadEnds: t.length(), Warmup: t.lead,
 		Groups: []history.Group{{Name: "all", Count: 1, Weight: 1}}, Promises: history.Promises{RetryWithin: time.Minute},
 	})
 }
@@ -129,11 +134,37 @@ func mustAdd(tb testing.TB, l *ledger.Ledger, record history.Record) {
 	}
 }
 
+// watch plays a step past its lookout, and returns how many events are sent before that stops it.
+func (m model) watch(tb testing.TB, t trial) (events int, stoppedBy string) {
+	type timed struct {
+		at     time.Duration
+		record history.Record
+	}
+	var records []timed
+	l := newLedger(t)
+	m.play(t, l.Header.Planned, func(at time.Duration, r history.Record) { records = append(records, timed{at, r}) })
+	slices.SortStableFunc(records, func(a, b timed) int { return cmp.Compare(a.at, b.at) })
+
+	rules := []receiver.Rule{{Delay: &receiver.Delay{P50: units.Duration(m.delay)}}}
+	o := newLookout(t, &scenario.Scenario{Endpoints: []scenario.Group{{Rules: rules}}}, history.Promises{})
+	for now := time.Duration(0); stoppedBy == "" && now < t.length(); now += time.Second {
+		for ; len(records) > 0 && records[0].at <= now; records = records[1:] {
+			mustAdd(tb, l, records[0].record)
+		}
+		stoppedBy = o.reasonToStop(l, now)
+	}
+	if stoppedBy == "" {
+		return l.Header.Planned, ""
+	}
+	return l.Live().Accepted, stoppedBy
+}
+
 func (m model) step(tb testing.TB, t trial) Step {
 	l := newLedger(t)
-	end := m.play(t, l.Header.Planned, func(_ time.Duration, r history.Record) { mustAdd(tb, l, r) })
+	events, stoppedBy := m.watch(tb, t)
+	end := m.play(t, events, func(_ time.Duration, r history.Record) { mustAdd(tb, l, r) })
 	mustAdd(tb, l, history.Record{End: &history.End{At: end + 2*time.Minute, Ending: history.Drained}})
-	return newStep(t, l, check.Judge(l), make([][]receiver.Rule, 1), "")
+	return newStep(t, l, check.Judge(l), make([][]receiver.Rule, 1), stoppedBy)
 }
 
 const defaultWindow = 7 * time.Second

@@ -5,7 +5,7 @@ pages.capacity = (doc) => [
   banner({ verdict: doc.verdict, word: doc.word, reason: doc.answer }, "Capacity of " + doc.scenario,
     ["target " + doc.target, "SQS " + doc.sqs, fmt.date(doc.started), fmt.seconds(doc.duration)],
     doc.description && el("p.note", doc.description)),
-  doc.sweep ? sweepSections(doc) : searchParts(doc.results[0], doc.tables[0]).map(([title, note, content]) => section(title, note, card(content))),
+  doc.sweep ? sweepSections(doc) : searchParts(doc, 0).map(([title, note, content]) => section(title, note, card(content))),
   doc.caveats.length > 0 && section("What to keep in mind", null, card(list(doc.caveats))),
   section("The set-up", null, card(facts([
     ["Host", hostText(doc.host)],
@@ -16,7 +16,8 @@ pages.capacity = (doc) => [
 ];
 
 // searchParts lists the [title, note, content] of one search.
-function searchParts(result, { steps, curve }) {
+function searchParts({ results, tables, legend }, i) {
+  const [result, { steps, curve }] = [results[i], tables[i]];
   const ofBasis = (basis) => (result.figures ?? []).filter((figure) => figure.basis === basis).map((figure) => [figure.name, figure.value, figure.note]);
   const [measured, extrapolated] = [ofBasis("measured"), ofBasis("extrapolated")];
   return [
@@ -25,21 +26,23 @@ function searchParts(result, { steps, curve }) {
     result.limit && ["Limited by " + result.limit.name, null, el("p", result.limit.evidence, result.lower_bound && " The figure is only a lower bound.")],
     measured.length > 0 && ["Measured", null, tiles(measured)],
     extrapolated.length > 0 && ["Extrapolated", "Worked out from the measurements, and not itself observed.", tiles(extrapolated)],
-    result.steps.length > 0 && ["The steps, in order", "Settled is deliveries a second. Cores and memory are the sender's, and SQS is its requests for each delivery.",
-      stepRows(result.steps, steps)],
+    result.steps.length > 0 && ["The steps, in order", legend, stepRows(result.steps, steps)],
   ].filter(Boolean);
+}
+
+// rateZones parts the rates at the knee, the highest that held, and the lowest that failed.
+function rateZones({ knee, max_rate: highest }, failed, end) {
+  const holds = "Holds up to " + fmt.rate(highest);
+  const held = knee < highest
+    ? [{ from: 0, to: knee, kind: "delivered", label: "Flat up to the knee, at " + fmt.rate(knee) }, { from: knee, to: highest, kind: "exhausted", label: holds }]
+    : [{ from: 0, to: highest, kind: "delivered", label: knee ? `${holds}; the knee is at ${fmt.rate(knee)}` : holds }];
+  return [...held, { from: failed, to: end, kind: "lost", label: "Does not hold" }].filter((zone) => zone.from < zone.to);
 }
 
 function rateCharts(result, curve) {
   const x = curve.map((step) => step.rate);
   const end = x.at(-1) * 1.05;
-  const zones = [
-    { from: 0, to: result.knee || result.max_rate, kind: "delivered",
-      label: result.knee && result.knee < result.max_rate ? "Holds, up to the knee at " + fmt.rate(result.knee) : "Holds up to " + fmt.rate(result.max_rate) + (result.knee === result.max_rate ? ", the knee" : "") },
-    result.knee < result.max_rate && { from: result.knee, to: result.max_rate, kind: "exhausted", label: `Holds up to ${fmt.rate(result.max_rate)}, with rising latency` },
-    { from: x.find((rate) => rate > result.max_rate), to: end, kind: "lost", label: "Does not hold" + (result.knee > result.max_rate ? "; the knee is at " + fmt.rate(result.knee) : "") },
-  ].filter((zone) => zone && zone.from < zone.to);
-  if (zones[0].kind === "delivered") zones[0].to = Math.min(zones[0].to, result.max_rate);
+  const zones = rateZones(result, x.find((rate) => rate > result.max_rate), end);
   const line = (label, colour, read, more) => curve.some((step) => read(step) != null) && { label, colour, points: true, values: curve.map((step) => read(step) ?? null), ...more };
   const over = (title, lines, more) => lines.some(Boolean) && chart({ title, x, lines, faults: zones, xRange: [0, end], formatX: fmt.rate, sync: "rate " + result.value, ...more });
   const share = (rate) => (100 * rate) / end + "%";
@@ -75,7 +78,7 @@ function sweepSections(doc) {
     section("Each search", null, doc.results.map((result, i) => el("div.card.folder",
       fold("value " + i, [el("b", `${doc.sweep}=${result.value}`), el("span.note", rows[i][2]), result.warnings && el("span.bad", "a check failed")], () => [
         el("p", result.answer),
-        searchParts(result, doc.tables[i]).map(([title, note, content]) => [el("h3", title), note && el("p.note", note), content]),
+        searchParts(doc, i).map(([title, note, content]) => [el("h3", title), note && el("p.note", note), content]),
       ], i === best)))),
   ];
 }

@@ -133,9 +133,10 @@ func (r *Report) Write(dir string) error {
 	document := struct {
 		*Report
 		Word       string     `json:"word"`
+		Legend     string     `json:"legend"`
 		SweepTable [][]string `json:"sweep_table"`
 		Tables     []tables   `json:"tables"`
-	}{Report: r, Word: r.Word(), SweepTable: r.sweepTable()}
+	}{Report: r, Word: r.Word(), Legend: stepsLegend, SweepTable: r.sweepTable()}
 	for _, result := range r.Results {
 		document.Tables = append(document.Tables, tables{stepTable(result.Steps), result.curve()})
 	}

@@ -79,12 +79,13 @@ func (q Question) conclude(steps []Step, err error, in setting) Result {
 // curve is the last step at each rate, from the lowest rate up. A short step
 // that held is left out once the longer ones have had to go below it.
 func (r Result) curve() []Step {
-	steps := slices.DeleteFunc(slices.Clone(r.Steps), func(s Step) bool {
-		return s.Outcome == Held && !s.Confirms && slices.ContainsFunc(r.Steps, func(long Step) bool { return long.Confirms && long.Rate < s.Rate })
-	})
+	steps := slices.Clone(r.Steps)
 	slices.Reverse(steps)
 	slices.SortStableFunc(steps, func(a, b Step) int { return cmp.Compare(a.Rate, b.Rate) })
-	return slices.CompactFunc(steps, func(a, b Step) bool { return a.Rate == b.Rate })
+	steps = slices.CompactFunc(steps, func(a, b Step) bool { return a.Rate == b.Rate })
+	return slices.DeleteFunc(steps, func(s Step) bool {
+		return s.Outcome == Held && !s.Confirms && slices.ContainsFunc(r.Steps, func(long Step) bool { return long.Confirms && long.Rate < s.Rate })
+	})
 }
 
 // passedByLuck tells a rare fault from one that load brings on. A sender that loses one event

@@ -20,12 +20,8 @@ import (
 	"github.com/hookforge/hookforge/internal/target"
 )
 
-const (
-	// externalDrain is how long a sender that outlives its step may take to work off the backlog.
-	externalDrain = 15 * time.Minute
-	// lastPublishes is how long a hopeless step goes on for, if its sender ends with it.
-	lastPublishes = 2 * time.Second
-)
+// externalDrain is how long a sender that outlives its step may take to work off the backlog.
+const externalDrain = 15 * time.Minute
 
 // halt ends a search without an answer, but through no fault of the input or the set-up.
 type halt string
@@ -84,8 +80,6 @@ func (r *runner) try(ctx context.Context, t trial) (Step, error) {
 }
 
 func (r *runner) perform(ctx context.Context, t trial, s *scenario.Scenario, dir string) (harness.Outcome, *stepWatch, error) {
-	ctx, abort := context.WithCancel(ctx)
-	defer abort()
 	loading, stop := context.WithCancel(ctx)
 	defer stop()
 	go func() {
@@ -96,12 +90,7 @@ func (r *runner) perform(ctx context.Context, t trial, s *scenario.Scenario, dir
 		}
 	}()
 
-	w := &stepWatch{lookout: newLookout(t, s, r.plan.Promises), length: t.length(), stop: func() {
-		stop()
-		if !r.plan.External {
-			time.AfterFunc(lastPublishes, abort)
-		}
-	}}
+	w := &stepWatch{lookout: newLookout(t, s, r.plan.Promises), length: t.length(), stop: stop}
 	name := fmt.Sprintf("step %d at %s", r.count, format.Rate(t.rate))
 	defer r.Progress.Done(name)
 	outcome, err := harness.Run(ctx, harness.Options{

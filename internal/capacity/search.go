@@ -21,7 +21,7 @@ const (
 	// A confirmation lasts for confirmEvents, since growth is counted in whole deliveries, but not past longestStretch.
 	confirmEvents  = 400
 	longestStretch = 2 * time.Minute
-	// mostRepeats bounds the second chances for steps that a disturbed harness could not judge.
+	// mostRepeats bounds the second chances for steps that could not judge their rate.
 	mostRepeats = 3
 )
 
@@ -30,6 +30,7 @@ type trial struct {
 	rate         float64
 	lead, window time.Duration
 	confirms     bool
+	usualWait    time.Duration // for a first attempt, as far as earlier steps tell
 }
 
 func (t trial) length() time.Duration { return t.lead + t.window }
@@ -38,6 +39,7 @@ func (t trial) length() time.Duration { return t.lead + t.window }
 type pace struct {
 	settling time.Duration // until nearly every delivery has had its last attempt
 	cycle    time.Duration // until most have had their first
+	wait     time.Duration // until that began
 }
 
 // search does no I/O but through try, whose error ends it.
@@ -98,6 +100,10 @@ func (s *search) decide(rate float64, confirming bool) (Step, error) {
 		// The backlog may only have been rising to its plateau.
 		s.pace = &step.pace
 		return s.take(s.plan(rate, confirming))
+	case step.Outcome == Stopped && step.belated && s.repeats < mostRepeats:
+		s.pace = &step.pace
+		s.repeats++
+		return s.decide(rate, confirming)
 	case step.Outcome != Held && step.disturbed && s.repeats < mostRepeats:
 		s.repeats++
 		return s.take(t)
@@ -121,6 +127,7 @@ func (s *search) plan(rate float64, confirming bool) trial {
 	if s.pace != nil {
 		// Slots that fill together free together, so a backlog grows by one stair a cycle. Each third of the window needs one.
 		t.lead, t.window = max(t.lead, wholeSeconds(s.pace.settling)), max(t.window, wholeSeconds(3*s.pace.cycle))
+		t.usualWait = s.pace.wait
 	}
 	if confirming {
 		stretch := min(confirmEvents/rate, longestStretch.Seconds())

@@ -57,6 +57,8 @@ type Step struct {
 
 	pace      pace
 	disturbed bool
+	// belated is true of a sender that began late but worked as fast as the load came, as one that polls does.
+	belated bool
 }
 
 // Usage is what a process, or all replicas together, used during a step's load.
@@ -80,7 +82,7 @@ func newStep(t trial, l *ledger.Ledger, result check.Result, rules [][]receiver.
 		OfferedRate: offered, SettledRate: rounded(m.window.perSecond(float64(m.settled))),
 		Counts: result.All.Counts, Latency: result.All.Latency, SQSRequests: result.All.SQSRequests, MaxInFlight: result.All.MaxInFlight,
 		Sender: usage(l.End.Sender), Harness: usage(l.End.Harness), FailedChecks: map[string]int{},
-		Evidence: m.evidence(l.Header.Groups, offered), pace: m.pace(),
+		Evidence: m.evidence(l.Header.Groups, offered), pace: m.pace(), belated: m.belated(),
 	}
 	for _, c := range result.Checks {
 		if c.Verdict == check.Fail && !c.Known {
@@ -88,7 +90,7 @@ func newStep(t trial, l *ledger.Ledger, result check.Result, rules [][]receiver.
 		}
 	}
 	s.Outcome, s.Reason = s.judge(l, result, stoppedBy)
-	s.disturbed = len(s.FailedChecks) == 0 && l.End.Ending != history.DrainLimit &&
+	s.disturbed = len(s.FailedChecks) == 0 && result.All.Pending == 0 &&
 		(s.Outcome == Lagged || s.Outcome == Undecided || l.Stalled(0, t.length()) > disturbingStall)
 	return s
 }

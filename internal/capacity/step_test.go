@@ -1,9 +1,7 @@
 package capacity
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -24,7 +22,8 @@ var models = map[string]model{
 	"random arrivals": {slots: 30, delay: 100 * ms, poisson: true},
 	"retries":         {slots: 20, delay: 100 * ms, flaky: 0.5, failures: 2, backoff: 3 * time.Second},
 	"starved retries": {slots: 60, delay: 100 * ms, flaky: 0.5, failures: 2, backoff: time.Second, retriesLast: true},
-	"polls":           {slots: 20, delay: 100 * ms, pollEvery: 1500 * ms},
+	"polls":           {slots: 10, delay: 100 * ms, pollEvery: 1500 * ms},
+	"polls seldom":    {slots: 5, delay: 100 * ms, pollEvery: 5 * time.Second},
 }
 
 func (r Result) story() string {
@@ -45,7 +44,7 @@ func TestSearchLandsJustBelowLittlesLaw(t *testing.T) {
 				if share := r.MaxRate / m.ceiling(); share < 0.9 || share > 1.02 || r.Verdict != check.Pass || !r.Confirmed || r.LowerBound {
 					t.Errorf("the ceiling is %v/s. %s", m.ceiling(), r.story())
 				} else if r.Limit.Cause != BySlots || !strings.Contains(r.Limit.Evidence, fmt.Sprint(m.slots, " attempt")) {
-					t.Errorf("%+v", r.Limit)
+					t.Errorf("%+v\n%s", r.Limit, r.story())
 				}
 			}
 		})
@@ -119,27 +118,10 @@ func TestWhatAReceiversLimitTurnsAwayIsNotCarried(t *testing.T) {
 
 func TestOnlyAHopelessStepIsStopped(t *testing.T) {
 	for name, m := range models {
-		s := load(t, fmt.Sprintf("load: [{burst: 1}]\nendpoints: [{rules: [{delay: %v}]}]", m.delay))
 		for overload, wantStop := range map[float64]bool{0.95: false, 1.03: false, 4: true} {
-			step := trial{rate: overload * m.ceiling(), lead: time.Second, window: 20 * time.Second}
-			type timed struct {
-				at     time.Duration
-				record history.Record
-			}
-			var records []timed
-			l := newLedger(step)
-			m.play(step, l.Header.Planned, func(at time.Duration, r history.Record) { records = append(records, timed{at, r}) })
-			slices.SortStableFunc(records, func(a, b timed) int { return cmp.Compare(a.at, b.at) })
-
-			o, reason := newLookout(step, s, history.Promises{}), ""
-			for now := time.Duration(0); reason == "" && now < step.length()*3/4; now += 500 * ms {
-				for ; len(records) > 0 && records[0].at <= now; records = records[1:] {
-					mustAdd(t, l, records[0].record)
-				}
-				reason = o.reasonToStop(l, now)
-			}
-			if (reason != "") != wantStop {
-				t.Errorf("%s at %v of its ceiling: %q", name, overload, reason)
+			step := trial{rate: overload * m.ceiling(), lead: time.Second, window: 30 * time.Second}
+			if events, reason := m.watch(t, step); (reason != "") != wantStop || wantStop && events > step.events()*3/4 {
+				t.Errorf("%s at %v of its ceiling: %q after %d of %d events", name, overload, reason, events, step.events())
 			}
 		}
 	}

@@ -11,7 +11,10 @@ import (
 	"github.com/hookforge/hookforge/internal/sizing"
 )
 
-const absent = "-"
+const (
+	absent      = "-"
+	stepsLegend = "Settled: deliveries a second. Cores, memory: the sender's. SQS: its requests for each delivery."
+)
 
 // stepTable has a heading and a row for each step. Its first two columns are text.
 func stepTable(steps []Step) [][]string {
@@ -78,11 +81,12 @@ func PrintStep(w io.Writer, setting string, s Step) {
 	if s.Outcome == Held {
 		style = format.Good
 	}
-	label := fmt.Sprintf("%-17s", format.Rate(s.Rate)+" for "+format.Seconds(s.Lead+s.Window))
+	label, indent := format.Rate(s.Rate)+" for "+format.Seconds(s.Lead+s.Window), 18
 	if setting != "" {
-		label = format.Clip(format.Plain(setting), 32) + " " + label
+		setting = format.Clip(format.Plain(setting), 32) + ": "
+		label, indent = setting+label, indent+format.Width(setting)
 	}
-	format.NewTerminal(w).Item(format.Width(label)+2, format.Normal.Of(label), style.Of(s.Result()))
+	format.NewTerminal(w).Item(indent, format.Normal.Of(label), style.Of(s.Result()))
 }
 
 // Print writes the report for a terminal.
@@ -140,6 +144,7 @@ func (r Result) printCurve(t *format.Terminal) {
 	}
 	t.Line()
 	printTable(t, rows)
+	t.Paragraph(format.Dim.Of(stepsLegend))
 	if r.Limit != nil || len(r.Warnings) > 0 {
 		t.Line()
 	}
@@ -151,7 +156,7 @@ func (r Result) printFigures(t *format.Terminal) {
 			t.Line()
 			t.Line(format.Dim.Of(f.Basis.title()))
 		}
-		t.Item(33, format.Normal.Of(fmt.Sprintf("  %-18s %-11s", f.Name, f.Value)), format.Dim.Of(f.Note))
+		t.Item(32, format.Normal.Of(fmt.Sprintf("%-19s %-11s", f.Name, f.Value)), format.Dim.Of(f.Note))
 	}
 }
 
