@@ -71,6 +71,26 @@ func (j *judge) noteSpan(e ledger.Event, deliveries []ledger.Delivery) {
 	}
 }
 
+// A check is undecided if stalls alone got more than one delivery in clouded past it.
+const clouded = 100
+
+// discountStalls withdraws a pass that is owed to the harness's own stalls. One
+// brief spell can cover every retry of a short run, and so hide a sender that always breaks the rule.
+func (j *judge) discountStalls(expectations []Expectation) {
+	l := j.ledger
+	if l.Stalled(0, l.Now) <= l.Now/clouded {
+		return
+	}
+	steady := &judge{ledger: l.WithoutStalls(), reach: newReach(l.Disturbances)}
+	steady.examine(expectations)
+	for i, strict := range steady.Checks {
+		if c := &j.Checks[i]; c.Verdict == Pass && strict.Violations*clouded > j.All.Deliveries {
+			c.Verdict = Inconclusive
+			c.Reason = "the harness was starved of CPU, and without its stalls as an excuse " + strict.failure()
+		}
+	}
+}
+
 func (j *judge) cutShort() bool {
 	return j.ledger.End == nil || j.ledger.End.Ending == history.Interrupted
 }

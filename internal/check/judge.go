@@ -43,6 +43,7 @@ func Judge(l *ledger.Ledger) Result {
 		expectations = append(expectations, e)
 	}
 	j.examine(expectations)
+	j.discountStalls(expectations)
 	j.observeAll(expectations)
 	j.decide()
 	return j.Result

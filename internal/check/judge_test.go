@@ -145,6 +145,12 @@ func TestRunsThatAreInconclusive(t *testing.T) {
 		}},
 		{"did not run for 1.5s of the load's 2s", func(r *trial) { r.works(); r.stall(100*ms, 1600*ms) }},
 		{"did not run for 40s of the run's 1m40s", func(r *trial) { r.works(); r.stall(10*sec, 50*sec) }},
+		{"without its stalls as an excuse backoff failed once", func(r *trial) {
+			r.try(10*ms, 500)
+			r.try(20*ms, 200)
+			r.stall(100*ms, 1100*ms)
+			r.end.At = 60 * sec
+		}},
 		{"it sent 1 of 2 events over 500ms late", func(r *trial) { r.published.Sent = 600 * ms; r.try(610*ms, 200) }},
 		{"3 events were never sent", func(r *trial) { r.works(); r.header.Planned = 5; r.expect("delivered == 5") }},
 		{"1 delivery was still pending", func(r *trial) { r.end.At = 5 * sec; r.expect("delivered == 100%") }},

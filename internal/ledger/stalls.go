@@ -68,6 +68,14 @@ func (l *Ledger) StalledAcross(from, to time.Duration) time.Duration {
 // Stalls lists them in order.
 func (l *Ledger) Stalls() []history.Stall { return l.stalls.list }
 
+// WithoutStalls is the same run as if the harness had never stalled. It is only for reading.
+func (l *Ledger) WithoutStalls() *Ledger {
+	l.dealUnnamed()
+	steady := *l
+	steady.stalls, steady.spells, steady.longSpells = stalls{}, stalls{}, spanSet{}
+	return &steady
+}
+
 func (l *Ledger) addStall(stall history.Stall) error {
 	if stall.To < stall.From {
 		return fmt.Errorf("a stall ends at %v, before it begins", stall.To)
