@@ -2,7 +2,6 @@ package queues
 
 import (
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/hookforge/hookforge/internal/sqsserver"
@@ -46,15 +45,19 @@ func dropDeletes(in *injection, w http.ResponseWriter, c call) {
 	}
 }
 
-// partialBatch fails some entries of a batch call that answers 200.
+// partialBatch fails some entries of a batch call that answers 200. A call with
+// one entry in place of a batch fails whole, so that the fault reaches every sender.
 func partialBatch(in *injection, w http.ResponseWriter, c call) {
-	if !strings.HasSuffix(c.operation, "Batch") {
+	switch c.operation {
+	case "SendMessageBatch", "DeleteMessageBatch", "ChangeMessageVisibilityBatch":
+		withhold(in, w, c, func(answer *batchAnswer, id string) {
+			answer.Failed = append(answer.Failed, sqsserver.Internal.Entry(id))
+		})
+	case "SendMessage", "DeleteMessage", "ChangeMessageVisibility":
+		refuseWith(sqsserver.Internal)(in, w, c)
+	default:
 		c.pass(w)
-		return
 	}
-	withhold(in, w, c, func(answer *batchAnswer, id string) {
-		answer.Failed = append(answer.Failed, sqsserver.Internal.Entry(id))
-	})
 }
 
 type batchAnswer = sqsserver.BatchAnswer[json.RawMessage]

@@ -150,6 +150,18 @@ func TestPartialBatchFailsExactlyWhatItWithheld(t *testing.T) {
 	})
 }
 
+func TestPartialBatchReachesASenderThatDoesNotBatch(t *testing.T) {
+	onEveryBackend(t, func(t *testing.T, r run) {
+		undo := r.inject(t, PartialBatch, Params{Chance: 1})
+		_, err := must(emulatorClient(t.Context(), r.Endpoint))(t).SendMessage(t.Context(), &sqs.SendMessageInput{QueueUrl: &r.Queue, MessageBody: new("alone")})
+		undo(1)
+		if refusal, ok := errors.AsType[smithy.APIError](err); !ok || refusal.ErrorCode() != "InternalError" {
+			t.Errorf("want an InternalError, got %v", err)
+		}
+		wantCounts(t, r.jobs, 0, 0, 0)
+	})
+}
+
 func TestWipePurgesTheMainQueueAlone(t *testing.T) {
 	onEveryBackend(t, func(t *testing.T, r run) {
 		succeed(t, r.jobs.Send(t.Context(), append(numbered(3), queue.Outgoing{Body: "later", Delay: long})))
