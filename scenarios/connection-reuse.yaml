@@ -1,7 +1,7 @@
 description: Waves of concurrent deliveries reuse the connections of the wave before.
 load:
   - &wave {burst: 40}
-  - &lull {pause: 500ms}
+  - &lull {pause: 900ms}
   - *wave
   - *lull
   - *wave
@@ -18,7 +18,7 @@ load:
 endpoints:
   - name: healthy
     rules:
-      - {delay: 100ms}
+      - {delay: 400ms} # a whole wave is open at once, even from a slow sender
 expect:
   - delivered == 100%
   - connections <= 50%

@@ -1,10 +1,11 @@
-description: A fifth of the events are for endpoints that hang; the others must not wait behind them.
+description: Half of the events are for endpoints that hang; the others must not wait behind them.
 load:
-  - {rate: 500/s, for: 5s}
+  - {rate: 200/s, for: 5s}
 endpoints:
-  - {name: healthy, count: 8}
+  - {name: healthy, count: 8, weight: 1}
   - name: hanging
     count: 2
+    weight: 1
     rules:
       - {during: 0s..6s, fault: timeout}
 service: {timeout: 8s}

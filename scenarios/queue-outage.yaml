@@ -1,6 +1,7 @@
 description: The queue goes down, throttles, slows and fails parts of batches; the sender recovers by itself.
 load:
-  - {rate: 100/s, for: 10s}
+  - {rate: 100/s, for: 8s}
+  - {rate: 10/s, for: 7s} # long enough to tell a sender that is recovering from one that never will
 endpoints:
   - name: flaky
     count: 5

@@ -12,6 +12,7 @@ endpoints:
       - {fault: timeout}
 service: {max_attempts: 2}
 expect:
+  - pending == 0 # a sender without a timeout is still waiting at the drain limit
   - healthy.delivered == 100%
   - hangs-once.delivered == 100%
   - hangs-always.exhausted == 100%
