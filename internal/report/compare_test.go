@@ -41,16 +41,21 @@ func TestRegressions(t *testing.T) {
 		base, next *madeRun
 		want       string // part of a regression, or empty for none
 	}{
-		"the same":                     {exhausting(20), exhausting(20), ""},
-		"better":                       {failing(), newRun(200), ""},
-		"one more, same seed":          {exhausting(20), exhausting(21), "exhausted went from 20 to 21, past its limit of 20"},
-		"one more retry":               {newRun(100), newRun(100).with(retried, 4), "shops.redeliveries went from 0 to 1"},
-		"moved between groups":         {exhausting(1), newRun(1000).with(dead, 0), "shops.exhausted went from 0 to 1"},
-		"a few more, other seed":       {exhausting(20), changed(exhausting(35), seeded), ""},
-		"far more, other seed":         {exhausting(20), changed(exhausting(70), seeded), "exhausted went from 20 to 70"},
-		"more, where timing decides":   {changed(exhausting(200), varying), changed(exhausting(300), varying), ""},
-		"far more there":               {changed(exhausting(100), varying), changed(exhausting(300), varying), "exhausted went from 100 to 300"},
-		"one more beside that group":   {changed(exhausting(100), varying), changed(exhausting(100).with(dead, 0), varying), "shops.exhausted went from 0 to 1"},
+		"the same":                   {exhausting(20), exhausting(20), ""},
+		"better":                     {failing(), newRun(200), ""},
+		"one more, same seed":        {exhausting(20), exhausting(21), "exhausted went from 20 to 21, past its limit of 20"},
+		"one more retry":             {newRun(100), newRun(100).with(retried, 4), "shops.redeliveries went from 0 to 1"},
+		"moved between groups":       {exhausting(1), newRun(1000).with(dead, 0), "shops.exhausted went from 0 to 1"},
+		"a few more, other seed":     {exhausting(20), changed(exhausting(35), seeded), ""},
+		"far more, other seed":       {exhausting(20), changed(exhausting(70), seeded), "exhausted went from 20 to 70"},
+		"more, where timing decides": {changed(exhausting(200), varying), changed(exhausting(300), varying), ""},
+		"far more there":             {changed(exhausting(100), varying), changed(exhausting(300), varying), "exhausted went from 100 to 300"},
+		"one more beside that group": {changed(exhausting(100), varying), changed(exhausting(100).with(dead, 0), varying), "shops.exhausted went from 0 to 1"},
+		"less load on the other group": {changed(newRun(2500), func(r *madeRun) {
+			r.Groups[0].Weight = 4
+			layout := r.Layout()
+			r.answers = func(event int) []int { return [][]int{{200}, dead}[layout.Route(event).Group] }
+		}), exhausting(500), ""},
 		"twice the load":               {exhausting(200), newRun(2000).with(dead, odd(400)...), ""},
 		"the same count of less load":  {newRun(4000).with(dead, odd(200)...), exhausting(200), "exhausted went from 200 to 200"},
 		"twice as many, under chaos":   {exhausting(60).killed(ms), exhausting(130).killed(ms), "exhausted went from 60 to 130"},

@@ -99,7 +99,7 @@ func countLimit(subject check.Subject, base, next Summary) (limit float64, gated
 	after, _ := metricsOf(next, subject.Group)
 	was, _ := subject.Read(&before)
 	n := noiseBetween(base, next, subject)
-	growth, chaos := ratio(after.Deliveries, before.Deliveries), next.Conditions.ChaosSteps > 0
+	expected, chaos := inProportion(subject, base, next), next.Conditions.ChaosSteps > 0
 
 	switch subject.Metric() {
 	case "lost":
@@ -115,7 +115,7 @@ func countLimit(subject check.Subject, base, next Summary) (limit float64, gated
 		}
 	case "declined", "unknown":
 		// How much a sender turns away depends on its speed, once it turns away any.
-		growth, n = ratio(after.Planned, before.Planned), noise{doubtful: checkNamed(next, "accepts").Excused, weight: 1}
+		expected, n = was*ratio(after.Planned, before.Planned), noise{doubtful: checkNamed(next, "accepts").Excused, weight: 1}
 		if was > 0 || chaos {
 			n.timed = 1
 		}
@@ -125,7 +125,22 @@ func countLimit(subject check.Subject, base, next Summary) (limit float64, gated
 			n.timed = 1
 		}
 	}
-	return n.limit(was * growth), true
+	return n.limit(expected), true
+}
+
+// inProportion scales the baseline's count to the new run's deliveries: group by group, if the baseline has them all.
+func inProportion(subject check.Subject, base, next Summary) (expected float64) {
+	groups := next.GroupNames(math.MaxInt)
+	if subject.Group != "" || slices.ContainsFunc(groups, func(name string) bool { return base.Groups[name].Deliveries == 0 }) {
+		groups = []string{subject.Group}
+	}
+	for _, group := range groups {
+		before, _ := metricsOf(base, group)
+		after, _ := metricsOf(next, group)
+		was, _ := subject.Read(&before)
+		expected += was * ratio(after.Deliveries, before.Deliveries)
+	}
+	return expected
 }
 
 func ratio(a, b int) float64 {

@@ -34,6 +34,9 @@ func suiteMarkdown(runs []Summary, against *Comparison) string {
 			settings = append(settings, setting)
 		}
 		row := []string{format.Markdown(s.Scenario), s.headline().markdown()}
+		if s.failsOnPurpose() {
+			row[1] += " (fails a check on purpose)"
+		}
 		if m := s.Metrics; s.ran() {
 			row = append(row, format.Count(m.Deliveries), format.Count(m.Delivered), format.Count(m.Rejected), format.Count(m.Exhausted),
 				format.Count(m.Lost), format.Count(m.Duplicates), p99(m), format.Seconds(s.Duration))

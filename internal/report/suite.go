@@ -112,6 +112,7 @@ type runRow struct {
 	Description string              `json:"description"`
 	Link        string              `json:"link,omitempty"`
 	Attention   bool                `json:"attention"`
+	OnPurpose   bool                `json:"on_purpose"`
 	Ran         bool                `json:"ran"`
 	Setting     string              `json:"setting"`
 	Started     time.Time           `json:"started"`
@@ -128,7 +129,7 @@ func newRunRow(s Summary, link string, against *Comparison) runRow {
 	regressions := against.regressionsOf(s.Scenario)
 	return runRow{
 		headline: s.headline(), Scenario: s.Scenario, Description: s.Description, Link: link,
-		Attention: s.needsAttention() || len(regressions) > 0, Ran: s.ran(), Setting: s.setting(),
+		Attention: s.needsAttention() || len(regressions) > 0, OnPurpose: s.failsOnPurpose(), Ran: s.ran(), Setting: s.setting(),
 		Started: s.Started, Duration: s.Duration, Host: s.Host, Version: s.Version, Labels: s.Labels,
 		Counts: s.Metrics.Counts, Latency: s.Metrics.Latency, Regressions: regressions,
 	}

@@ -89,6 +89,11 @@ func unlessZero(n int, what string) string {
 	return ", " + format.Count(n) + " " + what
 }
 
+// failsOnPurpose is true of a must_fail scenario that passed, whose losses would otherwise alarm a reader.
+func (s Summary) failsOnPurpose() bool {
+	return s.Verdict == check.Pass && len(s.checksWith(check.Fail)) > 0
+}
+
 // ran is false if the load never began.
 func (s Summary) ran() bool { return s.Ending != history.Skipped && s.Ending != history.SetupFailed }
 

@@ -5,6 +5,8 @@ pages.suite = (doc) => {
   const { runs, baseline } = doc;
   const distinct = (read) => [...new Set(runs.map(read).filter(Boolean))].slice(0, 3);
   const sum = (name) => runs.reduce((total, run) => total + (run.counts[name] ?? 0), 0);
+  const intended = runs.filter((run) => run.on_purpose).reduce((total, run) => total + run.counts.lost, 0);
+  const note = (state) => (state === "lost" && intended ? `${fmt.count(intended)} of them on purpose` : states[state]);
   const troubled = runs.filter((run) => run.attention);
   const started = runs.filter((run) => run.version).map((run) => run.started).sort()[0];
   return [
@@ -12,7 +14,7 @@ pages.suite = (doc) => {
       baseline && el("p.baseline", el("a", { href: "./" + baseline.link }, "Against the baseline"), " ", badge(baseline))),
     troubled.length > 0 && section("What needs attention", null, troubled.map(troubleCard)),
     runs.length > 0 && section("Scenarios", null, card(
-      tiles(Object.entries(states).map(([state, meaning]) => [[swatch(state), state], fmt.count(sum(state)), meaning, sum(state) ? "" : "zero"])),
+      tiles(Object.keys(states).map((state) => [[swatch(state), state], fmt.count(sum(state)), note(state), sum(state) ? "" : "zero"])),
       runTable(runs))),
     started && section("The set-up", null, card(facts([
       ["Host", distinct((run) => hostText(run.host)).join("; ")],
@@ -37,7 +39,7 @@ function troubleCard(run) {
 function runTable(runs) {
   const headings = ["", "Scenario", "", "Delivered", "Rejected", "Exhausted", "Lost", "Pending", "p99", "Time"];
   return table(3, headings, runs.map((run) => {
-    const name = [runLink(run), run.regressions && el("small.bad", " got worse")];
+    const name = [runLink(run), run.on_purpose && el("small", " fails on purpose"), run.regressions && el("small.bad", " got worse")];
     return run.ran
       ? [badge(run), name, outcomeBar(run.counts), ...stateCells(run.counts), timeCell(run.latency?.p99), fmt.seconds(run.duration)]
       : [badge(run), name, el("span.aside.note", { title: run.reason }, run.reason), ...Array(7).fill("")];
