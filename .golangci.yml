@@ -1,9 +1,91 @@
 version: "2"
 linters:
   default: standard
-  enable: [bodyclose, copyloopvar, errorlint, gocritic, intrange, misspell, nilerr, nolintlint, rowserrcheck, unconvert, unparam, usestdlibvars, wastedassign]
+  enable: [bodyclose, copyloopvar, depguard, errorlint, gocritic, intrange, misspell, nilerr, nolintlint, rowserrcheck, unconvert, unparam, usestdlibvars, wastedassign]
   exclusions:
     presets: [std-error-handling]
+  settings:
+    # Imports run one way, in the order of the table in docs/architecture.md.
+    depguard:
+      rules:
+        foundations:
+          list-mode: lax
+          files: ["${base-path}/internal/units/**", "${base-path}/internal/yamlfile/**", "${base-path}/internal/history/**", "${base-path}/internal/sizing/**", "!$test"]
+          deny: [{pkg: github.com/hookforge/hookforge}]
+          allow:
+            - github.com/hookforge/hookforge/internal/units
+        traffic:
+          list-mode: lax
+          files: ["${base-path}/loadgen/**", "${base-path}/receiver/**", "!$test"]
+          deny: [{pkg: github.com/hookforge/hookforge}]
+          allow:
+            - github.com/hookforge/hookforge/internal/units
+            - github.com/hookforge/hookforge/internal/yamlfile
+            - github.com/hookforge/hookforge/internal/history
+        service-cores:
+          list-mode: lax
+          files: ["${base-path}/service/policy/**", "${base-path}/service/queue/**", "!$test"]
+          deny: [{pkg: github.com/hookforge/hookforge}]
+        service:
+          list-mode: lax
+          files: ["${base-path}/service/**", "!$test"]
+          deny: [{pkg: github.com/hookforge/hookforge}]
+          allow:
+            - github.com/hookforge/hookforge/service
+        ledger:
+          list-mode: lax
+          files: ["${base-path}/internal/ledger/**", "!$test"]
+          deny: [{pkg: github.com/hookforge/hookforge}]
+          allow:
+            - github.com/hookforge/hookforge/internal/units
+            - github.com/hookforge/hookforge/internal/history
+        check:
+          list-mode: lax
+          files: ["${base-path}/internal/check/**", "!$test"]
+          deny: [{pkg: github.com/hookforge/hookforge}]
+          allow:
+            - github.com/hookforge/hookforge/internal/units
+            - github.com/hookforge/hookforge/internal/history
+            - github.com/hookforge/hookforge/internal/ledger
+        report:
+          list-mode: lax
+          files: ["${base-path}/internal/report/**", "!$test"]
+          deny: [{pkg: github.com/hookforge/hookforge}]
+          allow:
+            - github.com/hookforge/hookforge/internal/units
+            - github.com/hookforge/hookforge/internal/history
+            - github.com/hookforge/hookforge/internal/sizing
+            - github.com/hookforge/hookforge/internal/ledger
+            - github.com/hookforge/hookforge/internal/check
+            - github.com/hookforge/hookforge/internal/report
+        queues:
+          list-mode: lax
+          files: ["${base-path}/internal/sqsserver/**", "${base-path}/internal/queues/**", "!$test"]
+          deny: [{pkg: github.com/hookforge/hookforge}]
+          allow:
+            - github.com/hookforge/hookforge/service/queue
+            - github.com/hookforge/hookforge/internal/sqsserver
+        target:
+          list-mode: lax
+          files: ["${base-path}/internal/target/**", "!$test"]
+          deny:
+            - pkg: github.com/hookforge/hookforge/internal/chaos
+        drivers:
+          list-mode: lax
+          files: ["${base-path}/internal/target/**", "${base-path}/internal/chaos/**", "!$test"]
+          deny:
+            - pkg: github.com/hookforge/hookforge/internal/scenario
+        inputs:
+          list-mode: lax
+          files: ["${base-path}/internal/target/**", "${base-path}/internal/chaos/**", "${base-path}/internal/scenario/**", "!$test"]
+          deny:
+            - pkg: github.com/hookforge/hookforge/internal/harness
+            - pkg: github.com/hookforge/hookforge/internal/forecast
+        runs:
+          list-mode: lax
+          files: ["${base-path}/internal/target/**", "${base-path}/internal/chaos/**", "${base-path}/internal/scenario/**", "${base-path}/internal/harness/**", "${base-path}/internal/forecast/**", "!$test"]
+          deny:
+            - pkg: github.com/hookforge/hookforge/internal/capacity
 formatters:
   enable: [gofmt]
 issues:

@@ -8,7 +8,7 @@ PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 # The race detector needs a C compiler, which HookForge itself does not.
 RACE      := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
-.PHONY: help build scenario suite baseline capacity test lint bench install dist clean
+.PHONY: help build scenario suite baseline capacity test lint schemas bench install dist clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  make %-9s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -41,6 +41,10 @@ lint: ## Run go vet, golangci-lint and actionlint
 	go vet ./...
 	golangci-lint run ./...
 	actionlint
+
+schemas: build ## Write schemas/ again from the types
+	bin/hookforge schema scenario > schemas/scenario.schema.json
+	bin/hookforge schema target > schemas/target.schema.json
 
 bench: build ## Measure the floor, the harness and the whole stack in one run
 	go run ./internal/bench $(ARGS)
