@@ -137,11 +137,12 @@ func (r *replica) awaitReady(ctx context.Context, limit time.Duration) error {
 			if r.admit(p, err) {
 				return nil
 			}
-			if status/100 != 3 && status/100 != 4 {
+			switch {
+			case status/100 != 3 && status/100 != 4:
 				refusedSince = time.Time{}
-			} else if refusedSince.IsZero() {
+			case refusedSince.IsZero():
 				refusedSince = time.Now()
-			} else if time.Since(refusedSince) > refusedWithin {
+			case time.Since(refusedSince) > refusedWithin:
 				return fmt.Errorf("%s: %w", r.probeName(), err)
 			}
 			if err != nil && time.Since(since) > limit && !r.isHeld() {
