@@ -36,7 +36,7 @@ func (q Question) figures(r Result, in setting) (figures []Figure) {
 		add(Measured, "Latency p99", format.Seconds(s.Latency.P99), "at that rate; p50 %s", format.Seconds(s.Latency.P50))
 	}
 	if r.Knee > 0 {
-		add(Measured, "Knee", format.Rate(r.Knee), "above it, p90 latency has more than doubled")
+		add(Measured, "Knee", format.Rate(r.Knee), "above it, latency climbs")
 	}
 	if s.Sender != nil {
 		add(Measured, "Sender's CPU", format.Number(s.Sender.Cores)+" cores", "%s a delivery", format.Seconds(s.Sender.Cores/s.OfferedRate))

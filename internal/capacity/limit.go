@@ -69,7 +69,9 @@ func (s *Study) setting(v variant, h history.Header) setting {
 func limitOf(s Step, in setting) *Limit {
 	l := diagnose(s, in)
 	l.Name, l.Evidence = causeNames[l.Cause], fmt.Sprintf("At %s, %s. %s", format.Rate(s.Rate), s.Reason, l.Evidence)
-	if !l.lowerBound && l.Cause != ByCheck && s.MachineBusy >= fullMachine {
+	// An idle machine would not change a refusal or a fault.
+	bySpeed := l.Cause != ByCheck && l.Cause != ByReceivers && s.Counts.Declined == 0
+	if bySpeed && !l.lowerBound && s.MachineBusy >= fullMachine {
 		l.Evidence += fmt.Sprintf(" With other programs, the machine was %s busy, which slows everything.", percent(s.MachineBusy))
 		l.lowerBound = true
 	}

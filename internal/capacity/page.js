@@ -34,8 +34,8 @@ function searchParts({ results, tables, legend }, i) {
 function rateZones({ knee, max_rate: highest }, failed, end) {
   const holds = "Holds up to " + fmt.rate(highest);
   const held = knee < highest
-    ? [{ from: 0, to: knee, kind: "delivered", label: "Flat up to the knee, at " + fmt.rate(knee) }, { from: knee, to: highest, kind: "exhausted", label: holds }]
-    : [{ from: 0, to: highest, kind: "delivered", label: knee ? `${holds}; the knee is at ${fmt.rate(knee)}` : holds }];
+    ? [{ from: 0, to: knee, kind: "delivered", label: "The knee is at " + fmt.rate(knee) }, { from: knee, to: highest, kind: "exhausted", label: holds }]
+    : [{ from: 0, to: highest, kind: "delivered", label: knee ? holds + ", the knee" : holds }];
   return [...held, { from: failed, to: end, kind: "lost", label: "Does not hold" }].filter((zone) => zone.from < zone.to);
 }
 

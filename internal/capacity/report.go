@@ -97,6 +97,7 @@ func (s *Study) caveats(r *Report) []string {
 		return caveats
 	}
 	external := s.variants[0].plan.External
+	add(r.Sweep != "", "Rates, latencies and CPU were measured. Dollars and replicas are extrapolated from them.")
 	add(r.SQS != noQueues && r.SQS != "aws", "The queue was an emulator, whose latency is not AWS's. Expect other latencies, batch sizes and request counts there.")
 	add(!external, fmt.Sprintf("The sender shared this machine's %s with the harness, and no network lay between it and its receivers.", format.Plural(r.Host.CPUs, "core", "cores")))
 	add(external, "The harness did not start this sender, so its CPU and memory were not measured.")

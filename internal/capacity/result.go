@@ -103,7 +103,7 @@ func (q Question) ceiling(curve []Step, best int, err error, in setting) Ceiling
 	s := curve[best]
 	c := Ceiling{
 		MaxRate: s.Rate, MaxDeliveryRate: s.OfferedRate, MaxAttemptRate: s.OfferedRate * ratio(s.Counts.Attempts, s.Counts.Deliveries),
-		Replicas: in.replicas, Confirmed: s.Confirms, Knee: knee(curve),
+		Replicas: in.replicas, Confirmed: s.Confirms, Knee: min(knee(curve), s.Rate),
 	}
 	switch {
 	case best+1 < len(curve):

@@ -43,7 +43,7 @@ func steady(s *scenario.Scenario) (_ *scenario.Scenario, leftOut []string, err e
 	var kept []check.Expectation
 	faultsRemoved := len(leftOut) > 0
 	for _, e := range s.Expect {
-		if fitsAnyLoad(e) && !(faultsRemoved && expectsTrouble(e)) {
+		if fitsAnyLoad(e) && (!faultsRemoved || !expectsTrouble(e)) {
 			kept = append(kept, e)
 		} else {
 			leftOut = append(leftOut, "the expectation "+e.String())

@@ -38,7 +38,7 @@ func stepTable(steps []Step) [][]string {
 
 // sweepTable has a heading and a row for each value. Its first two columns are text.
 func (r *Report) sweepTable() [][]string {
-	rows := [][]string{{r.Sweep, "Limited by", "Highest rate", "p99", "Cores", "SQS a million", "Replicas needed"}}
+	rows := [][]string{{r.Sweep, "Limited by", "Highest rate", "p99", "Cores", "SQS cost a million", "Replicas needed"}}
 	for _, result := range r.Results {
 		row := []string{result.Value, "(inconclusive)", result.rateText(), absent, absent, absent, absent}
 		switch result.Verdict {

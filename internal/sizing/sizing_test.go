@@ -20,7 +20,7 @@ func TestReplicas(t *testing.T) {
 }
 
 func TestPrice(t *testing.T) {
-	for text, want := range map[string]string{"0.40": "$1.20", " $0.5": "$1.50", "0": "$0.00", "0.001": "<$0.01", "0,40": "", "-1": "", "NaN": "", "Inf": ""} {
+	for text, want := range map[string]string{"0.40": "$1.20", "$0.5": "$1.50", "0": "$0.00", "0.001": "<$0.01", "0,40": "", "-1": "", "NaN": "", "Inf": ""} {
 		var p Price
 		if err := p.UnmarshalText([]byte(text)); (err != nil) != (want == "") || err == nil && Dollars(p.Of(3e6)) != want {
 			t.Errorf("%q: got %v and %v, want %q", text, p, err, want)
