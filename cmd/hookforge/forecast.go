@@ -29,7 +29,7 @@ type forecastCommand struct {
 	Capacity   string         `placeholder:"FILE" help:"A capacity.json with the sender's measured speed. Without one, the speed is unlimited."`
 	Headroom   units.Share    `default:"30%" placeholder:"SHARE" help:"Spare capacity when counting replicas; 30% by default."`
 	Price      sizing.Price   `default:"0.40" placeholder:"DOLLARS" help:"For a million SQS requests; 0.40 by default."`
-	SQSLatency units.Duration `name:"sqs-latency" default:"10ms" placeholder:"TIME" help:"Of one SQS call, which decides how full batches get; 10ms by default."`
+	SQSLatency units.Duration `name:"sqs-latency" default:"10ms" placeholder:"TIME" help:"Of one SQS call, which also decides how full batches get; 10ms by default."`
 	Sample     int            `placeholder:"N" help:"The most deliveries to record; a larger load is sampled. By default, up to a million."`
 }
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/hookforge/hookforge/internal/report/format"
+	"github.com/hookforge/hookforge/internal/units"
 )
 
 // assumptions are what a reader must accept before trusting the figures.
@@ -17,9 +18,9 @@ func assumptions(o Options, sender sender, sample sample) []string {
 		list = append(list, targetAssumption(o))
 	}
 	list = append(list,
-		fmt.Sprintf("At most %s attempts are under way, %s to one endpoint. The network, the store and the queue never fail, and add no time.",
+		fmt.Sprintf("At most %s attempts are under way, %s to one endpoint. The store and the network take no time, and nothing fails but the endpoints.",
 			format.Count(sender.slots.Concurrency), format.Count(sender.slots.EndpointConcurrency)),
-		fmt.Sprintf("An SQS call takes %s, and a batch holds what gathers in that time. The cost is for requests alone, with no free tier.",
+		fmt.Sprintf("An SQS call takes about %s, and a batch holds what gathers in that time. The cost is for requests alone, with no free tier.",
 			format.Duration(o.SQSLatency)))
 	if len(o.Scenario.StopIf) > 0 {
 		list = append(list, "The whole load is offered: stop_if is not applied.")
@@ -33,7 +34,7 @@ func assumptions(o Options, sender sender, sample sample) []string {
 func speedAssumption(o Options, sender sender) string {
 	c := o.Capacity
 	if c == nil {
-		return "The sender's speed is unlimited. Measure it with `hookforge capacity`, and pass the result with --capacity."
+		return "The sender's speed is unlimited. Measure it with hookforge capacity, and pass the result with --capacity."
 	}
 	text := fmt.Sprintf("The sender makes up to %s attempts with %s, in proportion to the %s measured with %d. Events beyond that are accepted, and wait.",
 		format.Rate(sender.speed), format.Plural(sender.replicas, "replica", "replicas"), format.Rate(c.attemptRate()), c.Replicas)
@@ -48,7 +49,7 @@ func retryAssumption(sender sender) string {
 	text := fmt.Sprintf("A delivery gets %s of up to %s", format.Plural(retry.MaxAttempts, "attempt", "attempts"), format.Duration(sender.timeout))
 	var waits []string
 	for _, wait := range retry.Backoff[:min(len(retry.Backoff), retry.MaxAttempts-1)] {
-		waits = append(waits, format.Duration(wait))
+		waits = append(waits, units.Duration(wait).String())
 	}
 	if len(waits) == 0 {
 		return text + "."
@@ -83,7 +84,7 @@ func sampleAssumption(o Options, sample sample) string {
 	for _, g := range sample.groups {
 		events, endpoints = events+g.played, endpoints+g.endpoints
 	}
-	return fmt.Sprintf("A sample stands for the whole: %s of the %s events are played, at %s of the %s endpoints, and %s are recorded. Counts come in steps of %s, and rarer outcomes may be missed.",
+	return fmt.Sprintf("A sample stands for the whole: %s of the %s events are played, at %s of the %s endpoints, and %s are recorded. Counts come in steps of %s, and a rarer outcome, or a rare long wait, may be missed.",
 		format.Count(events), format.Count(o.Scenario.Schedule().Count()), format.Count(endpoints), format.Count(o.Scenario.Layout().Endpoints()),
 		format.Count(sample.planned), format.Number(sample.scale))
 }

@@ -27,7 +27,7 @@ type Options struct {
 
 	Headroom   units.Share
 	Price      sizing.Price
-	SQSLatency time.Duration // of one call, which decides how full batches get
+	SQSLatency time.Duration // of one call; it also decides how full batches get
 	// Sample is the most deliveries to record. Zero chooses what fits well within a gigabyte.
 	Sample int
 
@@ -40,6 +40,8 @@ func (o Options) Validate() error {
 	switch {
 	case len(o.Scenario.Chaos) > 0:
 		return fmt.Errorf("%s has chaos steps, whose effect only a real run can show: use run, or leave them out with --set 'chaos=[]'", o.Scenario.Name)
+	case o.SQSLatency > time.Second:
+		return errors.New("--sqs-latency is at most 1s")
 	case o.Sample != 0 && (o.Sample < leastSample || o.Sample > scenario.MaxRunDeliveries):
 		return fmt.Errorf("--sample is from %d to %d deliveries", leastSample, scenario.MaxRunDeliveries)
 	}

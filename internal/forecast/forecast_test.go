@@ -151,7 +151,7 @@ drain: 1h`
 
 func TestCapacityLimitsTheSenderAndCountsReplicas(t *testing.T) {
 	const text = `
-load: [{rate: 200/s, for: 1m}]
+load: [{rate: 200/s, for: 10s}]
 endpoints: [{count: 10, rules: [{attempts: 1, status: 500}]}]
 drain: 1h`
 	unlimited := predict(t, load(t, text))
@@ -159,13 +159,22 @@ drain: 1h`
 		t.Errorf("without a capacity: %+v, %v", unlimited.Outlook, unlimited.Forecast.Assumptions)
 	}
 	// Each replica makes 100 attempts a second, and the load calls for 400: 520 with headroom.
-	for replicas, drain := range map[string]ledger.Seconds{"1": 180, "2": 60, "6": 1} {
+	for replicas, drain := range map[string]ledger.Seconds{"1": 30, "2": 10, "6": 1} {
 		o := load(t, text, "service.replicas="+replicas)
 		o.Capacity = must(forecast.ReadCapacity(write(t, "capacity.json", "\ufeff"+`{"max_rate": 200, "max_delivery_rate": 200, "replicas": 2, "steps": []}`)))
 		s := predict(t, o)
 		equal(t, "replicas needed", s.Outlook.ReplicasNeeded, 6)
 		near(t, "drain_time with "+replicas, *s.Metrics.DrainTime, drain, 0, 1)
 	}
+}
+
+func TestSlowEndpointsNeedReplicasForTheirSlots(t *testing.T) {
+	o := load(t, `
+load: [{rate: 200/s, for: 10s}]
+endpoints: [{count: 10, rules: [{delay: 1s}]}]
+service: {concurrency: 100}`)
+	o.Capacity = &forecast.Capacity{MaxRate: 9000, MaxDeliveryRate: 9000, Replicas: 1}
+	equal(t, "replicas for 260 slots", predict(t, o).Outlook.ReplicasNeeded, 3)
 }
 
 func TestABadCapacityFileIsNamed(t *testing.T) {
@@ -179,10 +188,12 @@ func TestABadCapacityFileIsNamed(t *testing.T) {
 
 func TestAnOutagesFigures(t *testing.T) {
 	// Each of four endpoints gets 5 events a second, and retries them every second until 10s.
-	s := predict(t, load(t, `
+	o := load(t, `
 load: [{rate: 20/s, for: 20s}]
 endpoints: [{name: down, count: 4, rules: [{during: 0s..10s, status: 503}]}]
-service: {max_attempts: 20}`))
+service: {max_attempts: 20}`)
+	o.SQSLatency = 0
+	s := predict(t, o)
 	equal(t, "attempts", s.Metrics.Attempts, 400+20*55)
 	equal(t, "max_backlog", s.Metrics.MaxBacklog, 200)
 	equal(t, "surges", s.Outlook.Surges, []history.Surge{{Group: "down", At: 10, Rate: 55, Usual: 5}})
@@ -194,8 +205,8 @@ func TestRequestsAreBatchedAsTheRateRises(t *testing.T) {
 	// A send, a receive and a delete for each of 10,000 events, and two idle polls a second.
 	for phase, want := range map[string]int{"rate: 50/s, for: 200s": 30_000 + 400, "rate: 500/s, for: 20s": 6_000 + 40, "rate: 5000/s, for: 2s": 3_000 + 4} {
 		s := predict(t, load(t, "load: [{"+phase+"}]"))
-		equal(t, phase, *s.Metrics.SQSRequests, want)
-		near(t, "cost", s.Outlook.Cost, float64(want)*0.4/1e6, 0, 1e-6)
+		near(t, phase, *s.Metrics.SQSRequests, want, 0.03, 0)
+		near(t, "cost", s.Outlook.Cost, float64(*s.Metrics.SQSRequests)*0.4/1e6, 0, 1e-6)
 	}
 }
 
@@ -216,7 +227,7 @@ promises: {max_attempts: 3, permanent: [503], backoff: [1m, 5m], retry_within: 6
 	equal(t, "rejected", s.Groups["refuses"].Rejected, 10)
 	equal(t, "exhausted", s.Metrics.Exhausted, 20)
 	equal(t, "attempts", s.Metrics.Attempts, 70)
-	equal(t, "drain_time", *s.Metrics.DrainTime, 360)
+	near(t, "drain_time", *s.Metrics.DrainTime, 360, 0, 0.1)
 	if !assumes(s, "does not promise: timeout") {
 		t.Error(s.Forecast.Assumptions)
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/sizing"
 	"github.com/hookforge/hookforge/service/policy"
 	"github.com/hookforge/hookforge/service/queue"
 )
@@ -15,6 +16,7 @@ import (
 type meters struct {
 	events, deliveries, attempts                 window
 	sends, receives, hides, deletes, deadLetters calls
+	answered, answerSeconds                      float64 // of the attempts that ended in time
 	mostInFlight                                 float64
 	pulse                                        time.Duration
 }
@@ -104,7 +106,10 @@ func (w *world) conclude(end *history.End, demand *world) {
 		Price: float64(w.Price), Cost: dollars(requests), LeastCost: dollars(entries / queue.MaxBatch), MostCost: dollars(entries),
 	}
 	if w.Capacity != nil {
-		outlook.ReplicasNeeded = w.Capacity.replicasFor(outlook.PeakEventRate, outlook.PeakAttemptRate, w.Headroom)
+		// By Little's law. Attempts that time out are left out, since the policy keeps them from the others' slots.
+		slots := outlook.PeakAttemptRate * wanted.answerSeconds / max(wanted.answered, 1)
+		outlook.ReplicasNeeded = max(w.Capacity.replicasFor(outlook.PeakEventRate, outlook.PeakAttemptRate, w.Headroom),
+			sizing.Replicas(slots, w.Headroom, float64(w.sender.slots.Concurrency), w.sender.replicas))
 	}
 
 	load := max(w.Scenario.Schedule().Duration(), time.Second).Seconds()

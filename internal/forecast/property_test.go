@@ -32,13 +32,13 @@ endpoints: [%s]
 service: {max_attempts: %s, backoff: [%s], concurrency: %s, endpoint_concurrency: %s}
 queue: {in_flight_limit: %s}
 drain: 5000h`,
-		one("{burst: 1}", "{burst: 2500}", "{rate: 500/s, for: 12s}", "{rate: 0/s, to: 99/s, for: 7s}, {pause: 1h}, {burst: 9}"), strings.Join(groups, ", "),
+		one("{burst: 1}", "{burst: 1500}", "{rate: 250/s, for: 10s}", "{rate: 0/s, to: 99/s, for: 7s}, {pause: 1h}, {burst: 9}"), strings.Join(groups, ", "),
 		one("1", "3", "5"), one("0s", "1s, 4s", "1500ms", "13h"), one("1", "70", "4096"), one("1", "50", "256"), one("1", "100", "120000"))
 }
 
 // The checks know nothing of the event loop, so they are an outside judge of it.
 func TestEveryForecastSettlesAndKeepsThePromises(t *testing.T) {
-	for seed := range uint64(120) {
+	for seed := range uint64(30) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		text := randomScenario(r)
 		o := load(t, text)

@@ -68,7 +68,7 @@ func TestTimesAgreeWithThoseOfARealRun(t *testing.T) {
 			o := load(t, name)
 			o.SQSLatency = time.Millisecond // the embedded queue is no further away
 			predicted, measured := predict(t, o), run(t, o)
-			agree(t, predicted, measured, 0)
+			agree(t, predicted, measured)
 			p, m := predicted.Metrics, measured.Metrics
 			t.Logf("max_backlog: %d against %d", p.MaxBacklog, m.MaxBacklog)
 			t.Logf("max_in_flight: %d against %d", *p.MaxInFlight, *m.MaxInFlight)

@@ -42,7 +42,9 @@ func (w *world) enqueue(e *endpoint, d delivery) {
 	e.queued++
 	w.queued += e.weight
 	w.meters.sends.add(w.now, e.weight)
-	w.jobs.Send(w.now, &job{delivery: d, endpoint: e, state: state}, 0)
+	transit := w.transit()
+	w.jobs.Send(w.now, &job{delivery: d, endpoint: e, state: state}, transit)
+	w.timers.push(w.now+transit, timer{})
 }
 
 // dequeue follows a job's end: its delivery is final, or back in the outbox.

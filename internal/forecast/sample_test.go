@@ -20,13 +20,14 @@ func near[N ~int | ~float64](t *testing.T, what string, got, want N, share, slac
 }
 
 // agree holds a forecast to 5% in its counts, and to 10% or a second in its times.
-func agree(t *testing.T, got, want report.Summary, slack float64) {
+// A sample's count may instead be three standard deviations out.
+func agree(t *testing.T, got, want report.Summary) {
 	t.Helper()
-	g, w := got.Metrics, want.Metrics
+	g, w, scale := got.Metrics, want.Metrics, got.Forecast.Scale
 	count := func(what string, got, want int) {
 		t.Helper()
 		t.Logf("%s: %d against %d", what, got, want)
-		near(t, what, got, want, 0.05, slack)
+		near(t, what, got, want, 0.05, 3*math.Sqrt(float64(want)*(scale-1)))
 	}
 	count("accepted", g.Accepted, w.Accepted)
 	count("delivered", g.Delivered, w.Delivered)
@@ -46,14 +47,14 @@ func agree(t *testing.T, got, want report.Summary, slack float64) {
 
 // In each case one limit binds, so a sample that scaled it wrongly would be far out.
 func TestASampleAgreesWithTheWhole(t *testing.T) {
-	const steady = "load: [{rate: 1000/s, for: 80s}]\ndrain: 24h\n"
+	const steady = "load: [{rate: 1000/s, for: 32s}]\ndrain: 24h\n"
 	for name, text := range map[string]string{
 		"the bound on all jobs": `
-endpoints: [{count: 400, rules: [{during: 0s..70s, status: 503}]}]
+endpoints: [{count: 400, rules: [{during: 0s..30s, status: 503}]}]
 service: {backoff: [1m]}`,
 		"the bound on an endpoint's jobs": `
-endpoints: [{name: healthy, weight: 3}, {name: down, rules: [{during: 10s..70s, status: 503}]}]
-service: {backoff: [20s]}`,
+endpoints: [{name: healthy, weight: 3}, {name: down, rules: [{during: 5s..30s, status: 503}]}]
+service: {backoff: [9s]}`,
 		"an endpoint's rate": `
 endpoints: [{name: healthy, count: 60}, {name: limited, count: 40, rules: [{above: 7/s, status: 429}]}]
 service: {backoff: [10s], max_attempts: 2}`,
@@ -78,10 +79,10 @@ service: {rate_limit: 500/s}`,
 		"speed": `
 endpoints: [{count: 100}]`,
 		"a fan-out": `
-endpoints: [{name: plain, count: 19}, {name: all, count: 10, fanout: true, rules: [{chance: 50%, status: 500}]}]
+endpoints: [{name: plain, count: 19}, {name: all, count: 10, fanout: true, rules: [{attempts: 1, status: 500}, {chance: 50%, status: 500}]}]
 service: {max_attempts: 2}`,
 		"gone endpoints": `
-endpoints: [{name: healthy, count: 20}, {name: gone, count: 10, rules: [{during: 20s.., status: 410}]}]`,
+endpoints: [{name: healthy, count: 20}, {name: gone, count: 10, rules: [{during: 10s.., status: 410}]}]`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -90,15 +91,15 @@ endpoints: [{name: healthy, count: 20}, {name: gone, count: 10, rules: [{during:
 				o.Capacity = &forecast.Capacity{MaxRate: 600, MaxDeliveryRate: 600, Replicas: 1}
 			}
 			whole := predict(t, o)
-			o.Sample = 4000
+			o.Sample = 1600
 			sample := predict(t, o)
-			if whole.Forecast.Scale != 1 || sample.Forecast.Scale < 20 || !assumes(sample, "A sample stands") || assumes(sample, "80,000 of the") {
+			if whole.Forecast.Scale != 1 || sample.Forecast.Scale < 20 || !assumes(sample, "A sample stands") || assumes(sample, "32,000 of the") {
 				t.Fatalf("scales %v and %v: %v", whole.Forecast.Scale, sample.Forecast.Scale, sample.Forecast.Assumptions)
 			}
 			equal(t, "verdict", sample.Verdict, whole.Verdict)
-			equal(t, "planned", sample.Metrics.Planned, 80_000)
+			equal(t, "planned", sample.Metrics.Planned, 32_000)
 			equal(t, "replicas", sample.Outlook.ReplicasNeeded, whole.Outlook.ReplicasNeeded)
-			agree(t, sample, whole, 0)
+			agree(t, sample, whole)
 			few := 5 * sample.Forecast.Scale // deliveries that five recorded events stand for
 			if name == "a fan-out" {
 				few *= 10

@@ -26,13 +26,6 @@ func (s *slots) scaled() policy.Slots {
 	return scaled
 }
 
-// allow asks about the last of the attempts that a played one stands for, or as many as there are slots for.
-func (s *slots) allow(e *endpoint, now time.Time) bool {
-	scaled := s.scaled()
-	scaled.Running = max(scaled.Running, min(scaled.Running+int(e.weight), scaled.Concurrency)-1)
-	return scaled.Allow(e.lane.Lane, now)
-}
-
 func (s *slots) take(e *endpoint) {
 	e.lane.Running += e.thinning
 	s.count(e, 1)
@@ -77,7 +70,7 @@ func (w *world) serve(e *endpoint) {
 		for turns := s.turns(timedOut); !turns.empty() && s.scaled().Free(timedOut); {
 			e := turns.pop()
 			e.lane.hasTurn = false
-			if s.allow(e, clock(w.now)) {
+			if s.scaled().Allow(e.lane.Lane, clock(w.now)) {
 				w.beginAttempt(e.lane.waiting.pop())
 				s.giveTurn(e)
 			} else if !s.scaled().Free(e.lane.TimedOut) {

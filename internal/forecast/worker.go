@@ -21,9 +21,10 @@ type job struct {
 	exchange exchange
 }
 
-// poll receives jobs while the sender has a free slot and the time for them.
+// poll receives jobs while the sender has the time for them. It need not have the slots:
+// each one that comes free lets the service fetch whole batches, so jobs wait in their lanes.
 func (w *world) poll() {
-	for w.show(); w.slots.scaled().Free(false) && w.inFlight < float64(w.sender.inFlight); w.show() {
+	for w.show(); w.inFlight < float64(w.sender.inFlight); w.show() {
 		if at := w.speed.opens(w.now); at > w.now {
 			if w.pollAt <= w.now {
 				w.pollAt = at
@@ -103,6 +104,10 @@ func (w *world) endAttempt(j *job) {
 
 	w.slots.release(e, j.exchange.timedOut, result.Ended)
 	w.meters.renew(w.now, j.started-j.receive.Received.Sub(epoch), j.exchange.Delay, e.weight)
+	if !j.exchange.timedOut {
+		w.meters.answered += e.weight
+		w.meters.answerSeconds += e.weight * j.exchange.Delay.Seconds()
+	}
 	w.settle(j, w.sender.retry.Record(&j.state, j.receive, result))
 	w.serve(e)
 }
@@ -110,7 +115,7 @@ func (w *world) endAttempt(j *job) {
 // settle deletes a job's message, or leaves it to the queue.
 func (w *world) settle(j *job, step policy.Step) {
 	if step.Action != policy.Delete {
-		wait := policy.WholeSeconds(step.Until.Sub(clock(w.now)))
+		wait := policy.WholeSeconds(step.Until.Sub(clock(w.now))) + w.transit()
 		if w.jobs.ChangeVisibility(w.now, j.handle, wait) == nil {
 			w.meters.hides.add(w.now, j.endpoint.weight)
 			w.hidden.push(w.now+wait, j.endpoint.weight)
@@ -122,6 +127,12 @@ func (w *world) settle(j *job, step policy.Step) {
 	w.meters.deletes.add(w.now, j.endpoint.weight)
 	w.inFlight -= j.endpoint.weight
 	w.dequeue(j)
+}
+
+// transit is how long a call takes to show in the queue. It varies, or retries
+// would stay in perfect step with an endpoint's rate limit, as real ones do not.
+func (w *world) transit() time.Duration {
+	return time.Duration((0.5 + w.jitter.Float64()) * float64(w.SQSLatency))
 }
 
 // reconcile empties the DLQ, and reports whether it held anything.

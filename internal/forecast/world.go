@@ -129,7 +129,6 @@ func (w *world) play(ctx context.Context) history.End {
 		}
 		w.now = at
 		w.publish(g, event)
-		w.poll()
 	}
 	limit := min(schedule.Duration()+min(time.Duration(w.Scenario.Drain), history.LongestTime), history.LongestTime)
 	switch {

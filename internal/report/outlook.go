@@ -34,20 +34,20 @@ func (s Summary) answers() []answer {
 	}
 	for _, surge := range o.Surges[:min(len(o.Surges), shownSurges)] {
 		answers = append(answers, answer{"retry surge", format.Rate(surge.Rate),
-			fmt.Sprintf("at one endpoint of %s, %s into the run; its usual load is %s", surge.Group, format.Seconds(surge.At), format.Rate(surge.Usual))})
+			fmt.Sprintf("at one endpoint of the group %s, %s into the run; its usual load is %s", surge.Group, format.Seconds(surge.At), format.Rate(surge.Usual))})
 	}
 	return append(answers,
 		answer{"backlog", format.Count(m.MaxBacklog), "unsettled deliveries at the peak"},
 		answer{"in flight", format.Count(*m.MaxInFlight),
 			fmt.Sprintf("messages at the peak, %s of the queue's limit of %s", format.Percent(*m.MaxInFlight, o.InFlightLimit), format.Count(o.InFlightLimit))},
-		answer{"SQS cost", sizing.Dollars(o.Cost), fmt.Sprintf("for %s requests at %s a million; %s with full batches, %s with none",
+		answer{"SQS cost", sizing.Dollars(o.Cost), fmt.Sprintf("for %s requests at %s a million; %s if every batch were full, %s with no batching",
 			format.Count(*m.SQSRequests), sizing.Dollars(o.Price), sizing.Dollars(o.LeastCost), sizing.Dollars(o.MostCost))})
 }
 
 func replicasAnswer(o *history.Outlook) answer {
-	peak := fmt.Sprintf("the busiest %s (%s events, %s attempts)", format.Seconds(o.PeakSpan), format.Rate(o.PeakEventRate), format.Rate(o.PeakAttemptRate))
+	peak := fmt.Sprintf("a peak of %s events and %s attempts a second", format.Number(o.PeakEventRate), format.Number(o.PeakAttemptRate))
 	if o.ReplicasNeeded == 0 {
-		return answer{"replicas", "unknown", "without --capacity; they must carry " + peak}
+		return answer{"replicas", "unknown", "without --capacity; they would have to carry " + peak}
 	}
 	note := fmt.Sprintf("to carry %s with %s%% headroom", peak, format.Number(100*o.Headroom))
 	if o.Replicas != o.ReplicasNeeded {
