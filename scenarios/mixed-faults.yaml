@@ -26,6 +26,5 @@ expect:
   - busy.delivered == 100%
   - slow.delivered == 100%
   - broken.rejected == 20
-  - broken.exhausted == 10
-  - dlq == 10
+  - broken.exhausted == 10 # dlq-correct sees to it that exactly these reach the DLQ
 needs: [permanent, max_attempts]

@@ -44,6 +44,6 @@ func signatureValid(f *finding, d *ledger.Delivery) {
 		if time.Duration(after.Signed-first.Signed+1)*time.Second+clockSlack > f.overAt(before)-first.Arrived {
 			return breach{}
 		}
-		return breach{words("attempt %d, at %v, has a timestamp from before the previous answer", n, after.Arrived), after.Arrived}
+		return breach{words("attempt %d, at %v, has a timestamp from before the previous answer", n, after.Arrived), after.Arrived, nil}
 	})
 }

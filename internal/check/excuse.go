@@ -11,6 +11,20 @@ type breach struct {
 	what func() string // nil if nothing is; only the first few are ever put into words
 	// until is the latest that a fault can have begun and still explain it.
 	until time.Duration
+	// heard is the attempt whose answer the sender must have read for this to be a breach, if there is one.
+	heard *ledger.Attempt
+}
+
+// convict counts a breach that no fault excuses, and reports whether it did. A swamped sender
+// can time out on an answer that lies unread in its socket, so what rests on that is left open.
+func (f *finding) convict(d *ledger.Delivery, found breach) bool {
+	if a := found.heard; a != nil && f.Swamped(a.Arrived, a.Ended+f.Patience()) {
+		f.leeways.grant(d, 1)
+		f.doubt(words("the sender acted against an answer, but was then taking over %v to accept a publish, so it may have timed out before reading it; lower the load", f.Patience())())
+		return false
+	}
+	f.violate(d, found.what)
+	return true
 }
 
 // lookBack bounds how many excused attempts in a row are searched for the proper one.
@@ -41,8 +55,10 @@ func (f *finding) judgeRetries(d *ledger.Delivery, judge func(before, after *led
 		case spent < f.Faults(d.Event, found.until):
 			spent++
 		default:
-			f.violate(d, found.what)
-			return
+			if f.convict(d, found) {
+				return
+			}
+			continue
 		}
 		excused++
 		f.excuse(d, excused, found)
@@ -75,7 +91,7 @@ func (s *strikes) by(f *finding, d *ledger.Delivery, until time.Duration) int {
 // spend covers a number of attempts, too many or too few, with the faults that a delivery met.
 func (f *finding) spend(d *ledger.Delivery, attempts int, found breach) {
 	if attempts > new(strikes).by(f, d, found.until) {
-		f.violate(d, found.what)
+		f.convict(d, found)
 		return
 	}
 	for nth := range attempts {

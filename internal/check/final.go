@@ -9,7 +9,7 @@ import (
 func successIsFinal(f *finding, d *ledger.Delivery) {
 	f.judgeRetries(d, func(before, after *ledger.Attempt, n int) breach {
 		if after.Arrived < f.overAt(before) {
-			return breach{words("attempt %d arrived at %v, while the one from %v was still open", n, after.Arrived, before.Arrived), after.Arrived}
+			return breach{words("attempt %d arrived at %v, while the one from %v was still open", n, after.Arrived, before.Arrived), after.Arrived, nil}
 		}
 		if before.Taken() {
 			return f.repeatAfterAnswer(before, after, n)
@@ -51,6 +51,7 @@ func (f *finding) repeatAfterAnswer(before, after *ledger.Attempt, n int) breach
 	return breach{
 		what:  words("answered %d at %v, yet attempt %d came at %v", before.Status, before.Ended, n, after.Arrived),
 		until: min(after.Arrived, f.storedBy(before)),
+		heard: before,
 	}
 }
 

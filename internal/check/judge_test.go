@@ -95,6 +95,8 @@ func TestRunsThatPass(t *testing.T) {
 
 func TestRunsThatFail(t *testing.T) {
 	expectVerdicts(t, check.Fail, []verdictCase{
+		// A sender that was swamped earlier has no such excuse later.
+		{"success-is-final", func(r *trial) { r.published.Answered = 3 * sec; r.tries(200, 10*ms, 3100*ms, 6200*ms) }},
 		{"no-loss failed once, first for event run-0: published at 0s and never attempted", func(*trial) {}},
 		{"no-loss failed", func(r *trial) { r.end.Ending = history.Interrupted; r.header.Planned = 9 }},
 		{"no-loss failed", func(r *trial) { r.shut(sec); r.header.Sees.Dead = false }}, // too short to hide four attempts
@@ -194,6 +196,7 @@ func TestRunsThatAreInconclusive(t *testing.T) {
 			r.second = newStory(1, 1, 5*sec)
 			r.second.refuse(history.Unknown, 500)
 		}},
+		{"may have timed out before reading it", func(r *trial) { r.published.Answered = 3 * sec; r.tries(200, 10*ms, 3100*ms) }},
 		{"did not yet tally", func(r *trial) { r.exhaust(); r.end.At = 6 * sec }},
 		{"dead.event_id", func(r *trial) { r.exhaust(); r.letter(6 * sec).EventID = "a job's ID" }},
 		{"the status call failed", func(r *trial) { r.works(); r.header.Sees.Status = true; r.says(history.ClaimUnreadable) }},

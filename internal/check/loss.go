@@ -31,7 +31,7 @@ func dlqCorrect(f *finding, d *ledger.Delivery) {
 	case d.State == ledger.Delivered && d.Dead && attempts > 0:
 		if last := &d.Attempts[attempts-1]; last.Taken() && f.answered(last) {
 			f.spend(d, 1, breach{words("answered %d at %v, yet it reached the DLQ at %v",
-				last.Status, last.Ended, d.Letters[len(d.Letters)-1]), f.storedBy(last)})
+				last.Status, last.Ended, d.Letters[len(d.Letters)-1]), f.storedBy(last), last})
 		}
 	case d.State != ledger.Exhausted || len(d.Letters) > 0 && (!d.Dead || attempts+f.Unseen(d) >= limit):
 	case !d.Silent:
@@ -46,6 +46,6 @@ func dlqCorrect(f *finding, d *ledger.Delivery) {
 		f.violate(d, words("it reached the DLQ at %v without an attempt", d.Settled))
 	default:
 		f.spend(d, limit-attempts-f.Unseen(d),
-			breach{words("it reached the DLQ at %v after %d of %d attempts", d.Settled, attempts, limit), d.Settled})
+			breach{words("it reached the DLQ at %v after %d of %d attempts", d.Settled, attempts, limit), d.Settled, nil})
 	}
 }

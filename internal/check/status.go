@@ -24,7 +24,8 @@ func statusAgrees(f *finding) examiner {
 			f.doubt("the run ended before the sender's records had retry_within to catch up")
 		case d.State == ledger.Delivered && (d.Claim.Claim == history.ClaimsDead || !f.Header.Sees.StatusDead):
 			// A sender that was halted just after its last attempt never learned that it worked.
-			f.spend(d, 1, breach{words("the sender says %q, but %s", d.Claim.Value, what), f.storedBy(&d.Attempts[len(d.Attempts)-1])})
+			last := &d.Attempts[len(d.Attempts)-1]
+			f.spend(d, 1, breach{words("the sender says %q, but %s", d.Claim.Value, what), f.storedBy(last), last})
 		default:
 			f.violate(d, words("the sender says %q, but %s", d.Claim.Value, what))
 		}

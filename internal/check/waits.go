@@ -40,7 +40,7 @@ func backoff(f *finding, d *ledger.Delivery) {
 }
 
 func early(before, after *ledger.Attempt, n int, waited, least time.Duration) breach {
-	return breach{words("attempt %d came %v after %s, where at least %v is promised", n, min(waited, after.Arrived-before.Arrived), before.Answer(), least), after.Arrived}
+	return breach{words("attempt %d came %v after %s, where at least %v is promised", n, min(waited, after.Arrived-before.Arrived), before.Answer(), least), after.Arrived, nil}
 }
 
 func retryAfter(f *finding, d *ledger.Delivery) {
@@ -51,6 +51,6 @@ func retryAfter(f *finding, d *ledger.Delivery) {
 			return breach{}
 		}
 		return breach{words("attempt %d came %v after a %d with Retry-After %v",
-			n, waited, before.Status, before.RetryAfter), after.Arrived}
+			n, waited, before.Status, before.RetryAfter), after.Arrived, before}
 	})
 }

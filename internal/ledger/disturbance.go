@@ -105,6 +105,9 @@ func (l *Ledger) Patience() time.Duration {
 	return time.Second / 2
 }
 
+// Swamped reports whether the sender was seen to be slower than Patience, at any point of a stretch, at its own work.
+func (l *Ledger) Swamped(from, to time.Duration) bool { return l.slowAccepts.overlapping(from, to) > 0 }
+
 // Faults is how many faults an event met between its publish and until.
 // Each accounts for one attempt too many, or one that never arrived.
 func (l *Ledger) Faults(event Event, until time.Duration) int {

@@ -46,10 +46,12 @@ type Ledger struct {
 	stalls     stalls
 	spells     stalls
 	longSpells spanSet
-	ids        idIndex
-	letters    letters
-	claims     map[int]history.Status // by delivery
-	refusals   map[int]string         // by event
+	// slowAccepts are the publishes that the sender took longer than Patience to accept.
+	slowAccepts spanSet
+	ids         idIndex
+	letters     letters
+	claims      map[int]history.Status // by delivery
+	refusals    map[int]string         // by event
 }
 
 type endpoint struct {
@@ -169,6 +171,9 @@ func (l *Ledger) addPublish(p *history.Publish) error {
 	event.scheduled, event.lag, event.took = p.Scheduled, toMicros(p.Sent-p.Scheduled), toMicros(p.Answered-p.Sent)
 	event.status, event.outcome, event.queued = uint16(p.Status), uint8(outcome), p.Queued
 	l.live.addEvent(p.Outcome)
+	if p.Outcome == history.Accepted && p.Answered-p.Sent > l.Patience() {
+		l.slowAccepts.add(Span{p.Sent, p.Answered})
+	}
 	if p.Error != "" && len(l.refusals) < 100*keptExamples {
 		l.refusals[p.Event] = p.Error
 	}
