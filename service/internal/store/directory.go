@@ -30,7 +30,7 @@ func (d *directory) refresh(db *session) error {
 	d.mu.RLock()
 	seen := d.revision
 	d.mu.RUnlock()
-	changed, err := collect(db.query(selectEndpoints+`WHERE revision > $1 ORDER BY revision`, seen), scanEndpoint)
+	changed, err := collect(db.queryOften(selectEndpoints+`WHERE revision > $1 ORDER BY revision`, seen), scanEndpoint)
 	if err != nil || len(changed) == 0 {
 		return err
 	}

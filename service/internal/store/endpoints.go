@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"database/sql"
 	"encoding/base64"
+	"errors"
 	"strings"
 	"time"
 
@@ -82,22 +83,47 @@ func (s *Store) DeleteEndpoint(id EndpointID) error {
 	return err
 }
 
+// save is one write of an endpoint.
+type save struct {
+	build   func(*session) (*Endpoint, error)
+	missing error
+}
+
 func (s *Store) saveEndpoint(build func(*session) (*Endpoint, error)) error {
-	return s.transact(func(tx *session) error {
-		revision, err := tx.count("revision") // first, since it is also the lock on endpoints
-		if err != nil {
+	one := &save{build: build}
+	if err := s.updates.submit(1, func(g *group) { g.saves = append(g.saves, one) }); err != nil {
+		return err
+	}
+	return one.missing
+}
+
+func saveEndpoints(tx *session, saves []*save) error {
+	if len(saves) == 0 {
+		return nil
+	}
+	tx.recent.forget()                            // so that the next group refreshes the directory
+	last, err := tx.count("revision", len(saves)) // first, since it is also the lock on endpoints
+	if err != nil {
+		return err
+	}
+	for i, one := range saves {
+		e, err := one.build(tx)
+		if errors.Is(err, ErrNotFound) {
+			one.missing = err
+			continue
+		} else if err != nil {
 			return err
 		}
-		e, err := build(tx)
-		if err != nil {
-			return err
-		}
-		return tx.exec(`INSERT INTO endpoints VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT (id) DO UPDATE
+		err = tx.execOften(`INSERT INTO endpoints VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT (id) DO UPDATE
 			SET revision = $2, url = $3, event_types = $4, rate_limit = $5, signature = $6,
 				secret = $7, old_secret = $8, old_secret_end = $9, closed = $10`,
-			int64(e.ID), revision, e.URL, strings.Join(e.EventTypes, "\n"), e.RateLimit, string(e.Signature),
+			int64(e.ID), last-int64(len(saves)-1-i), e.URL, strings.Join(e.EventTypes, "\n"), e.RateLimit, string(e.Signature),
 			e.Secret, e.OldSecret, micros(e.OldSecretEnd), int64(e.Closed))
-	})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Endpoint reads one that is not deleted.

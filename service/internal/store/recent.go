@@ -2,7 +2,6 @@ package store
 
 import (
 	"bytes"
-	"database/sql"
 
 	"github.com/hookforge/hookforge/service/policy"
 )
@@ -17,7 +16,8 @@ const (
 // can tell, so it never changes a result. With PostgreSQL it is nil, and empty.
 type recent struct {
 	version int64
-	rows    map[Key]locked // nil once forgotten
+	valid   bool
+	rows    map[Key]locked
 	bytes   int
 }
 
@@ -27,19 +27,20 @@ func (r *recent) check(tx *session) (unchanged bool, err error) {
 		return false, nil
 	}
 	var version int64
-	if err := tx.again(`PRAGMA data_version`, nil, func(row *sql.Rows) error { return row.Scan(&version) }); err != nil {
+	if err := tx.queryOften(`PRAGMA data_version`).scanOne(&version); err != nil {
 		return false, err
 	}
-	if version == r.version && r.rows != nil {
+	if version == r.version && r.valid {
 		return true, nil
 	}
-	*r = recent{version: version, rows: map[Key]locked{}}
+	*r = recent{version: version, valid: true, rows: map[Key]locked{}}
 	return false, nil
 }
 
+// forget makes the next check fail.
 func (r *recent) forget() {
 	if r != nil {
-		*r = recent{}
+		r.valid = false
 	}
 }
 

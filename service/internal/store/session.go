@@ -81,8 +81,8 @@ func collect[T any](r result, scan func(*sql.Rows) (T, error)) (all []T, err err
 }
 
 // count raises a counter. Its row stays locked, so counts are committed in order.
-func (s *session) count(name string) (n int64, err error) {
-	err = s.query(`UPDATE counters SET value = value + 1 WHERE name = $1 RETURNING value`, name).scanOne(&n)
+func (s *session) count(name string, by int) (n int64, err error) {
+	err = s.queryOften(`UPDATE counters SET value = value + $2 WHERE name = $1 RETURNING value`, name, by).scanOne(&n)
 	return n, err
 }
 
@@ -106,30 +106,51 @@ func integers(n int) []string { return slices.Repeat([]string{integer}, n) }
 
 // run takes the parameters of all rows, laid end to end. Only a SELECT has a read.
 func (s *session) run(b *bulk, values []any, read func(*sql.Rows) error) error {
+	statement, width := b.oneRow, len(b.types)
 	if s.remote && len(values) > 0 {
-		return s.again(b.manyRows, columns(values, b.types), read)
+		statement, values = b.manyRows, columns(values, b.types)
 	}
-	for row := range slices.Chunk(values, len(b.types)) {
-		if err := s.again(b.oneRow, row, read); err != nil {
+	for args := range slices.Chunk(values, width) {
+		var err error
+		if read == nil {
+			err = s.execOften(statement, args...)
+		} else {
+			err = s.queryOften(statement, args...).each(read)
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// again runs a statement that a writer uses all the time, and so keeps prepared.
-func (s *session) again(text string, args []any, read func(*sql.Rows) error) (err error) {
-	statement := s.prepared[text]
-	if statement == nil {
-		if statement, err = s.on.PrepareContext(s.ctx, text); err != nil {
-			return err
-		}
-		s.prepared[text] = statement
-	}
-	if read == nil {
+// execOften is exec for a statement that a writer keeps prepared.
+func (s *session) execOften(text string, args ...any) error {
+	statement, err := s.prepare(text)
+	if err == nil {
 		_, err = statement.ExecContext(s.ctx, args...)
-		return err
+	}
+	return err
+}
+
+// queryOften is query for a statement that a writer keeps prepared.
+func (s *session) queryOften(text string, args ...any) result {
+	if s.prepared == nil {
+		return s.query(text, args...)
+	}
+	statement, err := s.prepare(text)
+	if err != nil {
+		return result{err: err}
 	}
 	rows, err := statement.QueryContext(s.ctx, args...) //nolint:rowserrcheck // result.each does
-	return result{rows, err}.each(read)
+	return result{rows, err}
+}
+
+func (s *session) prepare(text string) (statement *sql.Stmt, err error) {
+	if statement = s.prepared[text]; statement == nil {
+		if statement, err = s.on.PrepareContext(s.ctx, text); err == nil {
+			s.prepared[text] = statement
+		}
+	}
+	return statement, err
 }

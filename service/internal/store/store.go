@@ -83,7 +83,7 @@ func Open(ctx context.Context, location string, lease time.Duration) (*Store, er
 		s.updates = startWriter(s)
 	}
 	err = s.transact(func(tx *session) (err error) {
-		s.ids.replica, err = tx.count("starts")
+		s.ids.replica, err = tx.count("starts", 1)
 		return err
 	})
 	if err != nil {
@@ -138,7 +138,7 @@ func (s *Store) Probe() error {
 		return errors.New("the latest event could not be stored")
 	}
 	return s.transact(func(tx *session) error {
-		_, err := tx.count("probes")
+		_, err := tx.count("probes", 1)
 		return err
 	})
 }

@@ -226,3 +226,25 @@ func TestPruneKeepsWhatIsOwedOrRecent(t *testing.T) {
 		}
 	})
 }
+
+func TestEndpointWritesThatShareACommitAllApply(t *testing.T) {
+	onEach(t, func(t *testing.T, s *Store) {
+		s.Attach(openRelay{})
+		id := seed(t, s, 1, 1)[0].Endpoint
+		var all sync.WaitGroup
+		for range 50 {
+			all.Go(func() {
+				_, created := s.CreateEndpoint(Endpoint{})
+				created = errors.Join(created, s.Publish(&Publication{Endpoint: id, Payload: []byte("1")}))
+				_, raised := s.UpdateEndpoint(id, func(e *Endpoint) { e.RateLimit++ })
+				if missing := s.DeleteEndpoint(1); created != nil || raised != nil || !errors.Is(missing, ErrNotFound) {
+					t.Error(created, raised, missing)
+				}
+			})
+		}
+		all.Wait()
+		if routes, limit := len(seed(t, s, 0, 1)), s.Known(id).RateLimit; routes != 51 || limit != 50 {
+			t.Errorf("%d endpoints, and %v of 50 updates", routes, limit)
+		}
+	})
+}

@@ -15,6 +15,7 @@ const maxGroup = 4096
 type group struct {
 	events  []*Publication
 	changes []*Change
+	saves   []*save
 	size    int
 	alone   func(*session) error // a transaction that shares with nothing
 
@@ -113,7 +114,7 @@ func (w *writer) commit(g *group) error {
 	}
 	moves, err := w.store.write(&w.tx, g)
 	if err == nil {
-		err = w.tx.again("COMMIT", nil, nil)
+		err = w.tx.execOften("COMMIT")
 	}
 	if err != nil {
 		w.abort()
@@ -139,6 +140,9 @@ func (s *Store) write(tx *session, g *group) ([]Move, error) {
 		tx.recent.forget()
 		return nil, g.alone(tx)
 	}
+	if err := saveEndpoints(tx, g.saves); err != nil {
+		return nil, err
+	}
 	moves, err := s.applyChanges(tx, g.changes)
 	if err != nil {
 		return nil, err
@@ -156,7 +160,7 @@ func (w *writer) begin() (err error) {
 			w.tx.recent = &recent{}
 		}
 	}
-	if err = w.tx.again(w.store.begin, nil, nil); err != nil {
+	if err = w.tx.execOften(w.store.begin); err != nil {
 		w.abort()
 	}
 	return err
