@@ -5,7 +5,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
-	"time"
 
 	"github.com/hookforge/hookforge/internal/forecast"
 	"github.com/hookforge/hookforge/internal/harness"
@@ -66,7 +65,6 @@ func TestTimesAgreeWithThoseOfARealRun(t *testing.T) {
 	for _, name := range []string{"mixed-faults", "testdata/chance.yaml", "outage", "in-flight-limit", "testdata/long-outage.yaml", "testdata/throttled.yaml", "testdata/few-slots.yaml"} {
 		t.Run(filepath.Base(name), func(t *testing.T) {
 			o := load(t, name)
-			o.SQSLatency = time.Millisecond // the embedded queue is no further away
 			predicted, measured := predict(t, o), run(t, o)
 			agree(t, predicted, measured)
 			p, m := predicted.Metrics, measured.Metrics

@@ -80,7 +80,7 @@ service: {rate_limit: 500/s}`,
 endpoints: [{count: 100}]`,
 		"a fan-out": `
 endpoints: [{name: plain, count: 19}, {name: all, count: 10, fanout: true, rules: [{attempts: 1, status: 500}, {chance: 50%, status: 500}]}]
-service: {max_attempts: 2}`,
+service: {max_attempts: 2, backoff: [30s]}`,
 		"gone endpoints": `
 endpoints: [{name: healthy, count: 20}, {name: gone, count: 10, rules: [{during: 10s.., status: 410}]}]`,
 	} {
