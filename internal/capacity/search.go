@@ -3,6 +3,7 @@ package capacity
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"time"
 )
@@ -104,11 +105,18 @@ func (s *search) decide(rate float64, confirming bool) (Step, error) {
 		s.pace = &step.pace
 		s.repeats++
 		return s.decide(rate, confirming)
-	case step.Outcome != Held && step.disturbed && s.repeats < mostRepeats:
+	case step.Outcome != Held && (step.disturbed || s.contradicted(step)) && s.repeats < mostRepeats:
 		s.repeats++
 		return s.take(t)
 	}
 	return step, err
+}
+
+// contradicted is true of a short step that fell behind at a rate that the sender has been seen to beat.
+func (s *search) contradicted(step Step) bool {
+	return step.Outcome == Growing && !step.Confirms && slices.ContainsFunc(s.steps, func(other Step) bool {
+		return other.Rate != step.Rate && other.SettledRate > 1.02*step.OfferedRate
+	})
 }
 
 func (s *search) take(t trial) (Step, error) {

@@ -71,6 +71,20 @@ func TestADisturbedStepIsRunAgain(t *testing.T) {
 	}
 }
 
+func TestAStepIsRunAgainIfAnotherSettledMore(t *testing.T) {
+	unlucky := true
+	r := searchWith(200, 1e6, func(step trial) (Step, error) {
+		s, _ := holdsIf(step.rate <= 390)
+		if s.SettledRate = min(step.rate, 390); unlucky && step.rate == 283 {
+			s.Outcome, s.SettledRate, unlucky = Growing, 250, false
+		}
+		return s, nil
+	})
+	if r.MaxRate < 370 || unlucky {
+		t.Error(r.story())
+	}
+}
+
 func TestASearchThatFindsNothing(t *testing.T) {
 	for want, step := range map[check.Verdict]Step{
 		check.Inconclusive: {Outcome: Missed},
