@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -63,11 +64,26 @@ promises:
 type bench struct {
 	sender string
 	queues *queues.Server
+	starts *sync.Mutex
+}
+
+// awaitTurn spaces the starts of runs, which would otherwise be busy in the same
+// seconds and stall each other. It waits longer while the process is short of CPU.
+func (b bench) awaitTurn() {
+	const beats, beat, longest = 20, 50 * time.Millisecond, 3 * time.Second
+	b.starts.Lock()
+	defer b.starts.Unlock()
+	for calm, began := 0, time.Now(); calm < beats && time.Since(began) < longest; calm++ {
+		before := time.Now()
+		if time.Sleep(beat); time.Since(before) > 2*beat {
+			calm = 0
+		}
+	}
 }
 
 // newBench builds the sender without the race detector, which would take most of the CPU to watch a mere prop.
 func newBench(t *testing.T) bench {
-	b := bench{sender: filepath.Join(t.TempDir(), "sender")}
+	b := bench{sender: filepath.Join(t.TempDir(), "sender"), starts: new(sync.Mutex)}
 	output, err := exec.Command("go", "build", "-race=false", "-buildvcs=false", "-o", b.sender, "./testdata/sender").CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v: %s", err, output)
@@ -109,10 +125,19 @@ func TestProof(t *testing.T) {
 	var runs errgroup.Group
 	runs.SetLimit(sideBySide)
 	for _, tr := range slices.Concat(plantedTrials(t), brokenTrials(t), correctTrials(t)) { // the longest first
+		// Runs start in the order of the list. One that -run leaves out takes no turn.
+		begun := make(chan struct{})
+		begin := sync.OnceFunc(func() { close(begun) })
 		runs.Go(func() error {
-			t.Run(tr.name, func(t *testing.T) { tr.hold(t, b) })
+			defer begin()
+			t.Run(tr.name, func(t *testing.T) {
+				b.awaitTurn()
+				begin()
+				tr.hold(t, b)
+			})
 			return nil
 		})
+		<-begun
 	}
 	_ = runs.Wait()
 }
@@ -137,6 +162,7 @@ func (tr trial) hold(t *testing.T, b bench) {
 			t.Fatal(report)
 		}
 		t.Log("trying again: " + report)
+		b.awaitTurn()
 	}
 }
 

@@ -1,6 +1,6 @@
 description: Ten thousand events, of which a few meet the answers of planted.yaml.
 load:
-  - {rate: 400/s, for: 25s}
+  - {rate: 200/s, for: 50s}
 payload: {inline: ['{"id": 9007199254740993, "html": "<b>"}']}
 endpoints:
   - {name: hay, count: 5, weight: 195}
