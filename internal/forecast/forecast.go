@@ -4,6 +4,7 @@
 package forecast
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -55,7 +56,8 @@ func Run(ctx context.Context, o Options, header history.Header, dir string) (*le
 		return nil, err
 	}
 	sender := newSender(o)
-	sample := newSample(o, sender)
+	most := cmp.Or(o.Sample, min(defaultSample, recordedAttempts/sender.retry.MaxAttempts))
+	sample := newSample(o.Scenario, sender, most)
 	describe(&header, o, sender, sample)
 
 	file, err := history.Create(filepath.Join(dir, history.FileName))
@@ -69,8 +71,9 @@ func Run(ctx context.Context, o Options, header history.Header, dir string) (*le
 	// A sender that falls behind flattens its own peaks, so what it needs shows only without its limit.
 	demand := w
 	if w.speed.held && end.Ending != history.Interrupted {
-		sender.speed = 0
-		demand = newWorld(o, sender, sample, nil)
+		const coarser = 10 // a peak rate needs far fewer events than a history does
+		sender.speed, o.Progress = 0, nil
+		demand = newWorld(o, sender, newSample(o.Scenario, sender, max(most/coarser, leastSample)), nil)
 		if demand.play(ctx).Ending == history.Interrupted {
 			end.Ending = history.Interrupted
 		}

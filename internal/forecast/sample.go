@@ -44,11 +44,8 @@ type groupSample struct {
 	weight         float64 // the group's deliveries that each played one stands for
 }
 
-func newSample(o Options, sender sender) sample {
-	s, most := o.Scenario, o.Sample
-	if most == 0 {
-		most = min(defaultSample, recordedAttempts/sender.retry.MaxAttempts)
-	}
+// newSample records at most about so many deliveries.
+func newSample(s *scenario.Scenario, sender sender, most int) sample {
 	header := s.Header()
 	stride := roundUp(float64(s.Deliveries()) / float64(most))
 	routes := thinRoutes(header.Routes, len(header.Groups), stride)
