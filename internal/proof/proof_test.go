@@ -70,7 +70,7 @@ type bench struct {
 // awaitTurn spaces the starts of runs, which would otherwise be busy in the same
 // seconds and stall each other. It waits longer while the process is short of CPU.
 func (b bench) awaitTurn() {
-	const beats, beat, longest = 20, 50 * time.Millisecond, 3 * time.Second
+	const beats, beat, longest = 20, 50 * time.Millisecond, 6 * time.Second
 	b.starts.Lock()
 	defer b.starts.Unlock()
 	for calm, began := 0, time.Now(); calm < beats && time.Since(began) < longest; calm++ {
