@@ -201,8 +201,6 @@ func (p *Profile) Validate() error {
 		return problem("publish.body", "it must hold $payload or $payload_string")
 	case len(p.Endpoint) > 0 && p.uses.narrowest("publish") < topicLevel:
 		return problem("publish", "nothing here tells the sender which endpoint an event is for: use $topic, or a value that a topic or endpoint step captures")
-	case p.Dead != nil && p.Dead.EndpointID != "" && !p.uses.defined(varEndpointID):
-		return problem("dead.endpoint_id", "no endpoint step captures an endpoint_id to compare it with")
 	}
 	return nil
 }

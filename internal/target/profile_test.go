@@ -45,7 +45,6 @@ func TestMistakesHaveAPlaceAndACause(t *testing.T) {
 		minimal + "env: {K: $api_key}":                                                "unknown variable",
 		minimal + "control: {kill: {run: [x]}}":                                       "give both run and undo",
 		minimal + "receiver: {listen: '0.0.0.0:80'}":                                  "each run takes free ports",
-		minimal + "dead: {queue: $dlq, endpoint_id: e}":                               "no endpoint step captures an endpoint_id",
 		minimal + "status: {request: GET /e}":                                         "give request, path and delivered",
 		minimal + "promises: {permanent: [2xx]}":                                      "promises.permanent.0",
 		minimal + "promises: {max_attempts: $attempts}":                               "or $max_attempts",
@@ -172,5 +171,12 @@ func TestSettingsMistakes(t *testing.T) {
 		err = file.Decode(new(DefaultSettings()))
 		contains(t, err, want)
 		omits(t, err, "hunter2")
+	}
+}
+
+// Without the capture a letter is joined by its event, as one that names no endpoint is.
+func TestDeadEndpointIDNeedsNoCapture(t *testing.T) {
+	if _, err := Parse("sender.yaml", []byte(minimal+"dead: {queue: $dlq, event_id: eventId, endpoint_id: endpointId}")); err != nil {
+		t.Error(err)
 	}
 }
