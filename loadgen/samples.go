@@ -149,6 +149,9 @@ func (f *sampleFiles) read(text *textReader) (samples []sample, err error) {
 
 var globEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
 
+// EscapeGlob makes a folder's name safe to put before a Payload's Files.
+func EscapeGlob(dir string) string { return globEscaper.Replace(dir) }
+
 // matchFiles lists the files that a pattern matches, by name. As in a shell, a
 // wildcard leaves out hidden files.
 func matchFiles(dir, pattern string) ([]string, error) {
@@ -161,7 +164,7 @@ func matchFiles(dir, pattern string) ([]string, error) {
 	} else if err == nil {
 		return []string{whole}, nil
 	}
-	matches, err := filepath.Glob(resolve(globEscaper.Replace(dir), pattern))
+	matches, err := filepath.Glob(resolve(EscapeGlob(dir), pattern))
 	if err != nil {
 		return nil, fmt.Errorf("payload files %q: %w", pattern, err)
 	}

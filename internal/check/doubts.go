@@ -117,10 +117,10 @@ func (j *judge) doubts() (reasons []string) {
 		doubt("the generator was starved of CPU: it sent %d of %d events over %v late", j.lag.late, j.lag.sent, starvedLag)
 	}
 	if j.All.Unsent > 0 {
-		doubt("%s never sent", plural(j.All.Unsent, "event was", "events were"))
+		doubt("%s never sent", units.Plural(j.All.Unsent, "event was", "events were"))
 	}
 	if j.All.Pending > 0 {
-		doubt("%s still pending when the run ended", plural(j.All.Pending, "delivery was", "deliveries were"))
+		doubt("%s still pending when the run ended", units.Plural(j.All.Pending, "delivery was", "deliveries were"))
 	}
 	if j.All.Planned == 0 {
 		doubt("the load has no events")
@@ -135,7 +135,7 @@ func (j *judge) doubts() (reasons []string) {
 		}
 	}
 	if missed := l.Header.ChaosSteps - len(l.Disturbances); missed > 0 {
-		doubt("%s never ran", plural(missed, "chaos step", "chaos steps"))
+		doubt("%s never ran", units.Plural(missed, "chaos step", "chaos steps"))
 	}
 	return reasons
 }

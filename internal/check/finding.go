@@ -94,10 +94,3 @@ func brief(d time.Duration) time.Duration {
 	}
 	return d.Round(time.Millisecond)
 }
-
-func plural(n int, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return fmt.Sprintf("%d %s", n, many)
-}

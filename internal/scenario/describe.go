@@ -3,7 +3,6 @@ package scenario
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -88,8 +87,7 @@ func (s *Scenario) mostConnections() int {
 }
 
 func count(n int, thing string) string {
-	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, thing, "")
+	return units.Plural(n, thing, english.PluralWord(n, thing, ""))
 }
 
-// size spells its unit as scenarios do, where KB is 1,024 bytes.
-func size(bytes int) string { return strings.Replace(humanize.IBytes(uint64(bytes)), "iB", "B", 1) }
+func size(bytes int) string { return units.Bytes(int64(bytes)) }

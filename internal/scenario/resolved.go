@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/hookforge/hookforge/loadgen"
 )
 
 // Resolved is the scenario as a run folder keeps it: sets applied, the defaults
@@ -38,8 +40,6 @@ func (s *Scenario) defaultSets() []string {
 	}
 }
 
-var globEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
-
 func (s *Scenario) portableSets() (sets []string) {
 	set := func(key, value string) { sets = append(sets, fmt.Sprintf("%s=%q", key, value)) }
 	anchor := func(key, dir, path string) {
@@ -61,7 +61,7 @@ func (s *Scenario) portableSets() (sets []string) {
 		anchor(item("load", i)+".replay", s.Dir, phase.Replay)
 	}
 	for key, payload := range s.payloadSections() {
-		anchor(key+".files", globEscaper.Replace(s.Dir), payload.Files)
+		anchor(key+".files", loadgen.EscapeGlob(s.Dir), payload.Files)
 	}
 	for i, step := range s.Chaos {
 		command(item("chaos", i)+".run", step.Run)

@@ -9,18 +9,15 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/hookforge/hookforge/internal/units"
 )
 
 // Count groups thousands: 12,345.
 func Count(n int) string { return humanize.Comma(int64(n)) }
 
 // Plural counts things: "1 delivery", "2,000 deliveries".
-func Plural(n int, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return Count(n) + " " + many
-}
+func Plural(n int, one, many string) string { return units.Plural(n, one, many) }
 
 // Number keeps three significant digits, and every digit before the point.
 func Number(x float64) string {
@@ -71,4 +68,4 @@ func Seconds[S ~float64](s S) string { return Duration(time.Duration(math.Round(
 func Moment[S ~float64](s S) string { return fmt.Sprintf("%.3fs", float64(s)) }
 
 // Bytes counts 1,024 to the KB, as scenario files do.
-func Bytes(n int64) string { return strings.Replace(humanize.IBytes(uint64(max(n, 0))), "iB", "B", 1) }
+func Bytes(n int64) string { return units.Bytes(n) }
