@@ -2,10 +2,13 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"net"
+	"net/http"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // address is where to listen. Without a host it is on loopback, not on every interface as in package net.
@@ -22,4 +25,25 @@ func (a *address) UnmarshalText(text []byte) error {
 	}
 	*a = address(net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port))
 	return nil
+}
+
+// serveHTTP returns a running server, whose Addr is the one that was bound.
+func serveHTTP(at string, handler http.Handler, failed chan<- error) (*http.Server, error) {
+	listener, err := net.Listen("tcp", at)
+	if err != nil {
+		return nil, err
+	}
+	server := &http.Server{Addr: listener.Addr().String(), Handler: handler, ReadHeaderTimeout: time.Minute}
+	go func() { failed <- server.Serve(listener) }()
+	return server, nil
+}
+
+// untilEnded waits for an interrupt, or for a server to fail.
+func untilEnded(ctx context.Context, failed <-chan error) error {
+	select {
+	case <-ctx.Done():
+		return nil
+	case err := <-failed:
+		return err
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/hookforge/hookforge/internal/harness"
@@ -64,9 +65,9 @@ func (f scenarioFlags) outputFolder(names ...string) (string, error) {
 				return "", fmt.Errorf("%s already exists, and a run never overwrites another: choose another --out", filepath.Join(f.Out, name))
 			}
 		}
-		return f.Out, os.MkdirAll(f.Out, 0o755)
+		return f.Out, makeWritable(f.Out)
 	}
-	if err := os.MkdirAll("results", 0o755); err != nil {
+	if err := makeWritable("results"); err != nil {
 		return "", err
 	}
 	stamp := filepath.Join("results", time.Now().UTC().Format("2006-01-02T15-04-05Z"))
@@ -75,6 +76,19 @@ func (f scenarioFlags) outputFolder(names ...string) (string, error) {
 			return dir, err
 		}
 	}
+}
+
+// makeWritable creates a folder for results, or says before any run why it cannot take them.
+func makeWritable(dir string) error {
+	const mayWrite = 2 // W_OK
+	err := os.MkdirAll(dir, 0o755)
+	if err == nil {
+		err = syscall.Access(dir, mayWrite)
+	}
+	if err != nil {
+		return fmt.Errorf("results cannot be written to %s (%w): choose another --out", dir, err)
+	}
+	return nil
 }
 
 // queueFlags are shared by the commands that need a run's queues.

@@ -5,13 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"net/http"
 	"net/url"
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/hookforge/hookforge/internal/scenario"
 	"github.com/hookforge/hookforge/internal/yamlfile"
@@ -76,12 +73,7 @@ func (c *receiverCommand) Run(ctx context.Context) error {
 		fmt.Fprintf(os.Stderr, "Receiving on http://%s/%s\n", hooks.Addr, url.PathEscape(group.Name))
 	}
 	fmt.Fprintf(os.Stderr, "Control API on http://%s/groups\n", control.Addr)
-	select {
-	case <-ctx.Done():
-		return nil
-	case err := <-failed:
-		return err
-	}
+	return untilEnded(ctx, failed)
 }
 
 func (c *receiverCommand) options() (receiver.Options, error) {
@@ -127,15 +119,4 @@ func (c *receiverCommand) load() (*scenario.Scenario, error) {
 		sets = append([]string{"load=[{rate: 1/h, for: 720h}]"}, sets...)
 	}
 	return scenario.Load(sources[0], sets)
-}
-
-// serveHTTP returns a running server, whose Addr is the one that was bound.
-func serveHTTP(at string, handler http.Handler, failed chan<- error) (*http.Server, error) {
-	listener, err := net.Listen("tcp", at)
-	if err != nil {
-		return nil, err
-	}
-	server := &http.Server{Addr: listener.Addr().String(), Handler: handler, ReadHeaderTimeout: time.Minute}
-	go func() { failed <- server.Serve(listener) }()
-	return server, nil
 }

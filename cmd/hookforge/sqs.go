@@ -11,8 +11,8 @@ import (
 func init() { register("sqs", "Run the embedded SQS server on its own.", &sqsCommand{}) }
 
 type sqsCommand struct {
-	Listen        string `default:"127.0.0.1:9324" placeholder:"ADDR" help:"Address to listen on. The server checks no credentials."`
-	InFlightLimit int    `default:"120000" placeholder:"N" help:"Most messages that one queue may have in flight."`
+	Listen        address `default:"127.0.0.1:9324" placeholder:"ADDR" help:"Address to listen on. The server checks no credentials."`
+	InFlightLimit int     `default:"120000" placeholder:"N" help:"Most messages that one queue may have in flight."`
 }
 
 func (c *sqsCommand) Help() string {
@@ -29,16 +29,11 @@ func (c *sqsCommand) Run(ctx context.Context) error {
 	if c.InFlightLimit < 1 {
 		return fmt.Errorf("--in-flight-limit must be at least 1, not %d", c.InFlightLimit)
 	}
-	listener, err := sqsserver.Listen(c.Listen, sqsserver.New(sqsserver.Options{InFlightLimit: c.InFlightLimit}))
+	listener, err := sqsserver.Listen(string(c.Listen), sqsserver.New(sqsserver.Options{InFlightLimit: c.InFlightLimit}))
 	if err != nil {
 		return fmt.Errorf("--listen: %w", err)
 	}
 	defer listener.Close()
 	fmt.Fprintln(os.Stderr, "SQS is listening on", listener.URL)
-	select {
-	case <-ctx.Done():
-		return nil
-	case err := <-listener.Failed():
-		return err
-	}
+	return untilEnded(ctx, listener.Failed())
 }

@@ -31,10 +31,5 @@ func (c *viewCommand) Run(ctx context.Context) error {
 	}
 	defer server.Close()
 	fmt.Fprintf(os.Stderr, "The runs in %s are at http://%s/\n", c.Dir, server.Addr)
-	select {
-	case <-ctx.Done():
-		return nil
-	case err := <-failed:
-		return err
-	}
+	return untilEnded(ctx, failed)
 }
