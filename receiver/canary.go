@@ -13,7 +13,8 @@ type canary struct {
 	key     atomic.Pointer[key]
 	once    sync.Once
 	arrived chan struct{}
-	problem string // written before arrived is closed
+	// These two are written before arrived is closed.
+	problem, id string
 }
 
 // CanaryURL is the endpoint for the canary event. It always answers 200.
@@ -28,6 +29,16 @@ func (s *Server) CanaryProblem() string {
 	select {
 	case <-s.canary.arrived:
 		return s.canary.problem
+	default:
+		return ""
+	}
+}
+
+// CanaryID is the event ID that the canary's request bore, once it has arrived.
+func (s *Server) CanaryID() string {
+	select {
+	case <-s.canary.arrived:
+		return s.canary.id
 	default:
 		return ""
 	}
@@ -51,7 +62,7 @@ func (s *Server) greetCanary(c *session) {
 		if s.config.Delivery.HasID() && attempt.ID == "" {
 			problems = append(problems, "it has no event ID where delivery says")
 		}
-		s.canary.problem = strings.Join(problems, "; ")
+		s.canary.problem, s.canary.id = strings.Join(problems, "; "), attempt.ID
 		close(s.canary.arrived)
 	})
 	c.reply(answerOK)

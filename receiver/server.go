@@ -52,6 +52,7 @@ type Server struct {
 	open        atomic.Int64
 	strays      atomic.Int64
 
+	failedHandshakes atomic.Int64
 	outOfDescriptors atomic.Bool
 
 	closing          chan struct{}
@@ -178,6 +179,7 @@ type Stats struct {
 	Connections      []int // that carried an attempt, by group
 	Concurrency      []int // the most attempts open at one endpoint, by group
 	Strays           int   // requests that were neither an attempt nor the canary
+	FailedHandshakes int   // connections on which TLS was never established
 	OutOfDescriptors bool  // a connection could not be accepted for lack of them
 }
 
@@ -186,6 +188,7 @@ func (s *Server) Stats() Stats {
 	stats := Stats{
 		Concurrency: make([]int, len(s.connections)),
 		Strays:      int(s.strays.Load()), OutOfDescriptors: s.outOfDescriptors.Load(),
+		FailedHandshakes: int(s.failedHandshakes.Load()),
 	}
 	for group := range s.connections {
 		stats.Connections = append(stats.Connections, int(s.connections[group].Load()))

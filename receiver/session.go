@@ -3,6 +3,7 @@ package receiver
 import (
 	"bufio"
 	"bytes"
+	"crypto/tls"
 	"errors"
 	"io"
 	"net"
@@ -30,6 +31,10 @@ type session struct {
 }
 
 func (s *Server) serve(l *link) {
+	if secure, ok := l.conn.(*tls.Conn); ok && secure.Handshake() != nil {
+		s.failedHandshakes.Add(1)
+		return
+	}
 	l.reader = bufio.NewReaderSize(l.conn, MaxHeaderSize)
 	c := &session{link: l, carried: map[int]bool{}}
 	for !c.last {

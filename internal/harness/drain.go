@@ -2,13 +2,17 @@ package harness
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/ledger"
 )
 
-const drainPoll = 100 * time.Millisecond
+const (
+	drainPoll = 100 * time.Millisecond
+	watching  = "watching for repeats"
+)
 
 // drain waits until nothing more can be learned, or for the scenario's limit.
 func (r *run) drain(ctx context.Context) history.End {
@@ -24,6 +28,10 @@ func (r *run) drain(ctx context.Context) history.End {
 		select {
 		case <-time.After(drainPoll):
 		case <-limit:
+			if stage == watching && !quiet {
+				r.note(fmt.Sprintf("the drain limit of %v ended the watch for late repeats before retry_within (%v) had passed",
+					r.Scenario.Drain, r.plan.Promises.RetryWithin))
+			}
 			return history.End{Ending: history.DrainLimit}
 		case <-ctx.Done():
 			return history.End{Ending: history.Interrupted}
@@ -39,5 +47,5 @@ func (r *run) quiet(ctx context.Context) (quiet bool, stage string) {
 		return silent && !held, "draining"
 	}
 	// Another sender may keep timers outside the queue, so an empty one only speaks for the reference service.
-	return !held && (silent || r.Brief || r.plan.Reference && r.queues.Empty(ctx)), "watching for repeats"
+	return !held && (silent || r.Brief || r.plan.Reference && r.queues != nil && r.queues.Empty(ctx)), watching
 }

@@ -164,9 +164,20 @@ func (o Options) interrupted(ctx context.Context) bool {
 }
 
 // note tells the reader of the run something; doubt also makes the run inconclusive.
-func (r *run) note(text string) { r.recorder.note(history.Note{At: r.clock.Now(), Text: text}) }
+func (r *run) note(text string) {
+	r.recorder.note(history.Note{At: r.clock.Now(), Text: r.redact(text)})
+}
+
 func (r *run) doubt(text string) {
-	r.recorder.note(history.Note{At: r.clock.Now(), Text: text, Inconclusive: true})
+	r.recorder.note(history.Note{At: r.clock.Now(), Text: r.redact(text), Inconclusive: true})
+}
+
+// redact has nothing to hide until the sender has started.
+func (r *run) redact(text string) string {
+	if r.sender == nil {
+		return text
+	}
+	return r.sender.Redact(text)
 }
 
 func (r *run) progress(stage string) {

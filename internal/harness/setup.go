@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/hookforge/hookforge/internal/chaos"
 	"github.com/hookforge/hookforge/internal/history"
@@ -16,9 +15,6 @@ import (
 	"github.com/hookforge/hookforge/internal/target"
 	"github.com/hookforge/hookforge/receiver"
 )
-
-// canaryWait is long for a first attempt at an idle sender, and short for a person with a wrong address.
-const canaryWait = 10 * time.Second
 
 func (r *run) skipReason() string {
 	backend := r.Queues.Backend()
@@ -50,11 +46,7 @@ func (r *run) endOfFailedSetUp(ctx context.Context, err error) history.End {
 	if r.interrupted(ctx) {
 		return history.End{Ending: history.Interrupted}
 	}
-	reason := err.Error()
-	if r.sender != nil {
-		reason = r.sender.Redact(reason)
-	}
-	return history.End{Ending: history.SetupFailed, Reason: reason}
+	return history.End{Ending: history.SetupFailed, Reason: r.redact(err.Error())}
 }
 
 func (r *run) prepare(context.Context) (err error) {
@@ -135,28 +127,6 @@ func (r *run) register(ctx context.Context) error {
 		}
 	}
 	return r.receiver.SetSecret(history.Canary, registration.CanarySecret)
-}
-
-// sendCanary proves the whole path, so that a networking mistake cannot look like loss.
-func (r *run) sendCanary(ctx context.Context) error {
-	id, err := r.sender.PublishCanary(ctx, r.payloads.Append(nil, history.Canary))
-	if err != nil {
-		return err
-	}
-	select {
-	case <-r.receiver.CanaryArrived():
-	case err := <-r.sender.Crashes():
-		return err
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(canaryWait):
-		return fmt.Errorf("the canary event was accepted, but did not arrive within %v at %s, the URL that the sender was given: "+
-			"see service.log, and the profile's receiver section if the sender is in a container or on another host", canaryWait, r.receiver.CanaryURL())
-	}
-	if problem := r.receiver.CanaryProblem(); problem != "" {
-		r.note("the canary event already showed a problem, so the profile's delivery section may be wrong: " + problem)
-	}
-	return r.sender.CheckStatus(ctx, id)
 }
 
 func (r *run) onCleanUp(f func() error) { r.cleanups = append(r.cleanups, f) }

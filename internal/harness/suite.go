@@ -5,12 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/ledger"
 	"github.com/hookforge/hookforge/internal/report"
+	"github.com/hookforge/hookforge/internal/units"
 )
 
 // Suite runs scenarios side by side, and shows each as it goes and as it ends.
@@ -23,15 +26,16 @@ type Suite struct {
 }
 
 // Run returns the summaries of the runs that were judged, in order.
-// After an interruption no further run starts.
+// No further run starts after an interruption, or once the target is plainly not set up right.
 func (s Suite) Run(ctx context.Context) ([]report.Summary, error) {
 	summaries, errs := make([]*report.Summary, len(s.Runs)), make([]error, len(s.Runs))
+	var setUps setUps
 	var runs errgroup.Group
 	runs.SetLimit(s.Parallel)
 	for i, options := range s.Runs {
 		runs.Go(func() error {
-			if i == 0 || !options.interrupted(ctx) {
-				summaries[i], errs[i] = s.runOne(ctx, options)
+			if i == 0 || !options.interrupted(ctx) && setUps.allowAnother() {
+				summaries[i], errs[i] = s.runOne(ctx, options, &setUps)
 			}
 			return nil
 		})
@@ -44,17 +48,40 @@ func (s Suite) Run(ctx context.Context) ([]report.Summary, error) {
 			judged = append(judged, *summary)
 		}
 	}
+	if n := int(setUps.withheld.Load()); n > 0 {
+		errs = append(errs, fmt.Errorf("%s not run, since every set-up so far has failed", units.Plural(n, "scenario was", "scenarios were")))
+	}
 	return judged, errors.Join(errs...)
 }
 
-func (s Suite) runOne(ctx context.Context, options Options) (*report.Summary, error) {
+// setUps spares a suite from waiting for the same mistake in each of its scenarios.
+type setUps struct {
+	failed, withheld atomic.Int32
+	worked           atomic.Bool
+}
+
+// allowAnother takes one failure to be its scenario's own, and two to be the target's.
+func (s *setUps) allowAnother() bool {
+	if s.worked.Load() || s.failed.Load() < 2 {
+		return true
+	}
+	s.withheld.Add(1)
+	return false
+}
+
+func (s Suite) runOne(ctx context.Context, options Options, setUps *setUps) (*report.Summary, error) {
 	name := options.Scenario.Name
 	options.Shared = s.Parallel > 1 && len(s.Runs) > 1
 	options.Progress = func(stage string, now time.Duration, counts ledger.Counts) {
 		s.Progress.Update(name, stage, now, counts)
 	}
+	options.Watch = func(snapshot func(func(*ledger.Ledger))) {
+		setUps.worked.Store(true)
+		if s.Dashboard != nil {
+			s.Dashboard.Watch(name, snapshot)
+		}
+	}
 	if s.Dashboard != nil {
-		options.Watch = func(snapshot func(func(*ledger.Ledger))) { s.Dashboard.Watch(name, snapshot) }
 		defer s.Dashboard.Finish(name, options.Dir)
 	}
 
@@ -65,6 +92,9 @@ func (s Suite) runOne(ctx context.Context, options Options) (*report.Summary, er
 	}
 	if outcome.Ledger == nil {
 		return nil, err
+	}
+	if outcome.Summary.Ending == history.SetupFailed {
+		setUps.failed.Add(1)
 	}
 	s.Progress.Above(func() {
 		if len(s.Runs) == 1 {

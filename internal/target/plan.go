@@ -5,11 +5,15 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/yamlfile"
 	"github.com/hookforge/hookforge/receiver"
 )
+
+// canaryWithin is long for a first attempt at an idle sender, and short for a person with a wrong address.
+const canaryWithin = 10 * time.Second
 
 // Plan is a profile under one scenario's settings.
 type Plan struct {
@@ -26,6 +30,8 @@ type Plan struct {
 	Replicas    int
 	// StatusPerEndpoint says whether a status is that of one delivery, not of a whole event.
 	StatusPerEndpoint bool
+	// CanaryWithin is how long the canary may take to arrive.
+	CanaryWithin time.Duration
 
 	profile  *Profile
 	settings Settings
@@ -54,6 +60,7 @@ func (p *Profile) Resolve(settings Settings) (Plan, error) {
 		Reference:         p.Reference,
 		Replicas:          1,
 		StatusPerEndpoint: p.uses.narrowest("status") == endpointLevel,
+		CanaryWithin:      max(canaryWithin, time.Duration(p.ReadyWithin)),
 		profile:           p,
 		settings:          settings,
 	}
