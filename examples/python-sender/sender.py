@@ -134,7 +134,7 @@ async def serve(turn, reader, writer):
                 status, document = 400, {"error": repr(error)}
             answer = json.dumps(document)
             writer.write(f"HTTP/1.1 {status} \r\nContent-Length: {len(answer)}\r\n\r\n{answer}".encode())
-    except BROKEN:
+    except (*BROKEN, asyncio.CancelledError):  # cancelled: the sender is stopping
         writer.close()
 
 
