@@ -50,6 +50,7 @@ func TestBadRequestsGetProblemDocuments(t *testing.T) {
 		{422, create, `{"url":"` + r.URL + `","eventTypes":[""]}`, "eventTypes[0]"},
 		{422, create, `{"url":"` + r.URL + `","rateLimit":-1}`, "rateLimit"},
 		{422, create, `{"url":"` + r.URL + `","signature":"md5"}`, "signature"},
+		{422, create, `{"url":"` + r.URL + `","rateLimit":1,"ratelimit":-4}`, "ratelimit"},
 		{422, "PATCH /v1/endpoints/" + id, `{"url":""}`, "url"},
 		{404, "PATCH /v1/endpoints/" + unknown, `{}`, unknown},
 		{404, "GET /v1/events/'%20OR%201=1", ``, "event"},
@@ -83,9 +84,10 @@ func TestRequestsOnTheWire(t *testing.T) {
 	var clients sync.WaitGroup
 	for request, want := range map[string]int{
 		chunked(event): 202,
-		chunked(event + strings.Repeat(" ", 1<<20)):    413,
-		head + "Content-Length: 100\r\n\r\n" + event:   408,
-		head + "Content-Length: 99999\r\n\r\n" + event: 408,
+		chunked(event + strings.Repeat(" ", 1<<20)):                   413,
+		head + "Content-Length: 100\r\n\r\n" + event:                  408,
+		head + "Content-Length: 99999\r\n\r\n" + event:                408,
+		"GET /v1/events/%zz" + head[len("POST /v1/events"):] + "\r\n": 400,
 		cutShort:                                 400,
 		head + "A: " + strings.Repeat("a", 8192): 431,
 		"\x16\x03\x01 hello\r\n\r\n":             400,

@@ -62,6 +62,7 @@ func (c *Config) validate() error {
 	require(!strings.ContainsFunc(c.APIKey, func(r rune) bool { return r <= ' ' || r > '~' }), "api-key", "must be ASCII, without spaces or line breaks")
 	require(c.Store != "", "store", "must be memory, a SQLite path or a postgres:// URL")
 	require(c.DLQ == "" || c.Queue != Memory, "dlq", "needs an SQS --queue")
+	require(!strings.HasSuffix(c.Queue, ".fifo"), "queue", "must be a standard queue, not a FIFO one")
 	require(c.DLQ != c.Queue, "dlq", "must differ from --queue")
 	require(c.Timeout > 0 && c.Timeout <= time.Hour, "timeout", "must be above zero, and at most 1h")
 	require(c.MaxAttempts >= 0 && c.MaxAttempts <= 1000, "max-attempts", "must be from 1 to 1000")

@@ -201,6 +201,8 @@ func TestRefusalsAtStart(t *testing.T) {
 		"no such file":              func(c *Config) { c.Store = filepath.Join(t.TempDir(), "missing", "a.db") },
 		"not a database":            func(c *Config) { c.Store = notes },
 		"mysql:// is not supported": func(c *Config) { c.Store = "mysql://a:hunter2@127.0.0.1/a" },
+		"must be a standard queue":  func(c *Config) { c.Queue += ".fifo" },
+		"postgres://USER":           func(c *Config) { c.Store = "host=127.0.0.1 password=hunter2" },
 		"not a valid URL":           func(c *Config) { c.Store = "postgres://a:hunter2/x@127.0.0.1:port/a" },
 	} {
 		c := base

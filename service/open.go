@@ -38,7 +38,7 @@ func (s *service) await(ctx context.Context, what string, mayPass func(error) bo
 }
 
 func (s *service) openStore(ctx context.Context) error {
-	if s.Store == Memory {
+	if store.IsMemory(s.Store) {
 		s.log.Warn().Msg("the store is in memory: accepted events are lost when this process ends")
 	}
 	return s.await(ctx, "the database", func(err error) bool { return errors.Is(err, store.ErrUnreachable) }, func() (err error) {
@@ -48,9 +48,10 @@ func (s *service) openStore(ctx context.Context) error {
 }
 
 // keyHash is that of the given API key, or else of the one made on the first start.
+// Giving a key revokes that one for good, so that a start without the flag cannot bring it back.
 func (s *service) keyHash() ([]byte, error) {
 	if s.APIKey != "" {
-		return api.HashKey([]byte(s.APIKey)), nil
+		return api.HashKey([]byte(s.APIKey)), s.store.RevokeKey()
 	}
 	key := "hf_" + rand.Text()
 	hash := api.HashKey([]byte(key))
@@ -95,6 +96,9 @@ func (s *service) openSQS(ctx context.Context, setup *delivery.Setup) (maxReceiv
 	// A redrive target is in the same account and region, so its URL differs only in the name.
 	name := jobs.DeadLetterTarget[strings.LastIndex(jobs.DeadLetterTarget, ":")+1:]
 	target := s.Queue[:strings.LastIndex(s.Queue, "/")+1] + name
+	if s.DLQ != "" && !strings.HasSuffix(s.DLQ, "/"+name) {
+		s.log.Warn().Str("redriveTarget", name).Msg("--dlq is not the queue's redrive target: something must forward dead letters to it")
+	}
 	if setup.DeadLetters, _, err = s.reach(ctx, cmp.Or(s.DLQ, target)); err != nil {
 		return 0, fmt.Errorf("--dlq: %w", err)
 	}

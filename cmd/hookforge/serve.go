@@ -8,6 +8,7 @@ import (
 	"os"
 	"runtime"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/hookforge/hookforge/internal/units"
@@ -23,16 +24,16 @@ type serveCommand struct {
 	Queue  string  `env:"HOOKFORGE_QUEUE" default:"memory" help:"An SQS queue's URL, or memory."`
 	DLQ    string  `env:"HOOKFORGE_DLQ" placeholder:"URL" help:"Where dead letters are read from. By default, the queue's redrive target."`
 
-	Timeout     time.Duration   `env:"HOOKFORGE_TIMEOUT" default:"10s" help:"The longest that an attempt may take."`
-	MaxAttempts int             `env:"HOOKFORGE_MAX_ATTEMPTS" placeholder:"N" help:"Attempts at a delivery. By default the SQS queue's maxReceiveCount, or 10 in memory."`
-	Backoff     []time.Duration `env:"HOOKFORGE_BACKOFF" default:"5s,30s,2m,10m,30m,1h,4h,8h,10h" help:"The least wait before each retry. The last repeats."`
-	Lease       time.Duration   `env:"HOOKFORGE_LEASE" default:"10s" help:"How long a dead replica's jobs stay hidden. Recovery from any fault scales with it."`
-	Retention   time.Duration   `env:"HOOKFORGE_RETENTION" default:"168h" help:"How long finished events are kept."`
+	Timeout     units.Duration   `env:"HOOKFORGE_TIMEOUT" default:"10s" help:"The longest that an attempt may take."`
+	MaxAttempts int              `env:"HOOKFORGE_MAX_ATTEMPTS" placeholder:"N" help:"Attempts at a delivery. By default the SQS queue's maxReceiveCount, or 10 in memory."`
+	Backoff     []units.Duration `env:"HOOKFORGE_BACKOFF" default:"5s,30s,2m,10m,30m,1h,4h,8h,10h" help:"The least wait before each retry. The last repeats."`
+	Lease       units.Duration   `env:"HOOKFORGE_LEASE" default:"10s" help:"How long a dead replica's jobs stay hidden. Recovery from any fault scales with it."`
+	Retention   units.Duration   `env:"HOOKFORGE_RETENTION" default:"168h" help:"How long finished events are kept."`
 
-	Concurrency         int            `env:"HOOKFORGE_CONCURRENCY" default:"4096" help:"Attempts under way at once in this replica."`
-	EndpointConcurrency int            `env:"HOOKFORGE_ENDPOINT_CONCURRENCY" default:"256" help:"The same, for one endpoint."`
-	RateLimit           intakeRate     `env:"HOOKFORGE_RATE_LIMIT" placeholder:"RATE" help:"Events that this replica accepts, as in 500/s. By default there is no limit."`
-	AllowNetwork        []netip.Prefix `env:"HOOKFORGE_ALLOW_NETWORK" placeholder:"CIDR" help:"Private ranges that endpoints may be in, as in 10.0.0.0/8."`
+	Concurrency         int        `env:"HOOKFORGE_CONCURRENCY" default:"4096" help:"Attempts under way at once in this replica."`
+	EndpointConcurrency int        `env:"HOOKFORGE_ENDPOINT_CONCURRENCY" default:"256" help:"The same, for one endpoint."`
+	RateLimit           intakeRate `env:"HOOKFORGE_RATE_LIMIT" placeholder:"RATE" help:"Events that this replica accepts, as in 500/s. By default there is no limit."`
+	AllowNetwork        []network  `env:"HOOKFORGE_ALLOW_NETWORK" placeholder:"CIDR" help:"Private ranges that endpoints may be in, as in 10.0.0.0/8."`
 }
 
 // intakeRate also takes a bare number a second, as an endpoint's rateLimit is written.
@@ -44,6 +45,20 @@ func (r *intakeRate) UnmarshalText(text []byte) error {
 		return nil
 	}
 	return r.Rate.UnmarshalText(text)
+}
+
+// network is a range of addresses, or a single one.
+type network struct{ netip.Prefix }
+
+func (n *network) UnmarshalText(text []byte) (err error) {
+	written := strings.TrimSpace(string(text))
+	if single, err := netip.ParseAddr(written); err == nil {
+		written = fmt.Sprint(single, "/", single.BitLen())
+	}
+	if n.Prefix, err = netip.ParsePrefix(written); err != nil {
+		return fmt.Errorf("%q is not an address or a range, such as 10.0.0.0/8", text)
+	}
+	return nil
 }
 
 func (c *serveCommand) Help() string {
@@ -61,10 +76,17 @@ func (c *serveCommand) Run(ctx context.Context) error {
 }
 
 func (c *serveCommand) config() service.Config {
-	return service.Config{
+	config := service.Config{
 		Listen: string(c.Listen), APIKey: c.APIKey, Store: c.Store, Queue: c.Queue, DLQ: c.DLQ,
-		Timeout: c.Timeout, MaxAttempts: c.MaxAttempts, Backoff: c.Backoff, Lease: c.Lease, Retention: c.Retention,
+		Timeout: time.Duration(c.Timeout), MaxAttempts: c.MaxAttempts, Lease: time.Duration(c.Lease), Retention: time.Duration(c.Retention),
 		Concurrency: c.Concurrency, EndpointConcurrency: c.EndpointConcurrency,
-		RateLimit: float64(c.RateLimit.Rate), AllowNetwork: c.AllowNetwork,
+		RateLimit: float64(c.RateLimit.Rate),
 	}
+	for _, wait := range c.Backoff {
+		config.Backoff = append(config.Backoff, time.Duration(wait))
+	}
+	for _, allowed := range c.AllowNetwork {
+		config.AllowNetwork = append(config.AllowNetwork, allowed.Prefix)
+	}
+	return config
 }

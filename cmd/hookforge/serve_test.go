@@ -28,11 +28,11 @@ func TestServeDefaultsAreTheServices(t *testing.T) {
 }
 
 func TestServeReadsTheEnvironment(t *testing.T) {
-	t.Setenv("HOOKFORGE_BACKOFF", "1s,2m")
+	t.Setenv("HOOKFORGE_BACKOFF", "1s, 2m")
 	t.Setenv("HOOKFORGE_RATE_LIMIT", "600/m")
-	t.Setenv("HOOKFORGE_ALLOW_NETWORK", "10.0.0.0/8,fd00::/8")
+	t.Setenv("HOOKFORGE_ALLOW_NETWORK", "10.0.0.0/8, fd00::1")
 	got := serveConfig(t)
-	if got.Backoff[1] != 2*time.Minute || got.RateLimit != 10 || got.AllowNetwork[1].String() != "fd00::/8" {
+	if got.Backoff[1] != 2*time.Minute || got.RateLimit != 10 || got.AllowNetwork[1].String() != "fd00::1/128" {
 		t.Errorf("got %+v", got)
 	}
 	if got := serveConfig(t, "--rate-limit", "50").RateLimit; got != 50 {

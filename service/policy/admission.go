@@ -11,10 +11,13 @@ const (
 // The outbox is looked at every RefillEvery, and sooner for an endpoint that
 // works off its jobs. After FailingAfter failures in a row, an endpoint gets
 // only FailingRefill jobs each time, so its backlog cannot take all the CPU.
+// After DownAfter it gets DownRefill. One success lifts either limit.
 const (
 	RefillEvery   = 100 * time.Millisecond
 	FailingAfter  = 100
 	FailingRefill = 200
+	DownAfter     = 20_000
+	DownRefill    = 20
 )
 
 // Load is how many jobs are in the queue, those in backoff included.
@@ -29,10 +32,14 @@ func (l Load) Room() int { return max(l.bound()-l.Endpoint, 0) }
 
 // Refill is how many jobs one refill may add, after so many failed attempts in a row.
 func (l Load) Refill(failures int) int {
-	if failures >= FailingAfter {
+	switch {
+	case failures >= DownAfter:
+		return min(l.Room(), DownRefill)
+	case failures >= FailingAfter:
 		return min(l.Room(), FailingRefill)
+	default:
+		return l.Room()
 	}
-	return l.Room()
 }
 
 // Hungry reports whether a refill should not wait for RefillEvery: over half the endpoint's share is free.
@@ -73,6 +80,7 @@ type Slots struct {
 type Lane struct {
 	Running  int
 	TimedOut bool      // its latest attempt did
+	Slow     bool      // its latest answer took AnsweringWithin or longer
 	Answered time.Time // when an attempt last ended in time
 }
 
@@ -83,10 +91,14 @@ func (s Slots) Free(timedOut bool) bool {
 
 // Allow reports whether the endpoint may start an attempt. One that has gone
 // quiet may be hanging, long before a timeout proves it, so it holds no more
-// slots than it leaves free.
+// slots than it leaves free. A slow one leaves a tenth, since its slots are long in coming back.
 func (s Slots) Allow(lane Lane, now time.Time) bool {
 	if !s.Free(lane.TimedOut) || lane.Running >= s.EndpointConcurrency {
 		return false
 	}
-	return lane.Running < s.Concurrency-s.Running || now.Sub(lane.Answered) < AnsweringWithin
+	free := s.Concurrency - s.Running
+	if lane.Running < free {
+		return true
+	}
+	return now.Sub(lane.Answered) < AnsweringWithin && (!lane.Slow || free > s.Concurrency/10)
 }

@@ -170,3 +170,20 @@ func TestStuckEndpointsLeaveRoomForOthers(t *testing.T) {
 		}
 	}
 }
+
+func TestSlowEndpointsLeaveSlotsForOthers(t *testing.T) {
+	for _, endpoints := range []int{1, 4, 16} {
+		slots, lanes := Slots{Concurrency: 128, EndpointConcurrency: 128}, make([]Lane, endpoints)
+		for range slots.Concurrency {
+			for i := range lanes {
+				if lanes[i].Answered, lanes[i].Slow = epoch, true; slots.Allow(lanes[i], epoch) {
+					lanes[i].Running++
+					slots.Running++
+				}
+			}
+		}
+		if slots.Running < 115 || !slots.Allow(Lane{Running: 3}, epoch) {
+			t.Errorf("%d endpoints hold %d of 128 slots", endpoints, slots.Running)
+		}
+	}
+}

@@ -4,7 +4,8 @@ import "time"
 
 const (
 	// MaxReturns is how often a job may reach the DLQ without an attempt in between.
-	MaxReturns = 10
+	MaxReturns         = 10
+	maxLostDeadLetters = 3
 	// maxHidden stays a minute short of SQS's 12 hours, which count from the receive.
 	maxHidden = 12*time.Hour - time.Minute
 )
@@ -133,6 +134,17 @@ func (r Retry) Reconcile(d *Delivery, generation int64, now time.Time) {
 		d.Returns++
 		d.Recall(generation)
 	}
+}
+
+// Recover applies the loss of a job, which is then made anew. A delivery that has
+// had its attempts must end even if dead letters never reach this service.
+func (r Retry) Recover(d *Delivery, generation int64, now time.Time) {
+	if d.Current(generation) && r.Spent(d) {
+		if d.Returns++; d.Returns >= maxLostDeadLetters {
+			d.Abandon(Exhausted, now)
+		}
+	}
+	d.Recall(generation)
 }
 
 // Spent reports whether the delivery has had all its attempts.

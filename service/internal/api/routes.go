@@ -3,8 +3,10 @@ package api
 import (
 	"bytes"
 	"context"
+	"errors"
 	"net/http"
 	"net/http/pprof"
+	"net/url"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -13,6 +15,9 @@ import (
 	"github.com/valyala/fasthttp"
 	"github.com/valyala/fasthttp/fasthttpadaptor"
 )
+
+// Otherwise huma would validate one spelling of a field, and the decoder take another.
+func init() { huma.ValidateStrictCasing = true }
 
 func (s *server) newRoutes() fasthttp.RequestHandler {
 	config := huma.DefaultConfig("HookForge", "1")
@@ -67,6 +72,9 @@ func add[In, Out any](s *server, api huma.API, call string, status int, summary 
 }
 
 func (s *server) route(c *fasthttp.RequestCtx, body []byte) error {
+	if _, err := url.ParseRequestURI(string(c.RequestURI())); err != nil {
+		return problem(http.StatusBadRequest, "the URL is not valid: "+errors.Unwrap(err).Error())
+	}
 	c.Request.SetBody(body)
 	c.Request.Header.SetContentLength(len(body))
 	c.Request.Header.SetContentType("application/json") // which curl -d does not say

@@ -75,6 +75,8 @@ func NewServer(setup Setup) *fasthttp.Server {
 	if setup.RateLimit > 0 {
 		s.intake = rate.NewLimiter(rate.Limit(setup.RateLimit), int(min(max(setup.RateLimit, 1), 1e9)))
 	}
+	s.problems.WithLabelValues("429") // so that alerts see the first of these
+	s.problems.WithLabelValues("503")
 	s.routes = s.newRoutes()
 	return &fasthttp.Server{
 		Handler:                      s.serve,
@@ -96,26 +98,33 @@ func NewServer(setup Setup) *fasthttp.Server {
 }
 
 func (s *server) serve(c *fasthttp.RequestCtx) {
-	underWay := s.requests.Add(1)
-	defer s.requests.Add(-1)
 	defer s.count(c)
 	defer s.survive(c)
-
-	var err error
-	switch path := c.URI().PathOriginal(); { // not normalised, so that the gate and the router agree
-	case string(path) != "/healthz" && string(path) != "/readyz" && !s.authorized(c):
-		c.Response.Header.Set("WWW-Authenticate", "Bearer")
-		err = problem(http.StatusUnauthorized, "send the API key as Authorization: Bearer KEY")
-	case underWay > maxRequests:
-		err = tooBusy("too many requests are under way", time.Second)
-	case string(path) == eventsPath && c.IsPost():
-		err = s.withBody(c, s.publish)
-	default:
-		err = s.withBody(c, s.route)
-	}
-	if err != nil {
+	if err := s.gate(c); err != nil {
 		discardBody(c)
 		writeProblem(c, s.explain(err))
+	}
+}
+
+// gate lets a caller without the key take nothing that publishing needs.
+func (s *server) gate(c *fasthttp.RequestCtx) error {
+	path := c.URI().PathOriginal() // not normalised, so that the gate and the router agree
+	if string(path) == "/healthz" || string(path) == "/readyz" {
+		discardBody(c)
+		return s.route(c, nil)
+	}
+	if !s.authorized(c) {
+		c.Response.Header.Set("WWW-Authenticate", "Bearer")
+		return problem(http.StatusUnauthorized, "send the API key as Authorization: Bearer KEY")
+	}
+	defer s.requests.Add(-1)
+	switch {
+	case s.requests.Add(1) > maxRequests:
+		return tooBusy("too many requests are under way", time.Second)
+	case string(path) == eventsPath && c.IsPost():
+		return s.withBody(c, s.publish)
+	default:
+		return s.withBody(c, s.route)
 	}
 }
 

@@ -41,7 +41,7 @@ type origin struct{ scheme, host string }
 type connection struct {
 	net.Conn
 	socket    syscall.RawConn
-	origin    origin
+	target    *url.URL // of the current request
 	allowance io.LimitedReader
 	reader    *bufio.Reader
 	idleSince time.Time
@@ -64,10 +64,15 @@ func newClient(guard *Guard, maxIdle int) *client {
 }
 
 // connect returns a connection that fails at the deadline.
-func (c *client) connect(target *url.URL, deadline time.Time) (*connection, error) {
+func (c *client) connect(address string, deadline time.Time) (*connection, error) {
+	target, err := url.Parse(address)
+	if err != nil {
+		return nil, err
+	}
 	to := origin{target.Scheme, target.Host}
 	for conn := c.takeIdle(to); conn != nil; conn = c.takeIdle(to) {
 		if conn.SetDeadline(deadline) == nil && conn.quiet() {
+			conn.target = target
 			return conn, nil
 		}
 		conn.close()
@@ -78,7 +83,7 @@ func (c *client) connect(target *url.URL, deadline time.Time) (*connection, erro
 	if err != nil {
 		return nil, err
 	}
-	conn := &connection{Conn: plain, origin: to}
+	conn := &connection{Conn: plain, target: target}
 	if conn.socket, err = plain.(*net.TCPConn).SyscallConn(); err == nil {
 		err = plain.SetDeadline(deadline)
 	}
@@ -167,7 +172,8 @@ func (c *client) putIdle(conn *connection) bool {
 		return false
 	}
 	conn.idleSince = time.Now()
-	c.idle[conn.origin] = append(c.idle[conn.origin], conn)
+	to := origin{conn.target.Scheme, conn.target.Host}
+	c.idle[to] = append(c.idle[to], conn)
 	c.idleCount++
 	return true
 }

@@ -12,8 +12,11 @@ import (
 )
 
 func post(e *engine, url string) (reply, error) {
-	r := request{endpoint: &store.Endpoint{URL: url}, payload: []byte("{}")}
-	return e.post(r, time.Now(), time.Now().Add(time.Minute), func() {})
+	conn, err := e.client.connect(url, time.Now().Add(time.Minute))
+	if err != nil {
+		return reply{}, err
+	}
+	return e.client.finish(conn, send(conn, request{endpoint: &store.Endpoint{}, payload: []byte("{}")}))
 }
 
 func TestTheDialledAddressIsChecked(t *testing.T) {

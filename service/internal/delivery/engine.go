@@ -4,22 +4,20 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"net/url"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/hookforge/hookforge/service/internal/store"
 	"github.com/hookforge/hookforge/service/policy"
 )
 
-// Bounds on large payloads in memory. Small ones are bounded by the slots.
+// Large payloads in memory at once, of 256 KiB at most; small ones are bounded by the slots.
+// Each endpoint has a place of its own, and beyond that competes for the shared ones.
 const (
-	bytesInFlight         = 64 << 20
-	endpointBytesInFlight = 4 << 20
+	largePayloads       = 256
+	sharedLargePayloads = largePayloads / 2
 )
 
 // request is one attempt to make.
@@ -27,7 +25,6 @@ type request struct {
 	event    store.EventID
 	endpoint *store.Endpoint
 	payload  []byte // nil if it is large, and still in the store
-	size     int
 }
 
 // answer is how an attempt ended.
@@ -38,43 +35,62 @@ type answer struct {
 }
 
 func (a answer) slotUse() slotUse {
-	if a.timedOut {
+	switch {
+	case a.timedOut:
 		return timedOut
+	case a.Duration >= policy.AnsweringWithin:
+		return endedSlowly
+	default:
+		return endedInTime
 	}
-	return endedInTime
 }
 
 // engine makes exactly one signed request.
 type engine struct {
 	*Setup
-	client *client
-	bytes  *semaphore.Weighted
+	client        *client
+	large, shared chan struct{} // hold a token for each large payload
 }
 
 func newEngine(s *Setup) *engine {
-	return &engine{s, newClient(s.Guard, s.Concurrency), semaphore.NewWeighted(bytesInFlight)}
+	return &engine{s, newClient(s.Guard, s.Concurrency), make(chan struct{}, largePayloads), make(chan struct{}, sharedLargePayloads)}
 }
 
 // attempt reports false if ctx ended before the request could begin. It does not cut one short.
 func (e *engine) attempt(ctx context.Context, r request, l *lane) (answer, bool) {
-	written := func() {}
-	if r.payload == nil {
-		var ok bool
-		if r.payload, written, ok = e.load(ctx, r, l); !ok {
-			return answer{}, false
-		}
-		defer written()
-	}
 	e.Metrics.running.Inc()
 	defer e.Metrics.running.Dec()
-
 	var a answer
 	a.Started = time.Now()
 	deadline := a.Started.Add(e.Timeout)
-	reply, err := e.post(r, a.Started, deadline, written)
+	conn, err := e.client.connect(r.endpoint.URL, deadline)
+
+	// A large payload is read only now, so that a host that never connects holds no memory.
+	written := func() {}
+	if err == nil && r.payload == nil {
+		connected := time.Now()
+		if r.payload, written = e.load(ctx, r.event, l); r.payload == nil {
+			conn.close()
+			return a, false
+		}
+		defer written()
+		waited := time.Since(connected) // which is not the endpoint's fault
+		a.Started, deadline = a.Started.Add(waited), deadline.Add(waited)
+		if waited > time.Second || conn.SetDeadline(deadline) != nil {
+			conn.close() // the peer may have tired of it
+			conn, err = e.client.connect(r.endpoint.URL, deadline)
+		}
+	}
+	var got reply
+	if err == nil {
+		err = send(conn, r)
+		written()
+		got, err = e.client.finish(conn, err)
+	}
+
 	ended := time.Now()
 	a.Duration, a.timedOut = ended.Sub(a.Started), !ended.Before(deadline)
-	a.Status, a.Response, a.retryAfter = reply.status, reply.body, policy.ParseRetryAfter(reply.retryAfter, ended)
+	a.Status, a.Response, a.retryAfter = got.status, got.body, policy.ParseRetryAfter(got.retryAfter, ended)
 	if err != nil && a.timedOut {
 		a.Error = "no answer within " + e.Timeout.String()
 	} else if err != nil {
@@ -83,22 +99,23 @@ func (e *engine) attempt(ctx context.Context, r request, l *lane) (answer, bool)
 	return a, true
 }
 
-// load reads a large payload once there is room for it, which release gives back.
-func (e *engine) load(ctx context.Context, r request, l *lane) (payload []byte, release func(), ok bool) {
-	size := int64(r.size)
-	if l.bytes.Acquire(ctx, size) != nil {
-		return nil, nil, false
+// load reads a large payload once there is room for it, which release gives back. It is nil if ctx ends first.
+func (e *engine) load(ctx context.Context, event store.EventID, l *lane) (payload []byte, release func()) {
+	place := l.large
+	select {
+	case l.large <- struct{}{}:
+	case e.shared <- struct{}{}:
+		place = e.shared
+	case <-ctx.Done():
+		return nil, nil
 	}
-	if e.bytes.Acquire(ctx, size) != nil {
-		l.bytes.Release(size)
-		return nil, nil, false
-	}
+	e.large <- struct{}{} // each holder's write ends within the timeout
 	release = sync.OnceFunc(func() {
-		e.bytes.Release(size)
-		l.bytes.Release(size)
+		<-e.large
+		<-place
 	})
 	e.persist(ctx, "read a payload", func() (err error) {
-		if payload, err = e.Store.Payload(context.WithoutCancel(ctx), r.event); errors.Is(err, store.ErrNotFound) {
+		if payload, err = e.Store.Payload(ctx, event); errors.Is(err, store.ErrNotFound) {
 			return nil // finished elsewhere and pruned, while this replica stood still
 		}
 		return err
@@ -106,33 +123,24 @@ func (e *engine) load(ctx context.Context, r request, l *lane) (payload []byte, 
 	if payload == nil {
 		release()
 	}
-	return payload, release, payload != nil
+	return payload, release
 }
 
-func (e *engine) post(r request, now, deadline time.Time, written func()) (reply, error) {
-	target, err := url.Parse(r.endpoint.URL)
-	if err != nil {
-		return reply{}, err
-	}
-	conn, err := e.client.connect(target, deadline)
-	if err != nil {
-		return reply{}, err
-	}
+func send(conn *connection, r request) error {
 	buffer := buffers.Get().(*bytes.Buffer)
 	head := append(buffer.AvailableBuffer(), "POST "...)
-	head = append(append(head, target.RequestURI()...), " HTTP/1.1\r\n"...)
-	head = appendHeader(head, "Host", target.Host)
+	head = append(append(head, conn.target.RequestURI()...), " HTTP/1.1\r\n"...)
+	head = appendHeader(head, "Host", conn.target.Host)
 	head = appendHeader(head, "User-Agent", "HookForge")
 	head = appendHeader(head, "Content-Type", "application/json")
 	head = appendHeader(head, "Content-Length", strconv.Itoa(len(r.payload)))
-	head = appendSignature(head, r.endpoint, r.event, r.payload, now)
+	head = appendSignature(head, r.endpoint, r.event, r.payload, time.Now())
 	buffer.Write(append(head, "\r\n"...))
 	buffer.Write(r.payload)
-	_, err = buffer.WriteTo(conn)
+	_, err := buffer.WriteTo(conn)
 	buffer.Reset()
 	buffers.Put(buffer)
-	written()
-	return e.client.finish(conn, err)
+	return err
 }
 
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}

@@ -35,11 +35,15 @@ func NewGuard(allowed []netip.Prefix) *Guard {
 // forbidden is link-local, and the clouds' metadata services that live elsewhere.
 var forbidden = prefixes(
 	"169.254.0.0/16", "fe80::/10",
-	"fd00:ec2::/32",      // AWS
-	"fd20:ce::254/128",   // Google
-	"168.63.129.16/32",   // Azure
-	"100.100.100.200/32", // Alibaba
-	"192.0.0.192/32",     // Oracle
+	"fd00:ec2::/32",          // AWS
+	"fd20:ce::254/128",       // Google
+	"168.63.129.16/32",       // Azure
+	"100.100.100.200/32",     // Alibaba
+	"fd00:100::100:200/128",  // Alibaba
+	"192.0.0.192/32",         // Oracle
+	"fd00:c1::a9fe:a9fe/128", // Oracle
+	"fd00:42::42/128",        // Scaleway
+	"fd00:a9fe:a9fe::1/128",  // Linode
 )
 
 var metadataNames = []string{"metadata", "metadata.goog", "metadata.google.internal", "instance-data", "instance-data.ec2.internal"}

@@ -29,6 +29,7 @@ func TestMetadataIsRefusedWhateverIsAllowed(t *testing.T) {
 		"169.254.169.254", "169.254.169.254.", "169.254.170.2:8080", "2852039166", "0xA9FEA9FE", "0251.0376.0251.0376", "169.254.43518",
 		"[::ffff:169.254.169.254]", "[::ffff:a9fe:a9fe]", "[::a9fe:a9fe]", "[::ffff:0:a9fe:a9fe]", "[64:ff9b::a9fe:a9fe]", "[64:ff9b:1::a9fe:a9fe]",
 		"[2002:a9fe:a9fe::1]", "[2001:0:808:808::5601:5601]", "[2600::5efe:a9fe:a9fe]", "[fe80::1]", "[fe80::1%25eth0]", "[fd00:ec2::254]",
+		"[fd00:c1::a9fe:a9fe]", "[fd00:42::42]", "[fd00:a9fe:a9fe::1]", "[fd00:100::100:200]",
 		"100.100.100.200", "168.63.129.16", "METADATA.google.internal.", "①⑥⑨.254.169.254", "public.test@169.254.169.254",
 	} {
 		if g.CheckURL(t.Context(), "http://"+host+"/") == nil {

@@ -50,5 +50,11 @@ func NewMetrics(registry prometheus.Registerer) *Metrics {
 	for outcome := range m.attempts {
 		m.attempts[outcome] = attempts.WithLabelValues(policy.Outcome(outcome).String())
 	}
+	// An alert on an increase misses the first count of a series that did not exist before.
+	for reason := policy.Rejected; reason <= policy.Deleted; reason++ {
+		m.dead.WithLabelValues(reason.String())
+	}
+	m.failures.WithLabelValues("store")
+	m.failures.WithLabelValues("queue")
 	return m
 }

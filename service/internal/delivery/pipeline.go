@@ -115,7 +115,7 @@ func (p *Pipeline) sweep(ctx context.Context) error {
 	for i, seen := range late {
 		recalls[i] = &store.Change{Key: seen.Key, Apply: func(d *policy.Delivery, _ *store.Endpoint) {
 			if d.NotBefore().Before(lost) {
-				d.Recall(seen.Generation)
+				p.Retry.Recover(d, seen.Generation, time.Now())
 			}
 		}}
 	}

@@ -10,6 +10,9 @@ import (
 	"github.com/hookforge/hookforge/service/queue"
 )
 
+// drainedAfter is how many short polls in a row count as an empty one.
+const drainedAfter = 3
+
 // poller receives from one queue, with more polls at once while they come back full.
 type poller struct {
 	*Setup
@@ -19,6 +22,7 @@ type poller struct {
 
 	polls   sync.WaitGroup
 	polling atomic.Int32
+	short   atomic.Int64 // polls in a row that were not full
 	failing atomic.Bool
 	// horizon is a time, in Unix microseconds, before which all that the queue
 	// had to give has been received. It tells a lost job from one in a backlog.
@@ -58,13 +62,17 @@ func (p *poller) poll(ctx, calls context.Context, extra bool) {
 		p.failing.Store(false)
 		full := len(messages) == queue.MaxBatch
 		if full {
+			p.short.Store(0)
 			p.addPoll(ctx, calls)
 		}
 		p.handle(messages)
-		if !full {
-			if p.passed(started); extra {
-				return
-			}
+		// A trickle of retries may keep every poll from coming back empty, and
+		// SQS gives a short batch now and then even from a backlog.
+		if len(messages) == 0 || (!full && p.short.Add(1) >= drainedAfter) {
+			p.passed(started)
+		}
+		if extra && !full {
+			return
 		}
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
 	"github.com/hookforge/hookforge/service/internal/store"
@@ -18,6 +17,7 @@ type slotUse int
 const (
 	unused slotUse = iota
 	endedInTime
+	endedSlowly
 	timedOut
 )
 
@@ -41,7 +41,7 @@ type lane struct {
 	hasTurn  bool
 	limiter  *rate.Limiter // nil without a rate limit
 	timerSet bool
-	bytes    *semaphore.Weighted // its share of the payload bytes in flight
+	large    chan struct{} // its own place for a large payload
 }
 
 func newSlots(s *Setup) *slots {
@@ -56,7 +56,7 @@ func newSlots(s *Setup) *slots {
 func (s *slots) lane(id store.EndpointID) *lane {
 	l := s.lanes[id]
 	if l == nil {
-		l = &lane{id: id, bytes: semaphore.NewWeighted(endpointBytesInFlight)}
+		l = &lane{id: id, large: make(chan struct{}, 1)}
 		s.lanes[id] = l
 	}
 	return l
@@ -99,8 +99,8 @@ func (s *slots) release(l *lane, use slotUse) {
 		if l.limiter != nil {
 			l.limiter.AllowN(now, -1) // no request was made, so the token goes back
 		}
-	case endedInTime:
-		l.TimedOut, l.Answered = false, now
+	case endedInTime, endedSlowly:
+		l.TimedOut, l.Slow, l.Answered = false, use == endedSlowly, now
 	case timedOut:
 		l.TimedOut = true
 	}

@@ -21,7 +21,7 @@ func TestEveryWaitingJobIsServedWithinTheLimits(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		concurrency, perEndpoint := rapid.IntRange(1, 8).Draw(t, "concurrency"), rapid.IntRange(1, 8).Draw(t, "perEndpoint")
 		jobs := rapid.SliceOfN(rapid.IntRange(1, 5), 1, 60).Draw(t, "jobs")
-		uses := rapid.SliceOfN(rapid.SampledFrom([]slotUse{unused, endedInTime, timedOut}), len(jobs), len(jobs)).Draw(t, "uses")
+		uses := rapid.SliceOfN(rapid.SampledFrom([]slotUse{unused, endedInTime, endedSlowly, timedOut}), len(jobs), len(jobs)).Draw(t, "uses")
 		s := testSlots(concurrency, perEndpoint, 0)
 		for _, id := range jobs {
 			l := s.lane(store.EndpointID(id))

@@ -50,12 +50,11 @@ func (w *worker) follow(j *job) {
 	}
 	answer, made := w.engine.attempt(w.working, request, lane)
 	w.slots.release(lane, answer.slotUse())
-	if made {
-		step = w.record(j, request.endpoint, answer)
-	} else {
-		step = w.giveBack(j)
+	if !made {
+		w.settle(j, w.giveBack(j))
+		return
 	}
-	w.settle(j, step)
+	w.settle(j, w.record(j, request.endpoint, answer))
 }
 
 func (w *worker) receive(messages []queue.Message) {
@@ -110,7 +109,7 @@ func (w *worker) claim(j *job) (request, policy.Step) {
 	if step.Action == policy.Attempt {
 		j.claimed.Store(true)
 	}
-	r.payload, r.size = change.Payload, change.PayloadSize
+	r.payload = change.Payload
 	return r, step
 }
 

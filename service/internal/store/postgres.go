@@ -29,11 +29,13 @@ const sessionSettings = `
 	SET default_transaction_isolation = 'read committed'; SET idle_in_transaction_session_timeout = %d; SET tcp_user_timeout = %[1]d;
 	SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
 
+// errPostgresURL does not quote the URL, since the password cannot always be found in a broken one.
+var errPostgresURL = errors.New("not a valid URL of the form postgres://USER:PASSWORD@HOST:PORT/DATABASE?OPTION=VALUE")
+
 func openPostgres(address string, lease time.Duration) (dialect, error) {
 	config, err := pgx.ParseConfig(address)
 	if err != nil {
-		// The library's message quotes the URL, and cannot always find the password in a broken one.
-		return dialect{}, errors.New("not a valid URL of the form postgres://USER:PASSWORD@HOST:PORT/DATABASE?OPTION=VALUE")
+		return dialect{}, errPostgresURL
 	}
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = 5 * time.Second

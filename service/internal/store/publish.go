@@ -81,13 +81,13 @@ func (s *Store) insertEvents(tx *session, events []*Publication, now time.Time, 
 
 	rows := make([]any, 0, 7*len(events))
 	for _, p := range events {
-		size, payload := sql.NullInt64{Int64: int64(len(p.Payload)), Valid: true}, tx.recent.inline(p.Payload)
+		payload := tx.recent.inline(p.Payload)
 		for _, e := range p.Routes {
 			key, d := Key{p.ID, e.ID}, s.newDelivery(e, now)
 			rows = append(rows, int64(key.Event), int64(key.Endpoint),
 				int64(d.Status), int64(d.Reason), int64(d.Place), d.Generation, micros(d.Due))
 			moves = append(moves, Move{Key: key, New: true, To: d})
-			tx.recent.keep(locked{Delivery: Delivery{key, d}, size: size, payload: payload})
+			tx.recent.keep(locked{Delivery: Delivery{key, d}, payload: payload})
 		}
 	}
 	return moves, tx.run(insertDelivery, rows, nil)

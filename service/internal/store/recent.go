@@ -52,7 +52,7 @@ func (r *recent) take(key Key, wantPayload bool) (l locked, ok bool) {
 	l, ok = r.rows[key]
 	delete(r.rows, key)
 	r.bytes -= len(l.payload)
-	return l, ok && (l.size.Valid || !wantPayload)
+	return l, ok && (l.payload != nil || !wantPayload)
 }
 
 // keep remembers a delivery that a worker will soon ask for.

@@ -19,7 +19,7 @@ import (
 func openSQLite(path string) (dialect, error) {
 	d := dialect{goose: goose.DialectSQLite3, folder: "sqlite", begin: "BEGIN IMMEDIATE"}
 	var err error
-	if path == Memory {
+	if IsMemory(path) {
 		d.private = true
 		d.exclude = func(context.Context) (func(), error) { return func() {}, nil }
 		if d.db, err = sql.Open("sqlite", ":memory:?_pragma=temp_store(memory)"); err == nil {

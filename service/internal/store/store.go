@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -28,6 +29,12 @@ var (
 
 	errClosed = errors.New("the store is closed")
 )
+
+// meantForPostgres is a mistyped URL, or libpq's other form. As a SQLite path it would work, and hold a password.
+var meantForPostgres = regexp.MustCompile(`(?i)^postgres(ql)?:|(^|\s)(host|dbname|user|password)=`)
+
+// IsMemory also knows SQLite's own name for Memory.
+func IsMemory(location string) bool { return strings.EqualFold(strings.Trim(location, ":"), Memory) }
 
 //go:embed migrations
 var migrations embed.FS
@@ -62,6 +69,8 @@ func Open(ctx context.Context, location string, lease time.Duration) (*Store, er
 	var d dialect
 	var err error
 	switch scheme, _, isURL := strings.Cut(location, "://"); {
+	case !isURL && meantForPostgres.MatchString(location):
+		err = errPostgresURL
 	case !isURL:
 		d, err = openSQLite(location)
 	case scheme == "postgres" || scheme == "postgresql":
@@ -152,6 +161,11 @@ func (s *Store) AdoptKey(hash []byte) (inForce []byte, err error) {
 		return tx.query(`SELECT hash FROM api_key`).scanOne(&inForce)
 	})
 	return inForce, err
+}
+
+// RevokeKey forgets the key that AdoptKey stored.
+func (s *Store) RevokeKey() error {
+	return s.transact(func(tx *session) error { return tx.exec(`DELETE FROM api_key`) })
 }
 
 func micros(t time.Time) int64 {

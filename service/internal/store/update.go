@@ -24,7 +24,6 @@ type Change struct {
 
 	WantPayload bool
 	Payload     []byte // nil if it is larger than InlinePayload
-	PayloadSize int
 }
 
 // Attempt is the record of one request.
@@ -70,7 +69,7 @@ const (
 
 var (
 	// The first parameter says whether to look at the payload.
-	lockDelivery = newBulk(fmt.Sprintf(`SELECT %s, octet_length(e.payload), CASE WHEN octet_length(e.payload) <= %d THEN e.payload END
+	lockDelivery = newBulk(fmt.Sprintf(`SELECT %s, CASE WHEN octet_length(e.payload) <= %d THEN e.payload END
 		FROM deliveries d LEFT JOIN events e ON ? = 1 AND e.id = d.event_id`+byKey, deliveryColumns, InlinePayload), integers(3)...)
 	updateClaim    = newBulk(`UPDATE deliveries AS d SET claim = ?, lease_end = ?`+byKey, integers(4)...)
 	updateDelivery = newBulk(`UPDATE deliveries AS d SET claim = ?, lease_end = ?,
@@ -87,7 +86,7 @@ type Delivery struct {
 
 func scanDelivery(row *sql.Rows, more ...any) (Delivery, error) {
 	var n [11]int64
-	into := make([]any, len(n), len(n)+2)
+	into := make([]any, len(n), len(n)+1)
 	for i := range n {
 		into[i] = &n[i]
 	}
@@ -107,7 +106,6 @@ func (k Key) compare(other Key) int {
 type locked struct {
 	Delivery
 	before  policy.Delivery
-	size    sql.NullInt64
 	payload []byte
 }
 
@@ -132,7 +130,7 @@ func lock(tx *session, changes []*Change) ([]locked, error) {
 	err := tx.run(lockDelivery, keys, func(row *sql.Rows) (err error) {
 		rows = append(rows, locked{})
 		l := &rows[len(rows)-1]
-		l.Delivery, err = scanDelivery(row, &l.size, &l.payload)
+		l.Delivery, err = scanDelivery(row, &l.payload)
 		l.before = l.Delivery.Delivery
 		return err
 	})
@@ -155,7 +153,7 @@ func (s *Store) applyChanges(tx *session, changes []*Change) (moves []Move, err 
 			if c.Key != l.Key {
 				continue
 			}
-			c.Payload, c.PayloadSize = l.payload, int(l.size.Int64)
+			c.Payload = l.payload
 			c.Apply(d, s.Known(l.Endpoint))
 			if a := c.Attempt; a != nil {
 				attempts = append(attempts, event, endpoint, micros(a.Started), a.Duration.Microseconds(), int64(a.Status), a.Error, a.Response)
