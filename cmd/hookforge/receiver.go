@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hookforge/hookforge/internal/report/page"
 	"github.com/hookforge/hookforge/internal/scenario"
 	"github.com/hookforge/hookforge/internal/yamlfile"
 	"github.com/hookforge/hookforge/receiver"
@@ -63,7 +64,7 @@ func (c *receiverCommand) Run(ctx context.Context) error {
 		return fmt.Errorf("--listen: %w", err)
 	}
 	defer hooks.Close()
-	control, err := serveHTTP(string(c.Control), groups.Control(), failed)
+	control, err := serveHTTP(string(c.Control), page.Guard(groups.Control()), failed)
 	if err != nil {
 		return fmt.Errorf("--control: %w", err)
 	}

@@ -51,10 +51,11 @@ func TestReceiverCommand(t *testing.T) {
 		}
 		return rest
 	}
+	host := "" // the URL's
 	send := func(method, url, body string, want int) {
 		t.Helper()
 		request, _ := http.NewRequest(method, url, strings.NewReader(body))
-		request.Close = true
+		request.Close, request.Host = true, host
 		request.Header.Set("X-Sig", "adbde1ce40c89c14215687d5d762a47df6dfaefcfad61e2e86718ffc8498571b") // of "{}", by openssl dgst
 		response, err := http.DefaultClient.Do(request)
 		if err != nil {
@@ -70,4 +71,6 @@ func TestReceiverCommand(t *testing.T) {
 	send(http.MethodPut, control+"/up/rules", "[{status: 410}]", 200)
 	send(http.MethodPost, up, "\x1b", 410)
 	after(`signature WRONG (no signature matches the secret and the signed text)  1 B \x1b  -> 410`)
+	host = "rebound.example"
+	send(http.MethodGet, control, "", http.StatusMisdirectedRequest)
 }
