@@ -127,8 +127,10 @@ func TestASetUpMistakeExits2AndIsNeverLoss(t *testing.T) {
 		"wrong key":        {wrongKey, nil, firstStep + `the sender answered 401 Unauthorized: no account for Bearer \$SENDER_KEY`},
 		"missing variable": {"", nil, `not set: SENDER_KEY`},
 		"failed capture":   {rightKey, []string{"data.secret", "secret"}, firstStep + `capture secret: the answer has nothing at "secret": {"data"`},
-		"unreachable receiver": {rightKey, []string{"url: $url", "url: " + closedPort + "/$topic"},
+		"unreachable receiver": {rightKey, []string{"url: $url", "unused: $url, url: " + closedPort},
 			`the canary event was accepted, but did not arrive within 10s at http://127.0.0.1:\d+/\w+/canary.*receiver section`},
+		"no $url":            {rightKey, []string{", url: $url", ""}, `never tells the sender where to deliver`},
+		"misspelt DLQ":       {rightKey, []string{"promises", "dead: {queue: deda}\npromises"}, `dead \(queue deda\): there is no queue "deda" on embedded`},
 		"untrusted receiver": {rightKey, []string{"promises", "receiver: {tls: auto}\npromises"}, `canary.*TLS handshake failed.*\$ca`},
 		"payload dropped":    {rightKey, []string{"data: $payload", "data: {}, other: $payload"}, `canary.*without the payload`},
 	}

@@ -46,6 +46,10 @@ func (r *trial) shut(to time.Duration) {
 	r.header.Groups[0].Windows = []history.Window{{To: to, Shut: true}}
 }
 
+func (r *trial) missLetters() {
+	r.records = append(r.records, history.Record{Note: &history.Note{Text: "no DLQ", Inconclusive: true, MissedLetters: true}})
+}
+
 type verdictCase struct {
 	reason string // a part of the first one
 	set    func(*trial)
@@ -145,6 +149,8 @@ func TestRunsThatAreInconclusive(t *testing.T) {
 			r.works()
 			r.records = append(r.records, history.Record{Note: &history.Note{Text: "out of descriptors", Inconclusive: true}})
 		}},
+		{"no DLQ", func(r *trial) { r.exhaust(); r.missLetters(); r.expect("dlq == 1") }},
+		{"no DLQ", func(r *trial) { r.shut(20 * sec); r.missLetters() }},
 		{"did not run for 1.5s of the load's 2s", func(r *trial) { r.works(); r.stall(100*ms, 1600*ms) }},
 		{"did not run for 40s of the run's 1m40s", func(r *trial) { r.works(); r.stall(10*sec, 50*sec) }},
 		{"without its stalls as an excuse backoff failed once", func(r *trial) {

@@ -36,10 +36,12 @@ func dlqCorrect(f *finding, d *ledger.Delivery) {
 	case d.State != ledger.Exhausted || len(d.Letters) > 0 && (!d.Dead || attempts+f.Unseen(d) >= limit):
 	case !d.Silent:
 		f.doubt("the run ended while dead letters and attempts did not yet tally")
+	case len(d.Letters) == 0 && f.MissedLetters():
+		f.doubt("the DLQ could not be watched")
 	case len(d.Letters) == 0 && f.LetterMayBeUnjoined(d.Event.Number):
 		f.doubt("some dead letters match no event of this run: see whether the profile's dead.event_id names the right field")
 	case len(d.Letters) == 0 && attempts < limit:
-		f.doubt("some dead letters name no endpoint of their fan-out: give the profile's dead an endpoint_id")
+		f.doubt("some dead letters name no endpoint of their fan-out: give the profile's dead an endpoint_id, and capture one in an endpoint step")
 	case len(d.Letters) == 0:
 		f.violate(d, words("its %d attempts ended at %v, and it never reached the DLQ", attempts, d.Settled))
 	case attempts == 0 && f.Unseen(d) == 0:

@@ -70,6 +70,8 @@ func (j *judge) observe(e Expectation, part ledger.Part, m *ledger.Metrics) Obse
 		o.Reason = "it was missed only through excused cases"
 	case (traits&growing != 0 || e.metric.unit == perSecond) && unfinished && e.holdsFor(value, math.Inf(1), m):
 		o.Reason = "it might have held if every event had been sent and had settled"
+	case e.metric.name == "dlq" && j.ledger.MissedLetters() && e.holdsFor(value, math.Inf(1), m):
+		o.Reason = "the DLQ could not be watched"
 	case traits&lagged != 0 && j.holdsWithoutLag(e, value, m):
 		o.Reason = throughLag
 	case (e.metric.name == "pending" || e.metric.name == "backlog" || e.metric.name == "unsent") && j.cutShort():

@@ -19,6 +19,16 @@ func (r *run) load(ctx context.Context) (stoppedBy string) {
 	loading, stop := r.untilStopped(ctx)
 	defer stop()
 
+	space := disk{dir: r.Dir}
+	lookAtDisk := func() {
+		if shortage := space.shortage(); shortage != "" && loading.Err() == nil {
+			stoppedBy = shortage
+			r.doubt(shortage)
+			stop()
+		}
+	}
+	lookAtDisk()
+
 	var work sync.WaitGroup
 	work.Go(func() {
 		loadgen.Run(loading, loadgen.Config{
@@ -40,6 +50,7 @@ func (r *run) load(ctx context.Context) (stoppedBy string) {
 		case <-time.After(pause):
 		}
 		r.progress("load")
+		lookAtDisk()
 		// A condition may need a pass over all deliveries, which must not take a share of the CPU that matters.
 		began := time.Now()
 		if loading.Err() == nil {

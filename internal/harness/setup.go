@@ -34,7 +34,7 @@ func (r *run) setUp(ctx context.Context) error {
 	r.progress("setting up")
 	ctx, cancel := r.untilStopped(ctx)
 	defer cancel()
-	for _, step := range []func(context.Context) error{r.prepare, r.createQueues, r.startReceiver, r.startSender, r.register, r.sendCanary} {
+	for _, step := range []func(context.Context) error{r.prepare, r.createQueues, r.startReceiver, r.startSender, r.checkDead, r.register, r.sendCanary} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -52,6 +52,9 @@ func (r *run) endOfFailedSetUp(ctx context.Context, err error) history.End {
 func (r *run) prepare(context.Context) (err error) {
 	if err := r.plan.CheckEnvironment(); err != nil {
 		return err
+	}
+	if !r.plan.GivesURL {
+		return errors.New("the profile never tells the sender where to deliver: use $url in an endpoint step, or in publish")
 	}
 	r.payloads, err = r.Scenario.Payloads(r.header.Run)
 	return err
@@ -114,6 +117,8 @@ func (r *run) startSender(ctx context.Context) error {
 	r.onCleanUp(r.sender.Close)
 	return nil
 }
+
+func (r *run) checkDead(ctx context.Context) error { return r.sender.CheckDead(ctx) }
 
 func (r *run) register(ctx context.Context) error {
 	registration, err := r.sender.Register(ctx, r.Scenario.Layout(), r.receiver.URL, r.receiver.CanaryURL())

@@ -27,7 +27,10 @@ type statusQuery struct {
 // readStatuses asks the sender for its own record of deliveries, and asks
 // again about those that contradict the receiver, until retry_within has passed.
 func (r *run) readStatuses(ctx context.Context) {
-	if !r.plan.Sees.Status || ctx.Err() != nil {
+	// A sender may wait for its dead letters to be passed on before it records them.
+	var missedLetters bool
+	r.recorder.use(func(l *ledger.Ledger) { missedLetters = l.MissedLetters() })
+	if !r.plan.Sees.Status || missedLetters || ctx.Err() != nil {
 		return
 	}
 	r.progress("reading statuses")

@@ -46,7 +46,7 @@ func (w *watchers) stop() {
 
 func (r *run) watchDeadLetters(ctx context.Context) {
 	if err := r.sender.WatchDead(ctx, &r.clock, r.recorder.add); err != nil {
-		r.doubt("dead letters may have been missed: " + err.Error())
+		r.recorder.note(history.Note{At: r.clock.Now(), Text: "dead letters may have been missed: " + err.Error(), Inconclusive: true, MissedLetters: true})
 	}
 }
 

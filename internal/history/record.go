@@ -159,6 +159,8 @@ type Note struct {
 	At           time.Duration `json:"at"`
 	Text         string        `json:"text"`
 	Inconclusive bool          `json:"inconclusive,omitempty"` // it casts doubt on the run
+	// MissedLetters says that the DLQ could not be watched, so that a missing letter proves nothing.
+	MissedLetters bool `json:"missed_letters,omitempty"`
 }
 
 // Ending is why a run ended.

@@ -120,6 +120,7 @@ func (l *Ledger) Add(record history.Record) error {
 		return l.addStatus(record.Status)
 	case record.Note != nil:
 		l.Notes = append(l.Notes, *record.Note)
+		l.letters.missed = l.letters.missed || record.Note.MissedLetters
 		return nil
 	case record.End != nil:
 		l.End = record.End

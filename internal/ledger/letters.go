@@ -16,7 +16,8 @@ type letters struct {
 	// unnamed holds, by event, the letters that do not say which endpoint of a fan-out they are for.
 	unnamed map[int][]time.Duration
 	// stale marks those events that got a record since their letters were last dealt out.
-	stale map[int]bool
+	stale  map[int]bool
+	missed bool
 }
 
 func newLetters(header *history.Header) letters {
@@ -80,6 +81,9 @@ func (l *Ledger) file(index int, at time.Duration) {
 	delivery := l.deliveries.at(index)
 	delivery.dead = delivery.dead || at >= l.latestAttempt(*delivery).Arrived
 }
+
+// MissedLetters reports whether the harness failed to watch the DLQ for some of the run.
+func (l *Ledger) MissedLetters() bool { return l.letters.missed }
 
 // UnjoinedLetters is how many dead letters matched no event of this run.
 func (l *Ledger) UnjoinedLetters() (count int) {

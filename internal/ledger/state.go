@@ -37,7 +37,7 @@ func (l *Ledger) stateOf(d *Delivery, p phase) (State, time.Duration) {
 	// It was left unfinished. Only the DLQ or the sender's own record can tell giving up from losing.
 	watched := l.Header.Sees.Dead && !l.disputed(d) && !l.LetterMayBeUnjoined(d.Event.Number)
 	switch {
-	case watched || !l.mayBeSpent(d):
+	case !l.letters.missed && (watched || !l.mayBeSpent(d)):
 		return Lost, 0
 	case d.Claim == nil:
 		return Pending, 0

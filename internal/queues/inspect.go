@@ -92,7 +92,9 @@ func (s *Set) direct(ctx context.Context, address string) (*queue.SQS, error) {
 	ctx, cancel := context.WithTimeout(ctx, adminTimeout)
 	defer cancel()
 	found, err := s.client.GetQueueUrl(ctx, &sqs.GetQueueUrlInput{QueueName: &name}, withRetries)
-	if err != nil {
+	if isMissing(err) {
+		return nil, fmt.Errorf("there is no queue %q on %s; a queue that the run does not make needs the --sqs that holds it", name, s.backend)
+	} else if err != nil {
 		return nil, fmt.Errorf("find the queue %q on %s: %w", name, s.backend, err)
 	}
 	own := aws.ToString(found.QueueUrl)

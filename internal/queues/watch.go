@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/hookforge/hookforge/internal/sqsserver"
 	"github.com/hookforge/hookforge/service/queue"
-	"golang.org/x/sync/errgroup"
 )
 
 const (
@@ -17,6 +19,7 @@ const (
 	// watchPatience is how long a watcher bears failures before it gives up.
 	watchPatience = 30 * time.Second
 	watchLease    = 3 * watchPatience
+	longestPause  = time.Second
 	// batchesInHand may be waiting to be forwarded and deleted while polling goes on.
 	batchesInHand = 32
 )
@@ -25,36 +28,69 @@ type watcher struct {
 	source  *queue.SQS
 	forward *queue.SQS // nil to drop what has been seen
 
+	failure atomic.Pointer[failure] // of the latest poll
+
 	mu      sync.Mutex
 	arrived func(body string)
 	inHand  map[string]bool // by message ID
+}
+
+type failure struct {
+	at  time.Time
+	err error
 }
 
 // Watch consumes the queue source, past the faults and the counting. For each
 // message it calls arrived, one call at a time; sends it with its attributes to
 // forwardTo, unless that is empty; and deletes it. A queue is a name or a URL.
 //
-// Watch returns nil when ctx ends. An error means that arrivals may have been missed.
+// Watch returns when ctx ends. An error means that arrivals may have been missed.
 func (s *Set) Watch(ctx context.Context, source, forwardTo string, arrived func(body string)) error {
-	if err := s.watch(ctx, source, forwardTo, arrived); ctx.Err() == nil {
+	w, err := s.newWatcher(ctx, source, forwardTo, arrived)
+	if err == nil {
+		err = s.watch(ctx, w)
+	}
+	if ctx.Err() != nil {
+		err = w.recentFailure()
+	}
+	if err != nil {
 		return fmt.Errorf("watch the queue %s: %w", sqsserver.QueueName(source), err)
 	}
 	return nil
 }
 
-func (s *Set) watch(ctx context.Context, source, forwardTo string, arrived func(body string)) (err error) {
-	w := &watcher{arrived: arrived, inHand: map[string]bool{}}
+// recentFailure tells of a queue that was still out of reach when the watch ended.
+func (w *watcher) recentFailure() error {
+	if w == nil {
+		return nil
+	}
+	if last := w.failure.Load(); last != nil && time.Since(last.at) < 2*longestPause {
+		return last.err
+	}
+	return nil
+}
+
+// CanWatch finds the queues that Watch would, and reads nothing from them.
+func (s *Set) CanWatch(ctx context.Context, source, forwardTo string) error {
+	_, err := s.newWatcher(ctx, source, forwardTo, nil)
+	return err
+}
+
+func (s *Set) newWatcher(ctx context.Context, source, forwardTo string, arrived func(body string)) (w *watcher, err error) {
+	w = &watcher{arrived: arrived, inHand: map[string]bool{}}
 	if w.source, err = s.direct(ctx, source); err != nil {
-		return err
+		return nil, err
 	}
 	if sqsserver.QueueName(source) == sqsserver.QueueName(forwardTo) {
-		return errors.New("it cannot be forwarded to itself")
+		return nil, errors.New("it cannot be forwarded to itself")
 	}
 	if forwardTo != "" {
-		if w.forward, err = s.direct(ctx, forwardTo); err != nil {
-			return err
-		}
+		w.forward, err = s.direct(ctx, forwardTo)
 	}
+	return w, err
+}
+
+func (s *Set) watch(ctx context.Context, w *watcher) error {
 	pollers := 1
 	if s.backend == AWS {
 		pollers = 8 // each call there takes tens of milliseconds
@@ -72,6 +108,11 @@ func (w *watcher) poll(ctx context.Context, group *errgroup.Group) error {
 		var messages []queue.Message
 		err := persist(ctx, func() (err error) {
 			messages, err = w.source.Receive(ctx, queue.MaxBatch, watchWait, watchLease)
+			if err == nil {
+				w.failure.Store(nil)
+			} else if ctx.Err() == nil {
+				w.failure.Store(&failure{time.Now(), err})
+			}
 			return err
 		})
 		if err != nil {
@@ -137,7 +178,7 @@ func persistBatch[Entry any](ctx context.Context, entries []Entry, call func(con
 // persist repeats try until it succeeds, cannot succeed, or has failed for too long.
 func persist(ctx context.Context, try func() error) error {
 	began := time.Now()
-	for pause := 10 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+	for pause := 10 * time.Millisecond; ; pause = min(2*pause, longestPause) {
 		err := try()
 		if err == nil || isMissing(err) || errors.Is(err, queue.ErrRefused) || time.Since(began) > watchPatience {
 			return err

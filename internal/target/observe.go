@@ -86,6 +86,22 @@ func (s *Sender) CheckStatus(ctx context.Context, canaryID string) error {
 	}
 }
 
+// CheckDead proves the profile's dead section: a misspelt queue would otherwise look like a sender without dead letters.
+func (s *Sender) CheckDead(ctx context.Context) error {
+	dead, in := s.profile.Dead, &inputs{scope: s.variables}
+	if dead == nil {
+		return nil
+	}
+	return s.deadError(s.env.Queues.CanWatch(ctx, dead.Queue.expand(in), dead.ForwardTo.expand(in)))
+}
+
+func (s *Sender) deadError(err error) error {
+	if err == nil {
+		return nil
+	}
+	return s.secrets.clean(fmt.Errorf("dead (queue %s): %w", s.profile.Dead.Queue, err))
+}
+
 // WatchDead records each arrival in the sender's dead-letter queue, until ctx
 // ends. An error means that arrivals may have been missed. Without a dead
 // section it returns at once.
@@ -104,10 +120,7 @@ func (s *Sender) WatchDead(ctx context.Context, clock *history.Clock, sink histo
 		}
 		sink(history.Record{DeadLetter: letter})
 	})
-	if err != nil {
-		return s.secrets.clean(fmt.Errorf("dead (queue %s): %w", dead.Queue, err))
-	}
-	return nil
+	return s.deadError(err)
 }
 
 // field copies the value, so that a record does not keep the whole letter alive.

@@ -30,6 +30,8 @@ type Plan struct {
 	Replicas    int
 	// StatusPerEndpoint says whether a status is that of one delivery, not of a whole event.
 	StatusPerEndpoint bool
+	// GivesURL says whether the sender is ever told where the receiver is.
+	GivesURL bool
 	// CanaryWithin is how long the canary may take to arrive.
 	CanaryWithin time.Duration
 
@@ -60,6 +62,7 @@ func (p *Profile) Resolve(settings Settings) (Plan, error) {
 		Reference:         p.Reference,
 		Replicas:          1,
 		StatusPerEndpoint: p.uses.narrowest("status") == endpointLevel,
+		GivesURL:          slices.Contains(p.uses.all(), varURL),
 		CanaryWithin:      max(canaryWithin, time.Duration(p.ReadyWithin)),
 		profile:           p,
 		settings:          settings,
