@@ -53,11 +53,6 @@ func (d *Decider) Decide(now time.Duration, arrival Arrival) Answer {
 	return group.decide(now, arrival, d.layout.Rank(arrival.Event))
 }
 
-// Refuses reports whether an endpoint's port is shut.
-func (d *Decider) Refuses(now time.Duration, endpoint int) bool {
-	return d.groups[d.layout.TopicOf(endpoint).Group].refuses(now)
-}
-
 // ruleSet is one group's rules, ready to apply.
 type ruleSet struct {
 	seed  uint64

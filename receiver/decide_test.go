@@ -39,9 +39,6 @@ func TestTheFirstRuleThatHoldsAnswers(t *testing.T) {
 		if got := d.Decide(c.now, Arrival{Attempt: c.attempt, Open: c.open}); got != c.want {
 			t.Errorf("%+v: got %+v", c, got)
 		}
-		if got := d.Refuses(c.now, 0); got != (c.want.Fault == Refuse) {
-			t.Errorf("%+v: Refuses is %v", c, got)
-		}
 	}
 }
 
