@@ -143,6 +143,7 @@ drain: 1h`
 		{[]string{"service.concurrency=50"}, 30},
 		{[]string{"service.concurrency=50", "service.replicas=2"}, 15},
 		{[]string{"service.endpoint_concurrency=10"}, 50},
+		{[]string{"service.concurrency=9223372036854775807", "service.endpoint_concurrency=1000", "service.replicas=2"}, 0.5},
 		{[]string{"queue.in_flight_limit=20"}, 75},
 	} {
 		near(t, strings.Join(c.sets, " "), *predict(t, load(t, text, c.sets...)).Metrics.DrainTime, c.want, 0, 1)

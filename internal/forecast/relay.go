@@ -81,11 +81,13 @@ func (w *world) finish(e *endpoint, d delivery, state *policy.Delivery) {
 }
 
 func (w *world) refill(e *endpoint) {
+	left := w.load(e).Refill(e.failures) - e.overdrawn
 	// The room is read again for each job, since each stands for jobs of other endpoints too.
-	for left := w.load(e).Refill(e.failures); left > 0 && e.outbox.next() <= w.now && w.load(e).Room() > 0; left -= e.thinning {
+	for ; left > 0 && e.outbox.next() <= w.now && w.load(e).Room() > 0; left -= e.thinning {
 		_, d := e.outbox.pop()
 		w.enqueue(e, d)
 	}
+	e.overdrawn = max(-left, 0)
 	w.planRefill(e)
 }
 

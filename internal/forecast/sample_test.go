@@ -111,6 +111,18 @@ endpoints: [{name: healthy, count: 20}, {name: gone, count: 10, rules: [{during:
 	}
 }
 
+// A refill for an endpoint that is down is no whole number of played deliveries.
+func TestASampleKeepsThePaceOfRefills(t *testing.T) {
+	o := load(t, `
+load: [{burst: 65000}]
+endpoints: [{rules: [{status: 503}]}]
+service: {max_attempts: 1}
+drain: 1h`)
+	whole := predict(t, o)
+	o.Sample = 1000
+	agree(t, predict(t, o), whole)
+}
+
 func TestAGroupTooSmallForTheSampleCannotPassUnseen(t *testing.T) {
 	o := load(t, `
 load: [{rate: 1000/s, for: 100s}]

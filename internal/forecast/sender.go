@@ -2,6 +2,7 @@ package forecast
 
 import (
 	"cmp"
+	"math"
 	"net/http"
 	"slices"
 	"time"
@@ -30,6 +31,7 @@ type sender struct {
 func newSender(o Options) sender {
 	service, promises := o.Scenario.Service, o.Plan.Promises
 	attempts := cmp.Or(promises.MaxAttempts, service.MaxAttempts)
+	together := func(slots int) int { return service.Replicas * min(slots, math.MaxInt32) }
 	s := sender{
 		reference: o.Plan.Reference,
 		promises:  promises,
@@ -37,8 +39,8 @@ func newSender(o Options) sender {
 		timeout:   cmp.Or(promises.Timeout, time.Duration(service.Timeout)),
 		replicas:  service.Replicas,
 		slots: policy.Slots{
-			Concurrency:         service.Replicas * cmp.Or(service.Concurrency, policy.DefaultConcurrency),
-			EndpointConcurrency: service.Replicas * cmp.Or(service.EndpointConcurrency, policy.DefaultEndpointConcurrency),
+			Concurrency:         together(cmp.Or(service.Concurrency, policy.DefaultConcurrency)),
+			EndpointConcurrency: together(cmp.Or(service.EndpointConcurrency, policy.DefaultEndpointConcurrency)),
 		},
 		inFlight: cmp.Or(o.Scenario.Queue.InFlightLimit, queue.MaxInFlight),
 		intake:   float64(service.Replicas) * float64(service.RateLimit),

@@ -31,12 +31,12 @@ func (s *slots) take(e *endpoint) {
 	s.count(e, 1)
 }
 
-func (s *slots) release(e *endpoint, timedOut bool, now time.Time) {
+func (s *slots) release(e *endpoint, x exchange, now time.Time) {
 	played := e.lane.Running / e.thinning
 	s.count(e, -played) // and back in below, perhaps on the other side
 	e.lane.Running -= e.thinning
-	if e.lane.TimedOut = timedOut; !timedOut {
-		e.lane.Answered = now
+	if e.lane.TimedOut = x.timedOut; !x.timedOut {
+		e.lane.Slow, e.lane.Answered = x.Delay >= policy.AnsweringWithin, now
 	}
 	s.count(e, played-1)
 }

@@ -102,7 +102,7 @@ func (w *world) endAttempt(j *job) {
 	}
 	result.Ended, result.Crowded = clock(w.now), w.load(e).Crowded()
 
-	w.slots.release(e, j.exchange.timedOut, result.Ended)
+	w.slots.release(e, j.exchange, result.Ended)
 	w.meters.renew(w.now, j.started-j.receive.Received.Sub(epoch), j.exchange.Delay, e.weight)
 	if !j.exchange.timedOut {
 		w.meters.answered += e.weight

@@ -69,10 +69,11 @@ type endpoint struct {
 	number int // in the scenario's layout
 	closed policy.Reason
 
-	outbox   timeline[delivery]
-	refillAt time.Duration
-	queued   int
-	failures int // attempts in a row
+	outbox    timeline[delivery]
+	refillAt  time.Duration
+	queued    int
+	failures  int // attempts in a row
+	overdrawn int // by how much thinning made the last refill too large
 
 	lane     lane
 	open     int // requests at the receiver

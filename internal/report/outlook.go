@@ -51,7 +51,7 @@ func replicasAnswer(o *history.Outlook) answer {
 	}
 	note := fmt.Sprintf("to carry %s with %s%% headroom", peak, format.Number(100*o.Headroom))
 	if o.Replicas != o.ReplicasNeeded {
-		note += fmt.Sprintf("; the other figures are for %d, until you pass --set service.replicas=%d", o.Replicas, o.ReplicasNeeded)
+		note += fmt.Sprintf("; the other figures are for service.replicas=%d", o.Replicas)
 	}
 	return answer{"replicas", format.Count(o.ReplicasNeeded) + " needed", note}
 }

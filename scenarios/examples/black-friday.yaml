@@ -1,4 +1,5 @@
 # 90 million events. See it in virtual time with: hookforge forecast black-friday
+# To count replicas, add --capacity with the capacity.json of: hookforge capacity black-friday
 description: Five hours at 5,000 events a second, with 2% of the endpoints down for four of them.
 load:
   - {rate: 5000/s, for: 5h}
