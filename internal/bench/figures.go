@@ -20,7 +20,7 @@ func steady(perSecond float64, length time.Duration) string {
 
 // harnessAlone is taken at saturation, as the floor is.
 func (b *bench) harnessAlone() error {
-	m, err := b.runOutside(burst(1_000_000))
+	m, err := b.runOutside(burst(600_000))
 	if err != nil {
 		return err
 	}
@@ -30,7 +30,7 @@ func (b *bench) harnessAlone() error {
 }
 
 func (b *bench) harnessMemory() error {
-	const few, many = 500_000, 5_000_000
+	const few, many = 300_000, 3_000_000
 	small, err := b.runOutside(burst(few))
 	if err != nil {
 		return err

@@ -18,7 +18,9 @@ type measureCommand struct {
 	Sustain   time.Duration `default:"60s" help:"How long the whole stack must hold its rate."`
 	Postgres  string        `env:"TEST_POSTGRES_URL" help:"Also measure the service on this PostgreSQL."`
 	Peer      string        `placeholder:"FILE|NAME" help:"Also measure this target, which must be running."`
-	Only      []string      `enum:"harness,memory,accuracy,stack,latency,postgres,peer" help:"Take only these figures, besides the floor."`
+	Payloads  string        `placeholder:"GLOB" help:"Real payloads for the wide figures, by an absolute path."`
+	Soak      time.Duration `default:"15m" help:"How long the soak lasts."`
+	Only      []string      `default:"harness,memory,accuracy,stack,latency,postgres,peer" enum:"harness,memory,accuracy,stack,latency,postgres,peer,wide,soak" help:"The figures to take, besides the floor. wide and soak are only taken when named."`
 }
 
 func main() {
@@ -51,8 +53,9 @@ func (c *measureCommand) Run() error {
 	}{
 		{"harness", b.harnessAlone}, {"memory", b.harnessMemory}, {"accuracy", b.accuracy},
 		{"stack", b.wholeStack}, {"latency", b.latency}, {"postgres", b.onPostgres}, {"peer", b.againstPeer},
+		{"wide", b.wide}, {"soak", b.soak},
 	} {
-		if len(c.Only) > 0 && !slices.Contains(c.Only, figure.name) {
+		if !slices.Contains(c.Only, figure.name) {
 			continue
 		}
 		if err := figure.take(); err != nil {

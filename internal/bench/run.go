@@ -31,27 +31,32 @@ type bench struct {
 type measured struct {
 	report.Summary
 	cpu    time.Duration // of the harness and of the processes that it started
-	memory int64
+	memory int64         // of the largest of them
+	wall   time.Duration
 }
 
 func (m measured) cpuPerDelivery() time.Duration { return m.cpu / time.Duration(m.Metrics.Deliveries) }
 
-// run plays a scenario on ten endpoints with 1 KB payloads. No figure is taken from a run that lost events or failed a check.
+// run plays a scenario, by default on ten endpoints. No figure is taken from a run that lost events or failed a check.
 func (b *bench) run(scenario string, args ...string) (measured, error) {
+	if !strings.Contains(scenario, "endpoints:") {
+		scenario += "\nendpoints: [{name: healthy, count: 10}]"
+	}
 	b.runs++
 	name := fmt.Sprint("run", b.runs)
 	file := filepath.Join(b.dir, name+".yaml")
-	if err := os.WriteFile(file, []byte(scenario+"\nendpoints: [{name: healthy, count: 10}]\ndrain: 10m\n"), 0o644); err != nil {
+	if err := os.WriteFile(file, []byte(scenario+"\ndrain: 10m\n"), 0o644); err != nil {
 		return measured{}, err
 	}
 	command := exec.Command(b.Hookforge, append([]string{"run", file, "--out", b.dir}, args...)...)
+	began := time.Now()
 	output, runErr := command.CombinedOutput()
 	summary, err := report.ReadSummary(filepath.Join(b.dir, name))
-	if m := summary.Metrics; err != nil || summary.Verdict == check.Fail || m.Delivered == 0 || m.Delivered != m.Planned {
+	if m := summary.Metrics; err != nil || summary.Verdict == check.Fail || m.Delivered == 0 || m.Accepted != m.Planned || m.Pending > 0 {
 		return measured{}, fmt.Errorf("%w\n%s", runErr, output)
 	}
 	state := command.ProcessState
-	m := measured{summary, state.UserTime() + state.SystemTime(), state.SysUsage().(*syscall.Rusage).Maxrss}
+	m := measured{summary, state.UserTime() + state.SystemTime(), state.SysUsage().(*syscall.Rusage).Maxrss, time.Since(began)}
 	if runtime.GOOS != "darwin" {
 		m.memory *= 1024
 	}

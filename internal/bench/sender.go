@@ -1,9 +1,11 @@
 package main
 
 import (
+	"bytes"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"fmt"
 	"net"
 	"strconv"
@@ -22,6 +24,7 @@ type senderCommand struct {
 	Delay    time.Duration `help:"Hold each event this long."`
 	StallAt  int64         `help:"Freeze when this many events have come."`
 	StallFor time.Duration
+	Reencode bool `help:"Decode each payload and encode it again, as many senders do."`
 
 	endpoints sync.Map
 	events    atomic.Int64
@@ -62,8 +65,11 @@ func (s *senderCommand) handle(c *fasthttp.RequestCtx) {
 	request.SetRequestURI(url.(string))
 	request.Header.SetMethod(fasthttp.MethodPost)
 	request.SetBody(c.PostBody())
+	if s.Reencode {
+		request.SetBody(reencode(c.PostBody()))
+	}
 	mac := hmac.New(sha256.New, []byte(senderSecret))
-	mac.Write(c.PostBody())
+	mac.Write(request.Body())
 	request.Header.Set("X-Hub-Signature-256", "sha256="+hex.EncodeToString(mac.Sum(nil)))
 	request.Header.Set("X-Event-Id", strconv.FormatInt(number, 10))
 
@@ -78,6 +84,16 @@ func (s *senderCommand) handle(c *fasthttp.RequestCtx) {
 func (s *senderCommand) deliver(request *fasthttp.Request) {
 	_ = s.client.Do(request, nil) // a failure shows as loss, and the figure is then refused
 	fasthttp.ReleaseRequest(request)
+}
+
+// reencode sorts the keys and changes the spacing and escaping. An error shows as a changed payload.
+func reencode(payload []byte) []byte {
+	var value any
+	decoder := json.NewDecoder(bytes.NewReader(payload))
+	decoder.UseNumber()
+	_ = decoder.Decode(&value)
+	encoded, _ := json.Marshal(value)
+	return encoded
 }
 
 func senderProfile(address string) string {
