@@ -22,7 +22,7 @@ type runCommand struct {
 	Scenarios []string `arg:"" optional:"" name:"scenario" help:"Files, folders, built-in names, or all. By default, mixed-faults."`
 	scenarioFlags
 	queueFlags
-	Parallel  int                `placeholder:"N" help:"Scenarios at a time. By default one, or four for each CPU if all are built in."`
+	Parallel  int                `placeholder:"N" help:"Scenarios at a time. By default one, or two for each CPU if all are built in."`
 	Baseline  string             `placeholder:"DIR" help:"Earlier results to compare with. A regression exits 1."`
 	Tolerance []report.Tolerance `sep:"none" placeholder:"METRIC=LIMIT" help:"Also gate on a timing: latency.p99=25%+20ms. May be repeated."`
 	Dashboard address            `placeholder:"ADDR" help:"Serve a live page and Prometheus metrics, such as on :8090 (loopback unless a host is given)."`
@@ -114,7 +114,7 @@ func (c *runCommand) plan(stop <-chan struct{}) (suite harness.Suite, err error)
 	case c.Parallel > 1 && external:
 		return suite, fmt.Errorf("--parallel is refused for %s: the harness does not start that sender, so the runs would share it and one's faults would be charged to another", profile.Name)
 	case c.Parallel == 0 && builtIn && !external && c.SQS == queues.Embedded:
-		suite.Parallel = 4 * runtime.GOMAXPROCS(0)
+		suite.Parallel = 2 * runtime.GOMAXPROCS(0)
 	}
 	return suite, nil
 }

@@ -20,6 +20,9 @@ const (
 type ownLag struct {
 	sent, late int
 	last       time.Duration
+	// No generator sends a burst in no time, so its events are as late as its first one.
+	due       time.Duration
+	beganLate bool
 }
 
 func (o *ownLag) add(e ledger.Event) {
@@ -31,7 +34,10 @@ func (o *ownLag) add(e ledger.Event) {
 	if !e.Queued {
 		o.last = e.Sent - e.Scheduled
 	}
-	if o.last > starvedLag {
+	if o.sent == 1 || e.Scheduled != o.due {
+		o.due, o.beganLate = e.Scheduled, o.last > starvedLag
+	}
+	if o.beganLate {
 		o.late++
 	}
 }

@@ -69,6 +69,8 @@ func expectVerdicts(t *testing.T, want check.Verdict, cases []verdictCase) {
 
 func TestRunsThatPass(t *testing.T) {
 	expectVerdicts(t, check.Pass, []verdictCase{
+		// The end of a burst leaves long after it was due.
+		{"", func(r *trial) { r.works(); r.second.published.Scheduled = 0 }},
 		{"", (*trial).works},
 		{"", func(r *trial) {
 			r.works()

@@ -24,12 +24,13 @@ type Event struct {
 func (s *Store) Event(ctx context.Context, id EventID) (Event, error) {
 	event := Event{ID: id, Attempts: map[EndpointID][]Attempt{}}
 	// In this order no delivery shows a result without its attempt, and pruning shows as ErrNotFound.
-	err := s.read(ctx, func(db *session) (err error) {
-		event.Deliveries, err = readDeliveries(db, `deliveries d WHERE event_id = $1 ORDER BY endpoint_id`, int64(id))
+	err := s.lookUp(ctx, func(db *session) (err error) {
+		event.Deliveries, err = collect(db.queryOften(`SELECT `+deliveryColumns+` FROM deliveries d WHERE event_id = $1 ORDER BY endpoint_id`, int64(id)),
+			func(row *sql.Rows) (Delivery, error) { return scanDelivery(row) })
 		if err != nil {
 			return err
 		}
-		err = db.query(`SELECT endpoint_id, started, duration, status, error, response FROM attempts
+		err = db.queryOften(`SELECT endpoint_id, started, duration, status, error, response FROM attempts
 			WHERE event_id = $1 ORDER BY endpoint_id, started`, int64(id)).each(func(row *sql.Rows) error {
 			var a Attempt
 			var endpoint EndpointID
@@ -42,7 +43,7 @@ func (s *Store) Event(ctx context.Context, id EventID) (Event, error) {
 		if err != nil {
 			return err
 		}
-		return db.query(`SELECT type FROM events WHERE id = $1`, int64(id)).scanOne(&event.Type)
+		return db.queryOften(`SELECT type FROM events WHERE id = $1`, int64(id)).scanOne(&event.Type)
 	})
 	return event, err
 }

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // session runs statements: on a writer's connection inside a transaction, or on the pool.
@@ -16,7 +17,7 @@ type session struct {
 		QueryContext(context.Context, string, ...any) (*sql.Rows, error)
 		PrepareContext(context.Context, string) (*sql.Stmt, error)
 	}
-	prepared map[string]*sql.Stmt
+	prepared *sync.Map // of *sql.Stmt, by text
 	recent   *recent
 }
 
@@ -27,7 +28,16 @@ func (s *Store) read(ctx context.Context, queries func(*session) error) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	return queries(&session{ctx: ctx, remote: s.remote, on: s.db})
+	return queries(&session{ctx: ctx, remote: s.remote, on: s.db, prepared: &s.prepared})
+}
+
+// lookUp is read for a few rows by their keys. SQLite needs no deadline for that,
+// and watching one would cost two goroutines a query.
+func (s *Store) lookUp(ctx context.Context, queries func(*session) error) error {
+	if s.remote || s.private {
+		return s.read(ctx, queries)
+	}
+	return queries(&session{ctx: context.Background(), on: s.db, prepared: &s.prepared})
 }
 
 func (s *session) exec(statement string, args ...any) error {
@@ -124,7 +134,7 @@ func (s *session) run(b *bulk, values []any, read func(*sql.Rows) error) error {
 	return nil
 }
 
-// execOften is exec for a statement that a writer keeps prepared.
+// execOften is exec for a statement that is kept prepared.
 func (s *session) execOften(text string, args ...any) error {
 	statement, err := s.prepare(text)
 	if err == nil {
@@ -133,11 +143,8 @@ func (s *session) execOften(text string, args ...any) error {
 	return err
 }
 
-// queryOften is query for a statement that a writer keeps prepared.
+// queryOften is query for a statement that is kept prepared.
 func (s *session) queryOften(text string, args ...any) result {
-	if s.prepared == nil {
-		return s.query(text, args...)
-	}
 	statement, err := s.prepare(text)
 	if err != nil {
 		return result{err: err}
@@ -146,11 +153,17 @@ func (s *session) queryOften(text string, args ...any) result {
 	return result{rows, err}
 }
 
-func (s *session) prepare(text string) (statement *sql.Stmt, err error) {
-	if statement = s.prepared[text]; statement == nil {
-		if statement, err = s.on.PrepareContext(s.ctx, text); err == nil {
-			s.prepared[text] = statement
-		}
+func (s *session) prepare(text string) (*sql.Stmt, error) {
+	if kept, ok := s.prepared.Load(text); ok {
+		return kept.(*sql.Stmt), nil
 	}
-	return statement, err
+	statement, err := s.on.PrepareContext(s.ctx, text)
+	if err != nil {
+		return nil, err
+	}
+	kept, raced := s.prepared.LoadOrStore(text, statement)
+	if raced {
+		statement.Close()
+	}
+	return kept.(*sql.Stmt), nil
 }

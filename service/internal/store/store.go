@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"regexp"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -56,6 +57,7 @@ type Store struct {
 	dialect
 	ids       ids
 	endpoints directory
+	prepared  sync.Map // the pool's statements
 	relay     atomic.Pointer[Relay]
 	// A locked delivery must not hold up publishing, so where the database
 	// allows it these are two writers.

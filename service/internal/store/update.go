@@ -56,8 +56,8 @@ func (s *Store) UpdateAll(keys []Key, apply func(*policy.Delivery, *Endpoint)) e
 
 // Payload reads an event's payload.
 func (s *Store) Payload(ctx context.Context, id EventID) (payload []byte, err error) {
-	err = s.read(ctx, func(db *session) error {
-		return db.query(`SELECT payload FROM events WHERE id = $1`, int64(id)).scanOne(&payload)
+	err = s.lookUp(ctx, func(db *session) error {
+		return db.queryOften(`SELECT payload FROM events WHERE id = $1`, int64(id)).scanOne(&payload)
 	})
 	return payload, err
 }

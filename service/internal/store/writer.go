@@ -155,7 +155,7 @@ func (w *writer) begin() (err error) {
 		if w.conn, err = w.store.db.Conn(w.tx.ctx); err != nil {
 			return err
 		}
-		w.tx = session{ctx: w.tx.ctx, remote: w.store.remote, on: w.conn, prepared: map[string]*sql.Stmt{}}
+		w.tx = session{ctx: w.tx.ctx, remote: w.store.remote, on: w.conn, prepared: &sync.Map{}}
 		if !w.store.remote {
 			w.tx.recent = &recent{}
 		}
@@ -180,8 +180,8 @@ func (w *writer) disconnect() {
 	if w.conn == nil {
 		return
 	}
-	for _, statement := range w.tx.prepared {
-		statement.Close()
+	for _, statement := range w.tx.prepared.Range {
+		statement.(*sql.Stmt).Close()
 	}
 	_ = w.conn.Raw(func(any) error { return driver.ErrBadConn }) // closes it, where Close would pool it
 	w.conn = nil
