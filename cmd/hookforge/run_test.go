@@ -246,7 +246,8 @@ func randomMix(seed uint64, replicas int) string {
 	random := rand.New(rand.NewPCG(seed, uint64(replicas)))
 	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
 	var text strings.Builder
-	fmt.Fprintf(&text, "seed: %d\nload: [{rate: 40/s, for: 8s}]\nservice: {replicas: %d}\ndrain: 2m\nendpoints:\n", seed, replicas)
+	// The trickle outlasts every fault, or nothing would show that the sender accepts again.
+	fmt.Fprintf(&text, "seed: %d\nload: [{rate: 40/s, for: 8s}, {rate: 2/s, for: 8s}]\nservice: {replicas: %d}\ndrain: 2m\nendpoints:\n", seed, replicas)
 	for group := range 3 {
 		fmt.Fprintf(&text, "  - name: group%d\n    count: 2\n    fanout: %s\n    rules:\n", group, pick("true", "false", "false"))
 		fmt.Fprintf(&text, "      - {events: 5%%, status: %s}\n", pick("400", "500"))
