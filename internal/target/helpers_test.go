@@ -8,8 +8,8 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"os/signal"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -18,6 +18,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/uuid"
+
+	gopsprocess "github.com/shirou/gopsutil/v4/process"
 
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/queues"
@@ -213,14 +215,17 @@ func omits(t testing.TB, got any, unwanted ...string) {
 	}
 }
 
-// state is a process's state letter, or "" once it has ended.
+// state is a process's status, or "" once it has ended.
 func state(pid string) string {
-	out, _ := exec.Command("ps", "-o", "stat=", "-p", pid).Output()
-	letters := strings.TrimSpace(string(out))
-	if letters == "" || letters[0] == 'Z' {
+	number, err := strconv.Atoi(pid)
+	if err != nil {
+		return err.Error()
+	}
+	status, err := (&gopsprocess.Process{Pid: int32(number)}).Status()
+	if err != nil || status[0] == gopsprocess.Zombie {
 		return ""
 	}
-	return letters[:1]
+	return status[0]
 }
 
 func eventually(t testing.TB, what string, holds func() bool) {

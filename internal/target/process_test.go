@@ -59,7 +59,7 @@ func TestPause(t *testing.T) {
 	r := setUp(t, started())
 	pid := r.pid(t)
 	undo := r.disrupt(t, history.Pause, 0)
-	eventually(t, "the sender froze", func() bool { return state(pid) == "T" })
+	eventually(t, "the sender froze", func() bool { return state(pid) == "stop" })
 	undo()
 	equal(t, r.pid(t), pid)
 
@@ -159,7 +159,7 @@ func TestTheSenderDiesWithTheHarness(t *testing.T) {
 	line, err := bufio.NewReader(out).ReadString('\n')
 	noError(t, err)
 	pid := strings.TrimSpace(line)
-	eventually(t, "the sender froze", func() bool { return state(pid) == "T" })
+	eventually(t, "the sender froze", func() bool { return state(pid) == "stop" })
 	noError(t, harness.Process.Kill())
 	_ = harness.Wait()
 	eventually(t, "the sender ended", func() bool { return state(pid) == "" })
