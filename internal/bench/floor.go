@@ -6,10 +6,11 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
-	"syscall"
 	"time"
 
 	vegeta "github.com/tsenart/vegeta/v12/lib"
+
+	"github.com/hookforge/hookforge/internal/harness"
 )
 
 // cost is a rate, and the CPU that each unit of it took.
@@ -41,18 +42,12 @@ func bareVegeta(length time.Duration) (cost, error) {
 	targeter := vegeta.NewStaticTargeter(vegeta.Target{Method: http.MethodPost, URL: server.URL, Body: bytes.Repeat([]byte("x"), 1024)})
 	attacker := vegeta.NewAttacker(vegeta.Workers(64), vegeta.MaxWorkers(64), vegeta.Proxy(nil))
 
-	requests, began, before := 0, time.Now(), ownCPU()
+	requests, began, before := 0, time.Now(), harness.OwnUsage().CPU
 	for result := range attacker.Attack(targeter, vegeta.Rate{}, length, "") {
 		if result.Code != http.StatusOK {
 			return cost{}, fmt.Errorf("the floor: %s", result.Error)
 		}
 		requests++
 	}
-	return cost{float64(requests) / time.Since(began).Seconds(), (ownCPU() - before) / time.Duration(requests)}, nil
-}
-
-func ownCPU() time.Duration {
-	var used syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &used)
-	return time.Duration(used.Utime.Nano() + used.Stime.Nano())
+	return cost{float64(requests) / time.Since(began).Seconds(), (harness.OwnUsage().CPU - before) / time.Duration(requests)}, nil
 }

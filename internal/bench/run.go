@@ -6,12 +6,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/hookforge/hookforge/internal/check"
+	"github.com/hookforge/hookforge/internal/harness"
 	"github.com/hookforge/hookforge/internal/report"
 	"github.com/hookforge/hookforge/internal/report/format"
 )
@@ -55,12 +55,8 @@ func (b *bench) run(scenario string, args ...string) (measured, error) {
 	if m := summary.Metrics; err != nil || summary.Verdict == check.Fail || m.Delivered == 0 || m.Accepted != m.Planned || m.Pending > 0 {
 		return measured{}, fmt.Errorf("%w\n%s", runErr, output)
 	}
-	state := command.ProcessState
-	m := measured{summary, state.UserTime() + state.SystemTime(), state.SysUsage().(*syscall.Rusage).Maxrss, time.Since(began)}
-	if runtime.GOOS != "darwin" {
-		m.memory *= 1024
-	}
-	return m, nil
+	used := harness.UsageOf(command.ProcessState.SysUsage().(*syscall.Rusage))
+	return measured{summary, used.CPU, used.PeakMemory, time.Since(began)}, nil
 }
 
 // runOutside plays a scenario on the trivial sender, which the harness does not start and so is not charged for.

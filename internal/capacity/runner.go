@@ -39,7 +39,7 @@ type runner struct {
 }
 
 func (r *runner) try(ctx context.Context, t trial) (Step, error) {
-	if r.interrupted(ctx) {
+	if harness.Interrupted(ctx, r.Stop) {
 		return Step{}, interrupted
 	}
 	drain := time.Duration(r.scenario.Drain)
@@ -80,15 +80,8 @@ func (r *runner) try(ctx context.Context, t trial) (Step, error) {
 }
 
 func (r *runner) perform(ctx context.Context, t trial, s *scenario.Scenario, dir string) (harness.Outcome, *stepWatch, error) {
-	loading, stop := context.WithCancel(ctx)
+	loading, stop := harness.UntilStopped(ctx, r.Stop)
 	defer stop()
-	go func() {
-		select {
-		case <-r.Stop:
-			stop()
-		case <-loading.Done():
-		}
-	}()
 
 	w := &stepWatch{lookout: newLookout(t, s, r.plan.Promises), length: t.length(), stop: stop}
 	name := fmt.Sprintf("step %d at %s", r.count, format.Rate(t.rate))
@@ -102,15 +95,6 @@ func (r *runner) perform(ctx context.Context, t trial, s *scenario.Scenario, dir
 		},
 	})
 	return outcome, w, err
-}
-
-func (o Options) interrupted(ctx context.Context) bool {
-	select {
-	case <-o.Stop:
-		return true
-	default:
-		return ctx.Err() != nil
-	}
 }
 
 func isHalt(err error) bool {

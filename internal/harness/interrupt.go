@@ -42,3 +42,26 @@ func Interrupts(messages io.Writer) (abort context.Context, stop <-chan struct{}
 		cancel()
 	}
 }
+
+// Interrupted reports whether either stage has been reached.
+func Interrupted(ctx context.Context, stop <-chan struct{}) bool {
+	select {
+	case <-stop:
+		return true
+	default:
+		return ctx.Err() != nil
+	}
+}
+
+// UntilStopped returns a context that ends at either stage.
+func UntilStopped(ctx context.Context, stop <-chan struct{}) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	go func() {
+		select {
+		case <-stop:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, cancel
+}

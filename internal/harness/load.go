@@ -16,7 +16,7 @@ const progressEvery = 200 * time.Millisecond
 
 // load publishes the events and performs the chaos. It says why it stopped early, if it chose to.
 func (r *run) load(ctx context.Context) (stoppedBy string) {
-	loading, stop := r.untilStopped(ctx)
+	loading, stop := UntilStopped(ctx, r.Stop)
 	defer stop()
 
 	space := disk{dir: r.Dir}

@@ -148,19 +148,10 @@ func (r *run) complete(ctx context.Context, end history.End, stoppedBy string) h
 		}
 	}
 	end.At, end.Reason = r.clock.Now(), stoppedBy
-	if r.interrupted(ctx) {
+	if Interrupted(ctx, r.Stop) {
 		end.Ending = history.Interrupted
 	}
 	return end
-}
-
-func (o Options) interrupted(ctx context.Context) bool {
-	select {
-	case <-o.Stop:
-		return true
-	default:
-		return ctx.Err() != nil
-	}
 }
 
 // note tells the reader of the run something; doubt also makes the run inconclusive.

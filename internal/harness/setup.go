@@ -32,7 +32,7 @@ func (r *run) skipReason() string {
 
 func (r *run) setUp(ctx context.Context) error {
 	r.progress("setting up")
-	ctx, cancel := r.untilStopped(ctx)
+	ctx, cancel := UntilStopped(ctx, r.Stop)
 	defer cancel()
 	for _, step := range []func(context.Context) error{r.prepare, r.createQueues, r.startReceiver, r.startSender, r.checkDead, r.register, r.sendCanary} {
 		if err := step(ctx); err != nil {
@@ -43,7 +43,7 @@ func (r *run) setUp(ctx context.Context) error {
 }
 
 func (r *run) endOfFailedSetUp(ctx context.Context, err error) history.End {
-	if r.interrupted(ctx) {
+	if Interrupted(ctx, r.Stop) {
 		return history.End{Ending: history.Interrupted}
 	}
 	return history.End{Ending: history.SetupFailed, Reason: r.redact(err.Error())}
@@ -144,17 +144,4 @@ func (r *run) cleanUp() {
 	if err := errors.Join(errs...); err != nil {
 		r.note("cleaning up failed: " + err.Error())
 	}
-}
-
-// untilStopped returns a context that also ends on Stop.
-func (r *run) untilStopped(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(ctx)
-	go func() {
-		select {
-		case <-r.Stop:
-			cancel()
-		case <-ctx.Done():
-		}
-	}()
-	return ctx, cancel
 }

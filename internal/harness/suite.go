@@ -34,7 +34,7 @@ func (s Suite) Run(ctx context.Context) ([]report.Summary, error) {
 	runs.SetLimit(s.Parallel)
 	for i, options := range s.Runs {
 		runs.Go(func() error {
-			if i == 0 || !options.interrupted(ctx) && setUps.allowAnother() {
+			if i == 0 || !Interrupted(ctx, options.Stop) && setUps.allowAnother() {
 				summaries[i], errs[i] = s.runOne(ctx, options, &setUps)
 			}
 			return nil
