@@ -34,10 +34,13 @@ type Config struct {
 	EndpointConcurrency int
 	RateLimit           float64 // events accepted a second; zero for no limit
 	AllowNetwork        []netip.Prefix
+	Dev                 bool // allows endpoints on loopback
 
 	Log       io.Writer      // takes JSON lines, from many goroutines
 	NewKey    func(string)   // is given an API key that the service has made, once
 	Listening func(net.Addr) // or nil
+
+	wall func() time.Time // stands in for the machine's clock in tests
 }
 
 // DefaultConfig is `hookforge serve` with no flags, and no output.
@@ -60,6 +63,7 @@ func (c *Config) validate() error {
 	require(c.Listen != "", "listen", "must be an address such as 127.0.0.1:8080")
 	require(c.APIKey != "" || c.NewKey != nil, "api-key", "is required when there is nowhere to show a new one")
 	require(!strings.ContainsFunc(c.APIKey, func(r rune) bool { return r <= ' ' || r > '~' }), "api-key", "must be ASCII, without spaces or line breaks")
+	require(c.APIKey == "" || len(c.APIKey) >= minKeyLength, "api-key", fmt.Sprintf("must have %d characters at least: openssl rand -hex 32 makes one", minKeyLength))
 	require(c.Store != "", "store", "must be memory, a SQLite path or a postgres:// URL")
 	require(c.DLQ == "" || c.Queue != Memory, "dlq", "needs an SQS --queue")
 	require(!strings.HasSuffix(c.Queue, ".fifo"), "queue", "must be a standard queue, not a FIFO one")

@@ -106,7 +106,7 @@ func TestFiftyKills(t *testing.T) {
 func TestPlainServeDeliversAfterAKill(t *testing.T) {
 	t.Parallel()
 	c := DefaultConfig()
-	c.Listen, c.Store = "127.0.0.1:0", filepath.Join(t.TempDir(), c.Store)
+	c.Listen, c.Store, c.Dev = "127.0.0.1:0", filepath.Join(t.TempDir(), c.Store), true
 	gate := make(chan struct{})
 	p, r := spawn(t, c, 1)[0], newReceiver(t, held(gate))
 	first := p.client()

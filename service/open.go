@@ -1,10 +1,8 @@
 package service
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/http"
@@ -14,7 +12,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 
-	"github.com/hookforge/hookforge/service/internal/api"
 	"github.com/hookforge/hookforge/service/internal/delivery"
 	"github.com/hookforge/hookforge/service/internal/store"
 	"github.com/hookforge/hookforge/service/policy"
@@ -42,29 +39,9 @@ func (s *service) openStore(ctx context.Context) error {
 		s.log.Warn().Msg("the store is in memory: accepted events are lost when this process ends")
 	}
 	return s.await(ctx, "the database", func(err error) bool { return errors.Is(err, store.ErrUnreachable) }, func() (err error) {
-		s.store, err = store.Open(ctx, s.Store, s.Lease)
+		s.store, err = store.Open(ctx, store.Options{Location: s.Store, Lease: s.Lease, Wall: s.wall})
 		return err
 	})
-}
-
-// keyHash is that of the given API key, or else of the one made on the first start.
-// Giving a key revokes that one for good, so that a start without the flag cannot bring it back.
-func (s *service) keyHash() ([]byte, error) {
-	if s.APIKey != "" {
-		return api.HashKey([]byte(s.APIKey)), s.store.RevokeKey()
-	}
-	key := "hf_" + rand.Text()
-	hash := api.HashKey([]byte(key))
-	inForce, err := s.store.AdoptKey(hash)
-	if err != nil {
-		return nil, err
-	}
-	if bytes.Equal(inForce, hash) {
-		s.NewKey(key)
-	} else {
-		s.log.Info().Msg("the API key is the one printed at the first start; --api-key sets another")
-	}
-	return inForce, nil
 }
 
 // openQueues fills in the queues, and the retry policy that goes with them.

@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	testKey  = "test-key"
+	testKey  = "a-key-for-the-tests"
 	patience = 90 * time.Second // for what takes a second or two on a quiet machine
 )
 
@@ -30,6 +30,7 @@ var httpClient = &http.Client{Timeout: patience, Transport: &http.Transport{MaxI
 func testConfig(t testing.TB) Config {
 	c := DefaultConfig()
 	c.Listen, c.APIKey, c.Store = "127.0.0.1:0", testKey, filepath.Join(t.TempDir(), "test.db")
+	c.Dev = true
 	c.MaxAttempts, c.Backoff, c.Lease, c.Timeout = 3, []time.Duration{time.Second}, 3*time.Second, patience
 	return c
 }

@@ -25,11 +25,14 @@ import (
 // service is one replica.
 type service struct {
 	Config
-	log      zerolog.Logger
-	store    *store.Store
-	guard    *delivery.Guard
-	registry *prometheus.Registry
-	pipeline atomic.Pointer[delivery.Pipeline] // nil until the queue has been reached
+	log        zerolog.Logger
+	store      *store.Store
+	guard      *delivery.Guard
+	shares     shares
+	keyHash    []byte
+	keyRevoked atomic.Bool
+	registry   *prometheus.Registry
+	pipeline   atomic.Pointer[delivery.Pipeline] // nil until the queue has been reached
 }
 
 // Run serves until ctx ends, and then shuts down in good order.
@@ -37,6 +40,9 @@ type service struct {
 func Run(ctx context.Context, config Config) error {
 	if err := config.validate(); err != nil {
 		return err
+	}
+	if config.wall == nil {
+		config.wall = time.Now
 	}
 	s := &service{Config: config, log: newLogger(config), registry: prometheus.NewRegistry()}
 	s.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
@@ -48,6 +54,9 @@ func Run(ctx context.Context, config Config) error {
 }
 
 func (s *service) run(ctx context.Context) error {
+	if err := s.fit(); err != nil {
+		return err
+	}
 	if err := s.openStore(ctx); err != nil {
 		return fmt.Errorf("--store: %w", err)
 	}
@@ -57,31 +66,42 @@ func (s *service) run(ctx context.Context) error {
 		return fmt.Errorf("--listen: %w", err)
 	}
 	defer listener.Close()
-	keyHash, err := s.keyHash()
-	if err != nil {
+	if err := s.adoptKey(); err != nil {
 		return fmt.Errorf("--store: %w", err)
 	}
 	allowed := s.AllowNetwork
-	if listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
+	if s.Dev {
 		allowed = slices.Concat(allowed, delivery.Loopback)
 	}
 	s.guard = delivery.NewGuard(allowed)
-	server := api.NewServer(api.Setup{
-		Store: s.store, Guard: s.guard, KeyHash: keyHash, RateLimit: s.RateLimit,
+	setup := api.Setup{
+		Store: s.store, Guard: s.guard, KeyHash: s.key, Connections: s.shares.apiConnections, RateLimit: s.RateLimit,
 		Queue: s.queueState, Registry: s.registry, Log: s.log,
-	})
+	}
 
 	// Delivery outlasts intake, so that the last events accepted are still relayed.
 	parts, ctx := errgroup.WithContext(ctx)
 	delivering, stopDelivering := context.WithCancel(context.WithoutCancel(ctx))
+	cutOff, release := s.limitStop(ctx)
+	defer release()
 	parts.Go(func() error {
 		defer stopDelivering()
-		return s.serve(ctx, server, listener)
+		return s.serve(ctx, api.NewServer(setup), setup.Listener(listener))
 	})
-	parts.Go(func() error { return s.deliver(delivering) })
-	parts.Go(func() error { return s.prune(ctx) })
+	parts.Go(func() error { return s.deliver(delivering, cutOff) })
+	parts.Go(func() error { s.prune(ctx); return nil })
+	parts.Go(func() error { s.watchKey(ctx); return nil })
 	defer s.log.Info().Msg("stopped")
 	return parts.Wait()
+}
+
+// limitStop ends cutOff, and the store's writes, once a stop has had its time: a lease for
+// the API's last calls, the timeout for the last attempts, and a lease to store and acknowledge them.
+func (s *service) limitStop(stopping context.Context) (cutOff context.Context, release func()) {
+	cutOff, release = context.WithCancel(context.WithoutCancel(stopping))
+	context.AfterFunc(cutOff, s.store.CutOff)
+	context.AfterFunc(stopping, func() { time.AfterFunc(s.Timeout+2*s.Lease, release) })
+	return cutOff, release
 }
 
 func (s *service) serve(ctx context.Context, server *fasthttp.Server, listener net.Listener) error {
@@ -106,17 +126,17 @@ func (s *service) serve(ctx context.Context, server *fasthttp.Server, listener n
 	return <-served
 }
 
-func (s *service) deliver(ctx context.Context) error {
+func (s *service) deliver(ctx, cutOff context.Context) error {
 	setup := delivery.Setup{
-		Store: s.store, Timeout: s.Timeout, Concurrency: s.Concurrency, EndpointConcurrency: s.EndpointConcurrency,
-		Guard: s.guard, Metrics: delivery.NewMetrics(s.registry), Log: s.log,
+		Store: s.store, Timeout: s.Timeout, Concurrency: s.shares.attempts, EndpointConcurrency: s.EndpointConcurrency,
+		QueueCalls: s.shares.queueCalls, Guard: s.guard, Metrics: delivery.NewMetrics(s.registry), Log: s.log,
 	}
 	if err := s.openQueues(ctx, &setup); err != nil {
 		return err
 	}
 	pipeline := delivery.New(setup)
 	s.pipeline.Store(pipeline)
-	pipeline.Run(ctx)
+	pipeline.Run(ctx, cutOff)
 	return nil
 }
 
@@ -133,21 +153,21 @@ func (s *service) queueState() api.QueueState {
 
 // prune deletes finished events after the retention. Most passes go on from
 // where the last one ended; every tenth also revisits what had to be kept.
-func (s *service) prune(ctx context.Context) error {
+func (s *service) prune(ctx context.Context) {
 	tick := time.NewTicker(min(s.Retention/10, time.Minute))
 	defer tick.Stop()
 	var reached store.EventID
 	for pass := 0; ; pass++ {
 		select {
 		case <-ctx.Done():
-			return nil
+			return
 		case <-tick.C:
 		}
 		if pass%10 == 0 {
 			reached = 0
 		}
 		for more := true; more && ctx.Err() == nil; {
-			next, err := s.store.Prune(reached, time.Now().Add(-s.Retention))
+			next, err := s.store.Prune(reached, s.store.Now().Add(-s.Retention))
 			if err != nil {
 				s.log.Error().Err(err).Str("dependency", "store").Msg("could not prune finished events")
 			}

@@ -19,7 +19,7 @@ func init() { register("serve", "Run the reference webhook sender.", &serveComma
 
 type serveCommand struct {
 	Listen address `env:"HOOKFORGE_LISTEN" default:"127.0.0.1:8080" help:"The API's address. A bare port is on loopback."`
-	APIKey string  `env:"HOOKFORGE_API_KEY" placeholder:"KEY" help:"The key that callers send. Without it, one is made and printed at the first start."`
+	APIKey string  `env:"HOOKFORGE_API_KEY" placeholder:"KEY" help:"The key that callers send, of 16 characters or more. Without it, one is made and printed at the first start."`
 	Store  string  `env:"HOOKFORGE_STORE" default:"hookforge.db" help:"A SQLite path, a postgres:// URL, or memory."`
 	Queue  string  `env:"HOOKFORGE_QUEUE" default:"memory" help:"An SQS queue's URL, or memory."`
 	DLQ    string  `env:"HOOKFORGE_DLQ" placeholder:"URL" help:"Where dead letters are read from. By default, the queue's redrive target."`
@@ -34,6 +34,7 @@ type serveCommand struct {
 	EndpointConcurrency int        `env:"HOOKFORGE_ENDPOINT_CONCURRENCY" default:"256" help:"The same, for one endpoint."`
 	RateLimit           intakeRate `env:"HOOKFORGE_RATE_LIMIT" placeholder:"RATE" help:"Events that this replica accepts, as in 500/s. By default there is no limit."`
 	AllowNetwork        []network  `env:"HOOKFORGE_ALLOW_NETWORK" placeholder:"CIDR" help:"Private ranges that endpoints may be in, as in 10.0.0.0/8."`
+	Dev                 bool       `env:"HOOKFORGE_DEV" help:"Allow endpoints on loopback, for trying it out on one machine."`
 }
 
 // intakeRate also takes a bare number a second, as an endpoint's rateLimit is written.
@@ -63,7 +64,7 @@ func (n *network) UnmarshalText(text []byte) (err error) {
 
 func (c *serveCommand) Help() string {
 	return `Examples:
-  hookforge serve
+  hookforge serve --dev
   hookforge serve --listen 0.0.0.0:8080 --store postgres://hooks@db/hooks --queue https://sqs.eu-west-1.amazonaws.com/123456789012/jobs`
 }
 
@@ -80,7 +81,7 @@ func (c *serveCommand) config() service.Config {
 		Listen: string(c.Listen), APIKey: c.APIKey, Store: c.Store, Queue: c.Queue, DLQ: c.DLQ,
 		Timeout: time.Duration(c.Timeout), MaxAttempts: c.MaxAttempts, Lease: time.Duration(c.Lease), Retention: time.Duration(c.Retention),
 		Concurrency: c.Concurrency, EndpointConcurrency: c.EndpointConcurrency,
-		RateLimit: float64(c.RateLimit.Rate),
+		RateLimit: float64(c.RateLimit.Rate), Dev: c.Dev,
 	}
 	for _, wait := range c.Backoff {
 		config.Backoff = append(config.Backoff, time.Duration(wait))

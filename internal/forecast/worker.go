@@ -115,7 +115,7 @@ func (w *world) endAttempt(j *job) {
 // settle deletes a job's message, or leaves it to the queue.
 func (w *world) settle(j *job, step policy.Step) {
 	if step.Action != policy.Delete {
-		wait := policy.WholeSeconds(step.Until.Sub(clock(w.now))) + w.transit()
+		wait := max(step.Until.Sub(clock(w.now)), 0) + w.transit()
 		if w.jobs.ChangeVisibility(w.now, j.handle, wait) == nil {
 			w.meters.hides.add(w.now, j.endpoint.weight)
 			w.hidden.push(w.now+wait, j.endpoint.weight)

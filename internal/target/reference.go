@@ -22,6 +22,7 @@ func reference(s Settings) (flags []string, promises history.Promises, maxReceiv
 		"--max-attempts=" + strconv.Itoa(s.MaxAttempts),
 		"--backoff=" + strings.Join(waits, ","),
 		"--lease=" + lease.String(),
+		"--allow-network=" + strings.Join(append([]string{"127.0.0.0/8", "::1/128"}, s.AllowNetwork...), ","), // the receiver is on loopback
 	}
 	optional := func(given bool, flag string) {
 		if given {
@@ -32,7 +33,6 @@ func reference(s Settings) (flags []string, promises history.Promises, maxReceiv
 	optional(s.EndpointConcurrency > 0, "--endpoint-concurrency="+strconv.Itoa(s.EndpointConcurrency))
 	optional(s.RateLimit > 0, "--rate-limit="+s.RateLimit.String())
 	optional(s.Retention > 0, "--retention="+time.Duration(s.Retention).String())
-	optional(len(s.AllowNetwork) > 0, "--allow-network="+strings.Join(s.AllowNetwork, ","))
 
 	// The statuses are spelled out, not asked of the policy: a promise must not share a bug with the code that it binds.
 	return flags, history.Promises{

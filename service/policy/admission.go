@@ -8,6 +8,10 @@ const (
 	MaxQueuedPerEndpoint = 1_000
 )
 
+// WideFanOut is the most deliveries of one event that go straight to the queue.
+// More go through the outbox, which feeds them in no faster than they are sent.
+const WideFanOut = 100
+
 // The outbox is looked at every RefillEvery, and sooner for an endpoint that
 // works off its jobs. After FailingAfter failures in a row, an endpoint gets
 // only FailingRefill jobs each time, so its backlog cannot take all the CPU.
@@ -89,6 +93,9 @@ func (s Slots) Free(timedOut bool) bool {
 	return s.Running < s.Concurrency && (!timedOut || s.RunningTimedOut < max(s.Concurrency/2, 1))
 }
 
+// Spare is how many slots are free, beyond the tenth that is kept for new events.
+func (s Slots) Spare() int { return s.Concurrency - s.Running - s.Concurrency/10 }
+
 // Allow reports whether the endpoint may start an attempt. One that has gone
 // quiet may be hanging, long before a timeout proves it, so it holds no more
 // slots than it leaves free. A slow one leaves a tenth, since its slots are long in coming back.
@@ -100,5 +107,5 @@ func (s Slots) Allow(lane Lane, now time.Time) bool {
 	if lane.Running < free {
 		return true
 	}
-	return now.Sub(lane.Answered) < AnsweringWithin && (!lane.Slow || free > s.Concurrency/10)
+	return now.Sub(lane.Answered) < AnsweringWithin && (!lane.Slow || s.Spare() > 0)
 }

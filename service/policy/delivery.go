@@ -24,10 +24,11 @@ const (
 	Undeliverable        // its job kept reaching the DLQ without an attempt
 	Disabled             // its endpoint is switched off
 	Deleted              // its endpoint is gone
+	Unsubscribed         // its endpoint no longer takes its event's type
 )
 
 func (r Reason) String() string {
-	return [...]string{"", "rejected", "exhausted", "undeliverable", "disabled", "deleted"}[r]
+	return [...]string{"", "rejected", "exhausted", "undeliverable", "disabled", "deleted", "unsubscribed"}[r]
 }
 
 // Place is where a delivery waits. The numbers are stored.

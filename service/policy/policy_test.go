@@ -43,14 +43,14 @@ func TestWaitOnlyLengthens(t *testing.T) {
 		n := rapid.IntRange(1, 8).Draw(t, "n")
 		scheduled := backoff[min(n, len(backoff))-1]
 		got := Wait(backoff, n, retryAfter, rapid.Float64Range(0, 1).Draw(t, "jitter"))
-		if got < max(scheduled, retryAfter) || got > max(scheduled+scheduled/10, retryAfter)+2*time.Second || got%time.Second != 0 {
+		if got < max(scheduled, retryAfter) || got > max(scheduled, retryAfter)*11/10+time.Second/2 {
 			t.Fatalf("waits %v", got)
 		}
 	})
 }
 
 func TestTimings(t *testing.T) {
-	if got := LongestSilence(2*time.Second, 3*time.Second, []time.Duration{time.Second}); got != 12*time.Second {
+	if got := LongestSilence(2*time.Second, 3*time.Second, []time.Duration{time.Second}); got != 12600*time.Millisecond {
 		t.Errorf("the longest silence is %v", got)
 	}
 	var span time.Duration

@@ -53,7 +53,7 @@ type Result struct {
 }
 
 // Screen decides on a received job without claiming its delivery.
-// Closed is why the endpoint takes no deliveries, or NoReason.
+// Closed is why the endpoint does not take it, or NoReason.
 func (r Retry) Screen(d *Delivery, job Job, closed Reason, now time.Time) Step {
 	switch {
 	case !d.Current(job.Generation):

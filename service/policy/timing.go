@@ -1,6 +1,9 @@
 package policy
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 const (
 	DefaultTimeout     = 10 * time.Second
@@ -16,15 +19,18 @@ func DefaultBackoff() []time.Duration {
 	}
 }
 
-// Wait is the pause after a delivery's nth failed attempt, in whole seconds.
-// The schedule's last entry repeats. Jitter, from 0 up to 1, adds at most a tenth.
+// Wait is the pause after a delivery's nth failed attempt. The schedule's last entry repeats.
+//
+// Jitter, from 0 up to 1, adds at most a tenth and half a second: a tenth alone would
+// bring deliveries that failed together back together, after a short wait. The tenth is
+// of no more than the schedule's longest wait, so that LongestSilence covers it.
 func Wait(backoff []time.Duration, n int, retryAfter time.Duration, jitter float64) time.Duration {
-	var scheduled time.Duration
+	var scheduled, longest time.Duration
 	if len(backoff) > 0 {
-		scheduled = WholeSeconds(backoff[min(max(n, 1), len(backoff))-1])
+		scheduled, longest = backoff[min(max(n, 1), len(backoff))-1], slices.Max(backoff)
 	}
-	scheduled += time.Duration(float64(scheduled) * jitter / 10).Truncate(time.Second)
-	return max(scheduled, WholeSeconds(retryAfter))
+	wait := max(scheduled, retryAfter)
+	return wait + time.Duration(jitter*float64(min(wait, longest)/10+time.Second/2))
 }
 
 // WholeSeconds rounds up to the queue's resolution.
@@ -36,6 +42,11 @@ func WholeSeconds(d time.Duration) time.Duration {
 // looking at the outbox. It is also the longest pause after a failed call.
 func Pulse(lease time.Duration) time.Duration { return min(lease/3, 20*time.Second) }
 
+// PollWait is how long a receive waits for a message, and so how long it can hold up a stop.
+func PollWait(lease time.Duration) time.Duration {
+	return min(WholeSeconds(Pulse(lease)), 5*time.Second)
+}
+
 // Grace is how long a job may be late before it counts as lost: a worker that
 // died may hide it for one lease, and the queue rounds to seconds.
 func Grace(lease time.Duration) time.Duration { return WholeSeconds(lease) + time.Second }
@@ -46,7 +57,7 @@ func Grace(lease time.Duration) time.Duration { return WholeSeconds(lease) + tim
 //
 // The worst case is a job that the queue loses. It falls due after a timeout
 // and the longest wait, or when a dead worker's lease ends. Then the grace
-// passes, a poll shows that the queue is drained, and the next sweep finds it.
+// passes, a poll begins and ends, and the next sweep finds it.
 func LongestSilence(timeout, lease time.Duration, backoff []time.Duration) time.Duration {
 	const busyMachine = 3 * time.Second
 	var longest time.Duration

@@ -13,9 +13,10 @@ import (
 
 // EndpointOptions are the fields that are optional both in creating and in changing.
 type EndpointOptions struct {
-	EventTypes *[]string     `json:"eventTypes,omitempty" maxItems:"1000" doc:"The types that it takes. None means all."`
-	RateLimit  *float64      `json:"rateLimit,omitempty" minimum:"0" maximum:"1000000" doc:"Attempts a second, from each replica. Zero means no limit."`
-	Signature  *store.Scheme `json:"signature,omitempty" enum:"hookforge,standard-webhooks"`
+	EventTypes    *[]string     `json:"eventTypes,omitempty" maxItems:"1000" doc:"The types that it takes. An empty list means none."`
+	AllEventTypes *bool         `json:"allEventTypes,omitempty" doc:"It takes every type, as a new endpoint does unless eventTypes is given."`
+	RateLimit     *float64      `json:"rateLimit,omitempty" minimum:"0" maximum:"1000000" doc:"Attempts a second, from each replica. Zero means no limit."`
+	Signature     *store.Scheme `json:"signature,omitempty" enum:"hookforge,standard-webhooks"`
 }
 
 type newEndpoint struct {
@@ -34,14 +35,15 @@ type rotation struct {
 }
 
 type endpoint struct {
-	ID         string       `json:"id"`
-	URL        string       `json:"url"`
-	Secret     string       `json:"secret,omitempty" doc:"Only in the answer that creates or rotates it."`
-	EventTypes []string     `json:"eventTypes" nullable:"false"`
-	RateLimit  float64      `json:"rateLimit"`
-	Signature  store.Scheme `json:"signature"`
-	Disabled   bool         `json:"disabled"`
-	CreatedAt  time.Time    `json:"createdAt"`
+	ID            string       `json:"id"`
+	URL           string       `json:"url"`
+	Secret        string       `json:"secret,omitempty" doc:"Only in the answer that creates or rotates it."`
+	EventTypes    []string     `json:"eventTypes" nullable:"false"`
+	AllEventTypes bool         `json:"allEventTypes"`
+	RateLimit     float64      `json:"rateLimit"`
+	Signature     store.Scheme `json:"signature"`
+	Disabled      bool         `json:"disabled"`
+	CreatedAt     time.Time    `json:"createdAt"`
 }
 
 // PathID is the ID in a call's path.
@@ -64,8 +66,8 @@ var errBadCursor = invalid("cursor is not one that this listing gave")
 
 func showEndpoint(e *store.Endpoint) endpoint {
 	return endpoint{
-		ID: e.ID.String(), URL: e.URL, EventTypes: append([]string{}, e.EventTypes...), RateLimit: e.RateLimit,
-		Signature: e.Signature, Disabled: e.Closed != policy.NoReason, CreatedAt: e.ID.Created().UTC(),
+		ID: e.ID.String(), URL: e.URL, EventTypes: append([]string{}, e.EventTypes...), AllEventTypes: e.AllTypes,
+		RateLimit: e.RateLimit, Signature: e.Signature, Disabled: e.Closed != policy.NoReason, CreatedAt: e.ID.Created().UTC(),
 	}
 }
 
@@ -101,7 +103,11 @@ func (s *server) check(ctx context.Context, c endpointChange) error {
 			return invalid("url: " + err.Error())
 		}
 	}
-	for i, eventType := range *cmp.Or(c.EventTypes, new([]string)) {
+	types := *cmp.Or(c.EventTypes, new([]string))
+	if len(types) > 0 && c.AllEventTypes != nil && *c.AllEventTypes {
+		return invalid("allEventTypes cannot be true beside a list of eventTypes")
+	}
+	for i, eventType := range types {
 		if err := checkType(fmt.Sprintf("eventTypes[%d]", i), eventType); err != nil {
 			return err
 		}
@@ -111,7 +117,12 @@ func (s *server) check(ctx context.Context, c endpointChange) error {
 
 func (c endpointChange) apply(e *store.Endpoint) {
 	e.URL = *cmp.Or(c.URL, &e.URL)
-	e.EventTypes = *cmp.Or(c.EventTypes, &e.EventTypes)
+	if c.EventTypes != nil {
+		e.EventTypes, e.AllTypes = *c.EventTypes, false
+	}
+	if e.AllTypes = *cmp.Or(c.AllEventTypes, &e.AllTypes); e.AllTypes {
+		e.EventTypes = nil
+	}
 	e.RateLimit = *cmp.Or(c.RateLimit, &e.RateLimit)
 	e.Signature = *cmp.Or(c.Signature, &e.Signature)
 	if c.Disabled != nil {
@@ -126,7 +137,7 @@ func (s *server) createEndpoint(ctx context.Context, in *struct{ Body newEndpoin
 	if err := s.check(ctx, change); err != nil {
 		return nil, err
 	}
-	e := store.Endpoint{Signature: store.HookForge}
+	e := store.Endpoint{AllTypes: true, Signature: store.HookForge}
 	change.apply(&e)
 	created, err := s.Store.CreateEndpoint(e)
 	if err != nil {

@@ -30,7 +30,7 @@ type DeliveryState struct {
 	EventID       string     `json:"eventId"`
 	EndpointID    string     `json:"endpointId"`
 	Status        string     `json:"status" enum:"PENDING,RETRYING,DELIVERED,DEAD"`
-	Reason        string     `json:"reason,omitempty" enum:"rejected,exhausted,undeliverable,disabled,deleted"`
+	Reason        string     `json:"reason,omitempty" enum:"rejected,exhausted,undeliverable,disabled,deleted,unsubscribed"`
 	AttemptCount  int        `json:"attemptCount" doc:"Since it was published or last replayed."`
 	NextAttemptAt *time.Time `json:"nextAttemptAt,omitempty" doc:"The earliest, while it is owed."`
 }
@@ -61,13 +61,13 @@ func eventStatus(deliveries []store.Delivery) string {
 	return unrouted
 }
 
-func showDelivery(d store.Delivery) DeliveryState {
+func (s *server) showDelivery(d store.Delivery) DeliveryState {
 	shown := DeliveryState{
 		EventID: d.Event.String(), EndpointID: d.Endpoint.String(),
 		Status: d.Status.String(), Reason: d.Reason.String(), AttemptCount: d.Attempts,
 	}
 	if !d.Final() {
-		shown.NextAttemptAt = new(d.Due.UTC())
+		shown.NextAttemptAt = new(s.Store.Wall(d.Due).UTC())
 	}
 	return shown
 }
@@ -83,7 +83,7 @@ func (s *server) readEvent(ctx context.Context, in *PathID) (*answer[event], err
 		for _, a := range found.Attempts[d.Endpoint] {
 			attempts = append(attempts, attempt{a.Started.UTC(), float64(a.Duration.Microseconds()) / 1000, a.Status, a.Error, string(a.Response)})
 		}
-		shown.Deliveries = append(shown.Deliveries, eventDelivery{showDelivery(d), attempts})
+		shown.Deliveries = append(shown.Deliveries, eventDelivery{s.showDelivery(d), attempts})
 	}
 	return &answer[event]{shown}, nil
 }
@@ -135,7 +135,7 @@ func (s *server) listDeliveries(ctx context.Context, in *deliveryQuery) (*answer
 	found, next, err := s.Store.Deliveries(ctx, filter)
 	listed := page[DeliveryState]{Items: []DeliveryState{}}
 	for _, d := range found {
-		listed.Items = append(listed.Items, showDelivery(d))
+		listed.Items = append(listed.Items, s.showDelivery(d))
 	}
 	if next != (store.Key{}) {
 		listed.NextCursor = next.Event.String() + "." + next.Endpoint.String()

@@ -36,6 +36,9 @@ func (s *server) live(context.Context, *struct{}) (*answer[healthReport], error)
 // is down, since the outbox keeps them; but one that has never reached the queue may be misconfigured.
 func (s *server) ready(context.Context, *struct{}) (*answer[healthReport], error) {
 	report := healthReport{Status: "ok", Queue: s.Queue()}
+	if s.KeyHash() == nil {
+		return nil, problem(http.StatusServiceUnavailable, "this replica's API key has been revoked")
+	}
 	switch report.Queue {
 	case QueueNotReached:
 		return nil, problem(http.StatusServiceUnavailable, "the queue has not been reached yet")

@@ -39,6 +39,9 @@ type acceptedEvent struct {
 
 // publish answers 202 only once the event is committed.
 func (s *server) publish(c *fasthttp.RequestCtx, body []byte) error {
+	if r := checkQuery(string(c.URI().QueryString()), nil); r != nil {
+		return r
+	}
 	p, err := parseEvent(body)
 	if err != nil {
 		return err

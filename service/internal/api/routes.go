@@ -62,6 +62,15 @@ func add[In, Out any](s *server, api huma.API, call string, status int, summary 
 		OperationID: strings.NewReplacer(" an ", "-", " a ", "-", " ", "-").Replace(strings.ToLower(summary)),
 		Method:      method, Path: path, DefaultStatus: status, Summary: summary,
 	}
+	if strings.HasPrefix(path, "/v1/") { // a prober may add what it likes to a health check
+		operation.Middlewares = huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
+			if r := checkExtras(ctx); r != nil {
+				_ = huma.WriteErr(api, ctx, r.Status, r.Detail) // into memory
+				return
+			}
+			next(ctx)
+		}}
+	}
 	huma.Register(api, operation, func(ctx context.Context, in *In) (*Out, error) {
 		out, err := handle(ctx, in)
 		if err != nil {

@@ -32,17 +32,19 @@ const (
 
 // Setup is what the API needs.
 type Setup struct {
-	Store     *store.Store
-	Guard     *delivery.Guard
-	KeyHash   []byte  // of the API key; see HashKey
-	RateLimit float64 // events a second; zero for none
-	Queue     func() QueueState
-	Registry  *prometheus.Registry
-	Log       zerolog.Logger
+	Store       *store.Store
+	Guard       *delivery.Guard
+	KeyHash     func() []byte // of the API key, or nil once it is revoked; see HashKey
+	Connections int           // open at once
+	RateLimit   float64       // events a second; zero for none
+	Queue       func() QueueState
+	Registry    *prometheus.Registry
+	Log         zerolog.Logger
 }
 
 type server struct {
 	Setup
+	http     *fasthttp.Server
 	routes   fasthttp.RequestHandler
 	intake   *rate.Limiter // nil without a limit
 	bytes    *semaphore.Weighted
@@ -78,7 +80,7 @@ func NewServer(setup Setup) *fasthttp.Server {
 	s.problems.WithLabelValues("429") // so that alerts see the first of these
 	s.problems.WithLabelValues("503")
 	s.routes = s.newRoutes()
-	return &fasthttp.Server{
+	s.http = &fasthttp.Server{
 		Handler:                      s.serve,
 		ErrorHandler:                 s.unreadable,
 		Logger:                       &s.Log,
@@ -95,6 +97,7 @@ func NewServer(setup Setup) *fasthttp.Server {
 		NoDefaultServerHeader:        true,
 		NoDefaultContentType:         true,
 	}
+	return s.http
 }
 
 func (s *server) serve(c *fasthttp.RequestCtx) {
@@ -103,6 +106,10 @@ func (s *server) serve(c *fasthttp.RequestCtx) {
 	if err := s.gate(c); err != nil {
 		discardBody(c)
 		writeProblem(c, s.explain(err))
+	}
+	// Idle connections thus hold half the room at most, and a new caller gets in.
+	if int(s.http.GetOpenConnectionsCount()) > s.Connections/2 {
+		c.SetConnectionClose()
 	}
 }
 
@@ -141,7 +148,7 @@ func (s *server) authorized(c *fasthttp.RequestCtx) bool {
 	const scheme = "bearer "
 	header := c.Request.Header.Peek("Authorization")
 	return len(header) > len(scheme) && strings.EqualFold(string(header[:len(scheme)]), scheme) &&
-		subtle.ConstantTimeCompare(HashKey(header[len(scheme):]), s.KeyHash) == 1
+		subtle.ConstantTimeCompare(HashKey(header[len(scheme):]), s.KeyHash()) == 1
 }
 
 // unreadable answers a request that could not be read.

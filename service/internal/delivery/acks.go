@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/hookforge/hookforge/service/policy"
 	"github.com/hookforge/hookforge/service/queue"
 )
 
@@ -59,9 +60,20 @@ func (a *acks) delete(receipt queue.Receipt) {
 	a.deletes.add(ack{receipt: receipt, giveUp: time.Now().Add(a.lease)})
 }
 
-// hide keeps a message from workers until a time; one in the past hands it back.
-func (a *acks) hide(receipt queue.Receipt, until time.Time, done func()) {
-	a.hides.add(ack{receipt, until, time.Now().Add(a.lease), done})
+// hide keeps a message from workers for a time, rounded up to whole seconds. With none it hands the message back.
+func (a *acks) hide(receipt queue.Receipt, wait time.Duration, done func()) {
+	now := time.Now()
+	a.hides.add(ack{receipt, now.Add(wait), now.Add(a.lease), done})
+}
+
+// behind reports whether acknowledgements take so long that leases may end before them.
+func (a *acks) behind() bool {
+	return max(a.deletes.delay(), a.hides.delay()) > policy.Pulse(a.lease)/2
+}
+
+// longRoundTrip is more than a call takes, as the queue is now, unless it waits for messages.
+func (a *acks) longRoundTrip() time.Duration {
+	return 3*time.Duration(max(a.deletes.took.Load(), a.hides.took.Load())) + 10*time.Millisecond
 }
 
 func (a *acks) flush(ctx context.Context) {

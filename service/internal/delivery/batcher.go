@@ -5,12 +5,10 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/hookforge/hookforge/service/queue"
 )
-
-// maxCalls bounds the concurrent queue calls of one kind.
-const maxCalls = 64
 
 // batcher makes queue calls with what gathered while the last was under way,
 // and further calls at the same time only for full batches.
@@ -25,10 +23,15 @@ type batcher[T any] struct {
 	cancel  context.CancelFunc
 	callers sync.WaitGroup
 	failing atomic.Bool
+	took    atomic.Int64 // the latest call that worked
 
-	mu      sync.Mutex
-	pending []T
-	calling int
+	mu           sync.Mutex
+	pending      []T
+	calling      int
+	added, ended int
+	// As many entries as had been added at markedAt, the mark, have yet to end.
+	mark     int
+	markedAt time.Time
 }
 
 func newBatcher[T any](s *Setup, doing string, call func(context.Context, []T) []error, again func(T, error) bool) *batcher[T] {
@@ -41,20 +44,44 @@ func (b *batcher[T]) add(entries ...T) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.pending = append(b.pending, entries...)
+	b.count(len(entries), 0)
 	for b.ctx.Err() == nil && b.needed(b.calling) {
 		b.calling++
 		b.callers.Go(b.work)
 	}
 }
 
+func (b *batcher[T]) count(added, ended int) {
+	if b.added, b.ended = b.added+added, b.ended+ended; b.ended >= b.mark {
+		b.mark, b.markedAt = b.added, time.Now()
+	}
+}
+
+func (b *batcher[T]) outstanding() int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.added - b.ended
+}
+
+// delay is how long the entries that wait have been waiting, at least. One call that hangs while others go on does not count.
+func (b *batcher[T]) delay() time.Duration {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.ended == b.added {
+		return 0
+	}
+	return time.Since(b.markedAt)
+}
+
 // needed reports whether there is work for one more caller beside the others.
 func (b *batcher[T]) needed(others int) bool {
-	return len(b.pending) > 0 && others < maxCalls && len(b.pending) >= others*queue.MaxBatch
+	return len(b.pending) > 0 && others < b.QueueCalls && len(b.pending) >= others*queue.MaxBatch
 }
 
 func (b *batcher[T]) work() {
 	failures := 0
-	for batch := b.next(nil); batch != nil; batch = b.next(batch) {
+	for batch := b.next(0, nil); batch != nil; {
+		started := time.Now()
 		size, errs := len(batch), b.call(b.ctx, batch)
 		var failed []T
 		for i, entry := range batch {
@@ -68,21 +95,23 @@ func (b *batcher[T]) work() {
 				}
 			}
 		}
-		batch = failed
 		b.failing.Store(len(failed) == size)
 		if len(failed) < size {
 			failures = 0
+			b.took.Store(int64(time.Since(started)))
 		} else {
 			sleep(b.ctx, b.pause(failures))
 			failures++
 		}
+		batch = b.next(size-len(failed), failed)
 	}
 }
 
 // next takes back the entries that failed, and returns a batch, or nil to end this caller.
-func (b *batcher[T]) next(failed []T) []T {
+func (b *batcher[T]) next(ended int, failed []T) []T {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.count(0, ended)
 	b.pending = append(b.pending, failed...)
 	if b.ctx.Err() != nil || len(b.pending) == 0 || (b.calling > 1 && len(b.pending) < queue.MaxBatch) {
 		b.calling--

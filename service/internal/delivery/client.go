@@ -12,31 +12,24 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"sync"
+	"strings"
 	"syscall"
 	"time"
 )
 
 const (
-	maxAnswer   = 64 << 10 // read of an answer, headers included
-	keptAnswer  = 512      // stored of its body
-	maxIdleTime = time.Minute
+	maxAnswer  = 64 << 10 // read of an answer, headers included
+	keptAnswer = 512      // stored of its body
 )
 
 // client keeps HTTP/1.1 connections for reuse. It stands in for http.Transport,
 // which repeats some requests by itself and runs two goroutines a connection.
 // It knows nothing of redirects or proxies.
 type client struct {
-	dialer  net.Dialer
-	tls     *tls.Config
-	maxIdle int
-
-	mu        sync.Mutex
-	idle      map[origin][]*connection // the longest idle first
-	idleCount int
+	dialer net.Dialer
+	tls    *tls.Config
+	pool
 }
-
-type origin struct{ scheme, host string }
 
 type connection struct {
 	net.Conn
@@ -44,8 +37,15 @@ type connection struct {
 	target    *url.URL // of the current request
 	allowance io.LimitedReader
 	reader    *bufio.Reader
-	idleSince time.Time
+	dialled   time.Time
+	life      time.Duration
 }
+
+func (conn *connection) origin() origin { return origin{conn.target.Scheme, conn.target.Host} }
+func (conn *connection) expired() bool  { return time.Since(conn.dialled) >= conn.life }
+
+// errShortage marks a connection that failed for want of something on this machine.
+var errShortage = errors.New("this machine is short of descriptors, ports or memory")
 
 // reply is what is kept of an answer.
 type reply struct {
@@ -56,10 +56,9 @@ type reply struct {
 
 func newClient(guard *Guard, maxIdle int) *client {
 	return &client{
-		dialer:  net.Dialer{Control: guard.control},
-		tls:     &tls.Config{NextProtos: []string{"http/1.1"}, ClientSessionCache: tls.NewLRUClientSessionCache(1024)},
-		maxIdle: maxIdle,
-		idle:    map[origin][]*connection{},
+		dialer: net.Dialer{Control: guard.control},
+		tls:    &tls.Config{NextProtos: []string{"http/1.1"}, ClientSessionCache: tls.NewLRUClientSessionCache(1024)},
+		pool:   pool{maxIdle: maxIdle, idle: map[origin][]*connection{}},
 	}
 }
 
@@ -70,8 +69,8 @@ func (c *client) connect(address string, deadline time.Time) (*connection, error
 		return nil, err
 	}
 	to := origin{target.Scheme, target.Host}
-	for conn := c.takeIdle(to); conn != nil; conn = c.takeIdle(to) {
-		if conn.SetDeadline(deadline) == nil && conn.quiet() {
+	for conn := c.take(to); conn != nil; conn = c.take(to) {
+		if !conn.expired() && conn.SetDeadline(deadline) == nil && conn.quiet() {
 			conn.target = target
 			return conn, nil
 		}
@@ -81,9 +80,9 @@ func (c *client) connect(address string, deadline time.Time) (*connection, error
 	defer cancel()
 	plain, err := c.dialer.DialContext(ctx, "tcp", net.JoinHostPort(target.Hostname(), cmp.Or(target.Port(), target.Scheme)))
 	if err != nil {
-		return nil, err
+		return nil, markShortage(err)
 	}
-	conn := &connection{Conn: plain, target: target}
+	conn := &connection{Conn: plain, target: target, dialled: time.Now(), life: maxAge}
 	if conn.socket, err = plain.(*net.TCPConn).SyscallConn(); err == nil {
 		err = plain.SetDeadline(deadline)
 	}
@@ -100,6 +99,21 @@ func (c *client) connect(address string, deadline time.Time) (*connection, error
 	conn.allowance.R = conn.Conn
 	conn.reader = bufio.NewReaderSize(&conn.allowance, 1024)
 	return conn, nil
+}
+
+// markShortage goes by the error's text, which is all that a failed lookup keeps of its cause.
+func markShortage(dialErr error) error {
+	causes := []syscall.Errno{syscall.EMFILE, syscall.ENFILE, syscall.ENOBUFS, syscall.ENOMEM}
+	// This one means no free port. For IPv6 it may also mean no route, which would never pass.
+	if dial, ok := errors.AsType[*net.OpError](dialErr); ok {
+		if to, ok := dial.Addr.(*net.TCPAddr); ok && to.IP.To4() != nil {
+			causes = append(causes, syscall.EADDRNOTAVAIL)
+		}
+	}
+	if slices.ContainsFunc(causes, func(cause syscall.Errno) bool { return strings.HasSuffix(dialErr.Error(), cause.Error()) }) {
+		return fmt.Errorf("%w: %w", errShortage, dialErr)
+	}
+	return dialErr
 }
 
 // quiet reports whether the peer has neither closed nor sent anything. Asking
@@ -127,6 +141,9 @@ func (conn *connection) close() {
 func (c *client) finish(conn *connection, writeErr error) (reply, error) {
 	conn.allowance.N = maxAnswer
 	response, err := readResponse(conn.reader) //nolint:bodyclose // closing would read on
+	if err != nil || response.StatusCode >= http.StatusInternalServerError {
+		c.failed(conn)
+	}
 	if err != nil {
 		conn.close()
 		return reply{}, cmp.Or(writeErr, fmt.Errorf("reading the answer: %w", err))
@@ -137,7 +154,7 @@ func (c *client) finish(conn *connection, writeErr error) (reply, error) {
 			_, err = io.Copy(io.Discard, response.Body)
 		}
 	}
-	if writeErr != nil || err != nil || response.Close || r.status < http.StatusOK || conn.reader.Buffered() > 0 || !c.putIdle(conn) {
+	if writeErr != nil || err != nil || response.Close || r.status < http.StatusOK || conn.reader.Buffered() > 0 || !c.put(conn) {
 		conn.close()
 	}
 	return r, nil
@@ -149,49 +166,6 @@ func readResponse(reader *bufio.Reader) (*http.Response, error) {
 		response, err := http.ReadResponse(reader, nil)
 		if err != nil || response.StatusCode/100 != 1 || response.StatusCode == http.StatusSwitchingProtocols {
 			return response, err
-		}
-	}
-}
-
-func (c *client) takeIdle(to origin) *connection {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	idle := c.idle[to]
-	if len(idle) == 0 {
-		return nil
-	}
-	c.idle[to] = idle[:len(idle)-1]
-	c.idleCount--
-	return idle[len(idle)-1]
-}
-
-func (c *client) putIdle(conn *connection) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.idleCount >= c.maxIdle {
-		return false
-	}
-	conn.idleSince = time.Now()
-	to := origin{conn.target.Scheme, conn.target.Host}
-	c.idle[to] = append(c.idle[to], conn)
-	c.idleCount++
-	return true
-}
-
-func (c *client) closeIdle(longerThan time.Duration) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for to, idle := range c.idle {
-		c.idle[to] = slices.DeleteFunc(idle, func(conn *connection) bool {
-			old := time.Since(conn.idleSince) >= longerThan
-			if old {
-				conn.close()
-				c.idleCount--
-			}
-			return old
-		})
-		if len(c.idle[to]) == 0 {
-			delete(c.idle, to)
 		}
 	}
 }

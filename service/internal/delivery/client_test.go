@@ -22,7 +22,7 @@ func post(e *engine, url string) (reply, error) {
 func TestTheDialledAddressIsChecked(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a request arrived") }))
 	defer server.Close()
-	if _, err := post(newEngine(&Setup{Guard: NewGuard(nil)}), server.URL); err == nil || !strings.Contains(err.Error(), "not a public address") {
+	if _, err := post(newEngine(&Setup{Guard: NewGuard(nil)}), server.URL); err == nil || !strings.Contains(err.Error(), "--dev") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -31,7 +31,7 @@ func TestTLSIsVerifiedAndReused(t *testing.T) {
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = w.Write([]byte(r.RemoteAddr)) }))
 	defer server.Close()
 	e := newEngine(&Setup{Guard: NewGuard(Loopback), Concurrency: 1})
-	defer e.client.closeIdle(0)
+	defer e.client.closeAll()
 	if _, err := post(e, server.URL); err == nil {
 		t.Fatal("an unknown certificate was accepted")
 	}

@@ -22,6 +22,7 @@ type Setup struct {
 	Timeout             time.Duration
 	Concurrency         int
 	EndpointConcurrency int
+	QueueCalls          int // of one kind, at once
 	Guard               *Guard
 	Metrics             *Metrics
 	Log                 zerolog.Logger

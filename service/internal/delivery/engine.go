@@ -57,9 +57,27 @@ func newEngine(s *Setup) *engine {
 }
 
 // attempt reports false if ctx ended before the request could begin. It does not cut one short.
+// A shortage on this machine is not the endpoint's failure, and is waited out.
 func (e *engine) attempt(ctx context.Context, r request, l *lane) (answer, bool) {
 	e.Metrics.running.Inc()
 	defer e.Metrics.running.Dec()
+	for failures := 0; ; failures++ {
+		a, err := e.try(ctx, r, l)
+		if !errors.Is(err, errShortage) {
+			return a, err == nil
+		}
+		e.failed("machine", "connect to an endpoint", err)
+		e.client.closeAll()
+		if !sleep(ctx, e.pause(failures)) {
+			return answer{}, false
+		}
+	}
+}
+
+var errNoPayload = errors.New("the payload was not read")
+
+// try gives an error only if no attempt was made. What goes wrong in one is in the answer.
+func (e *engine) try(ctx context.Context, r request, l *lane) (answer, error) {
 	var a answer
 	a.Started = time.Now()
 	deadline := a.Started.Add(e.Timeout)
@@ -71,7 +89,7 @@ func (e *engine) attempt(ctx context.Context, r request, l *lane) (answer, bool)
 		connected := time.Now()
 		if r.payload, written = e.load(ctx, r.event, l); r.payload == nil {
 			conn.close()
-			return a, false
+			return a, errNoPayload
 		}
 		defer written()
 		waited := time.Since(connected) // which is not the endpoint's fault
@@ -80,6 +98,9 @@ func (e *engine) attempt(ctx context.Context, r request, l *lane) (answer, bool)
 			conn.close() // the peer may have tired of it
 			conn, err = e.client.connect(r.endpoint.URL, deadline)
 		}
+	}
+	if errors.Is(err, errShortage) {
+		return a, err
 	}
 	var got reply
 	if err == nil {
@@ -96,7 +117,7 @@ func (e *engine) attempt(ctx context.Context, r request, l *lane) (answer, bool)
 	} else if err != nil {
 		a.Error = printable(err.Error())
 	}
-	return a, true
+	return a, nil
 }
 
 // load reads a large payload once there is room for it, which release gives back. It is nil if ctx ends first.

@@ -70,7 +70,11 @@ func (g *Guard) CheckAddress(address netip.Addr) error {
 		all = all[:1] // on an IPv6-only network, this is how public IPv4 hosts are reached
 	}
 	for _, a := range all {
-		if !within(g.allowed, a) && g.public.SafeAddr(a) != nil {
+		switch {
+		case within(g.allowed, a), g.public.SafeAddr(a) == nil:
+		case a.IsLoopback():
+			return fmt.Errorf("%s is a loopback address: start the service with --dev to allow it, or name it in --allow-network", a)
+		default:
 			return fmt.Errorf("%s is not a public address, and no --allow-network range holds it", a)
 		}
 	}

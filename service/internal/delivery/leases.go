@@ -70,7 +70,7 @@ func (l *leases) tickets() map[ticket]bool {
 func (l *leases) renewMessages() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	now, lease := time.Now(), l.Retry.Lease
+	now, lease := l.Store.Now(), l.Retry.Lease
 	for j := range l.held {
 		if j.renewal != nil || j.hiddenUntil.Sub(now) > lease-l.pulse() {
 			continue
@@ -80,7 +80,7 @@ func (l *leases) renewMessages() {
 			j.hiddenUntil = now.Add(min(lease+now.Sub(j.Received), 10*lease))
 		}
 		j.renewal = make(chan struct{})
-		l.acks.hide(j.receipt, j.hiddenUntil, func() {
+		l.acks.hide(j.receipt, j.hiddenUntil.Sub(now), func() {
 			l.mu.Lock()
 			defer l.mu.Unlock()
 			close(j.renewal)
@@ -93,7 +93,7 @@ func (l *leases) renewMessages() {
 func (l *leases) renewClaims() {
 	l.update("renew leases", func(j *job, now time.Time) bool {
 		return j.claimed.Load() && now.Sub(j.Received) > l.pulse()/2
-	}, func(d *policy.Delivery, j *job) { l.Retry.Renew(d, j.Job, time.Now()) })
+	}, func(d *policy.Delivery, j *job) { l.Retry.Renew(d, j.Job, l.Store.Now()) })
 }
 
 // vouch tells the other replicas of the jobs that wait here for a slot.
@@ -110,7 +110,7 @@ func (l *leases) vouch() {
 func (l *leases) update(doing string, pick func(*job, time.Time) bool, edit func(*policy.Delivery, *job)) {
 	var changes []*store.Change
 	l.mu.Lock()
-	now := time.Now()
+	now := l.Store.Now()
 	for j := range l.held {
 		if pick(j, now) {
 			changes = append(changes, &store.Change{Key: j.key, Apply: func(d *policy.Delivery, _ *store.Endpoint) { edit(d, j) }})

@@ -3,6 +3,7 @@ package delivery
 import (
 	"errors"
 	"strconv"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -10,19 +11,39 @@ import (
 	"github.com/hookforge/hookforge/service/queue"
 )
 
-const generationAttribute = "generation"
+const (
+	generationAttribute = "generation"
+	queuedAttribute     = "queued" // when, in Unix microseconds of the store's clock
+)
 
-// ticket is all that a job's message says.
+// ticket names a job.
 type ticket struct {
 	key        store.Key
 	generation int64
 }
 
-func (t ticket) message() queue.Outgoing {
+// message is all that the queue is told of a job.
+type message struct {
+	ticket
+	queued time.Time
+}
+
+func (m message) outgoing() queue.Outgoing {
 	return queue.Outgoing{
-		Body:       `{"eventId":"` + t.key.Event.String() + `","endpointId":"` + t.key.Endpoint.String() + `"}`,
-		Attributes: map[string]string{generationAttribute: strconv.FormatInt(t.generation, 10)},
+		Body: `{"eventId":"` + m.key.Event.String() + `","endpointId":"` + m.key.Endpoint.String() + `"}`,
+		Attributes: map[string]string{
+			generationAttribute: strconv.FormatInt(m.generation, 10),
+			queuedAttribute:     strconv.FormatInt(m.queued.UnixMicro(), 10),
+		},
 	}
+}
+
+// queuedAt is when a job was made. One that does not say is no older than its event.
+func queuedAt(m queue.Message, t ticket) time.Time {
+	if micros, err := strconv.ParseInt(m.Attributes[queuedAttribute], 10, 64); err == nil {
+		return time.UnixMicro(micros)
+	}
+	return t.key.Event.Created()
 }
 
 // readTicket logs a message that is not a job, which its caller then deletes.

@@ -44,17 +44,18 @@ func NewMetrics(registry prometheus.Registerer) *Metrics {
 		outboxAge: gauge("outbox_age_seconds", "How long the oldest due delivery has waited in the outbox."),
 		swept:     counter("jobs_swept_total", "Overdue jobs that were taken as lost and queued again."),
 		poison:    counter("messages_malformed_total", "Messages that were not jobs, and were deleted."),
-		failures:  counters("dependency_failures_total", "Failed calls to the store or the queue.", "dependency"),
+		failures:  counters("dependency_failures_total", "Failed calls to the store or the queue, and shortages of the machine.", "dependency"),
 	}
 	attempts := counters("attempts_total", "Attempts that have ended.", "outcome")
 	for outcome := range m.attempts {
 		m.attempts[outcome] = attempts.WithLabelValues(policy.Outcome(outcome).String())
 	}
 	// An alert on an increase misses the first count of a series that did not exist before.
-	for reason := policy.Rejected; reason <= policy.Deleted; reason++ {
+	for reason := policy.Rejected; reason <= policy.Unsubscribed; reason++ {
 		m.dead.WithLabelValues(reason.String())
 	}
 	m.failures.WithLabelValues("store")
 	m.failures.WithLabelValues("queue")
+	m.failures.WithLabelValues("machine")
 	return m
 }

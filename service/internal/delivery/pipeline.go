@@ -3,7 +3,6 @@ package delivery
 import (
 	"context"
 	"sync"
-	"time"
 
 	"github.com/hookforge/hookforge/service/internal/store"
 	"github.com/hookforge/hookforge/service/policy"
@@ -17,50 +16,51 @@ const sweepAtOnce = 10_000
 type Pipeline struct {
 	*worker
 	deadLetters *poller
-	deadAcks    *acks
 }
 
 // New attaches a pipeline to the store. Events are relayed to the queue from then on.
 func New(setup Setup) *Pipeline {
 	s := &setup
-	w := &worker{Setup: s, relay: newRelay(s), slots: newSlots(s), acks: newAcks(s, s.Jobs), engine: newEngine(s)}
+	w := &worker{Setup: s, slots: newSlots(s), acks: newAcks(s, s.Jobs), engine: newEngine(s)}
+	w.relay = newRelay(s, w.slots)
 	w.leases = &leases{Setup: s, acks: w.acks, held: map[*job]struct{}{}}
-	w.poller = &poller{Setup: s, queue: s.Jobs, ready: w.slots.awaitFree, handle: w.receive}
-	p := &Pipeline{worker: w, deadAcks: newAcks(s, s.DeadLetters)}
-	p.deadLetters = &poller{Setup: s, queue: s.DeadLetters, ready: func(context.Context) {}, handle: p.reconcile}
+	w.poller = &poller{Setup: s, queue: s.Jobs, acks: w.acks, awaitRoom: w.slots.awaitFree, handle: w.receive}
+	p := &Pipeline{worker: w}
+	p.deadLetters = &poller{
+		Setup: s, queue: s.DeadLetters, acks: newAcks(s, s.DeadLetters),
+		awaitRoom: func(context.Context) bool { return false }, handle: p.reconcile,
+	}
 	s.Store.Attach(w.relay)
 	return p
 }
 
-// Run delivers until ctx ends. It then finishes the attempts under way, stores
-// and acknowledges them, and releases the other jobs that it holds.
-func (p *Pipeline) Run(ctx context.Context) {
-	finishing, finish := context.WithCancel(context.WithoutCancel(ctx))
-	defer finish()
-	p.working, p.finishing = ctx, finishing
+// Run delivers until ctx ends. It then finishes the attempts under way, stores and
+// acknowledges them, and releases the other jobs that it holds. It waits for nothing past cutOff.
+func (p *Pipeline) Run(ctx, cutOff context.Context) {
+	p.working, p.finishing = ctx, cutOff
+	renewing, stopRenewing := context.WithCancel(cutOff)
+	defer stopRenewing()
 
 	var sources, renewals sync.WaitGroup
 	sources.Go(func() { p.relay.run(ctx) })
-	sources.Go(func() { p.poller.run(ctx) })
-	sources.Go(func() { p.deadLetters.run(ctx) })
+	sources.Go(func() { p.poller.run(ctx, cutOff) })
+	sources.Go(func() { p.deadLetters.run(ctx, cutOff) })
 	sources.Go(func() { every(ctx, p.pulse(), func() { p.tidy(ctx) }) })
 	sources.Go(func() { every(ctx, p.pulse(), p.leases.vouch) })
-	renewals.Go(func() { every(finishing, p.pulse()/2, p.leases.renewMessages) })
-	renewals.Go(func() { every(finishing, p.pulse(), p.leases.renewClaims) })
+	renewals.Go(func() { every(renewing, p.pulse()/2, p.leases.renewMessages) })
+	renewals.Go(func() { every(renewing, p.pulse(), p.leases.renewClaims) })
 
-	<-ctx.Done()
-	defer time.AfterFunc(p.Timeout+p.Retry.Lease, finish).Stop()
 	sources.Wait()
 	p.jobs.Wait()
-	finish()
+	stopRenewing()
 	renewals.Wait()
 
-	flushing, cancel := context.WithTimeout(context.WithoutCancel(ctx), p.Retry.Lease)
+	flushing, cancel := context.WithTimeout(cutOff, p.Retry.Lease)
 	defer cancel()
 	p.acks.flush(flushing)
-	p.deadAcks.flush(flushing)
+	p.deadLetters.acks.flush(flushing)
 	p.relay.flush(flushing)
-	p.engine.client.closeIdle(0)
+	p.engine.client.closeAll()
 }
 
 // QueueFailing reports whether the latest calls to either queue failed.
@@ -71,25 +71,30 @@ func (p *Pipeline) jobsFailing() bool { return p.poller.failing.Load() || p.rela
 // reconcile marks dead letters in the store, and only then deletes them.
 func (p *Pipeline) reconcile(messages []queue.Message) {
 	var changes []*store.Change
+	now := p.Store.Now()
 	for _, m := range messages {
 		if t, ok := p.readTicket(m); ok {
 			changes = append(changes, &store.Change{Key: t.key, Apply: func(d *policy.Delivery, _ *store.Endpoint) {
 				if d.Current(t.generation) && p.Retry.Spent(d) {
-					p.deadLetters.passed(d.Due) // which is when the job was handed back
+					p.deadLetters.arrivals.Arrived(now.Sub(d.Due)) // since the job was handed back
 				}
-				p.Retry.Reconcile(d, t.generation, time.Now())
+				p.Retry.Reconcile(d, t.generation, now)
 			}})
 		}
 	}
 	if p.persist(p.working, "reconcile dead letters", func() error { return p.Store.Update(changes...) }) {
 		for _, m := range messages {
-			p.deadAcks.delete(m.Receipt)
+			p.deadLetters.acks.delete(m.Receipt)
 		}
 	}
 }
 
 func (p *Pipeline) tidy(ctx context.Context) {
-	p.engine.client.closeIdle(maxIdleTime)
+	p.engine.client.close((*connection).expired)
+	p.slots.forget(p.relay.owes)
+	if err := p.Store.CatchUp(); err != nil {
+		p.storeFailed("catch up with the other replicas", err)
+	}
 	if err := p.sweep(ctx); err != nil && ctx.Err() == nil {
 		p.storeFailed("sweep for lost jobs", err)
 	}
@@ -104,7 +109,9 @@ func (p *Pipeline) sweep(ctx context.Context) error {
 	if p.jobsFailing() {
 		return nil
 	}
-	held, lost, deadLettersLost := p.leases.tickets(), p.poller.lostBefore(), p.deadLetters.lostBefore()
+	// A job that is still on its way to the queue is late too.
+	lost := p.poller.arrivals.LostBefore(p.Retry.Lease).Add(-2 * p.relay.sends.delay())
+	held, deadLettersLost := p.leases.tickets(), p.deadLetters.arrivals.LostBefore(p.Retry.Lease)
 	late, err := p.Store.Overdue(ctx, lost, sweepAtOnce, func(d store.Delivery) bool {
 		return held[ticket{d.Key, d.Generation}] || (p.Retry.Spent(&d.Delivery) && d.Due.After(deadLettersLost))
 	})
@@ -115,7 +122,7 @@ func (p *Pipeline) sweep(ctx context.Context) error {
 	for i, seen := range late {
 		recalls[i] = &store.Change{Key: seen.Key, Apply: func(d *policy.Delivery, _ *store.Endpoint) {
 			if d.NotBefore().Before(lost) {
-				p.Retry.Recover(d, seen.Generation, time.Now())
+				p.Retry.Recover(d, seen.Generation, p.Store.Now())
 			}
 		}}
 	}

@@ -4,98 +4,84 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/hookforge/hookforge/service/policy"
 	"github.com/hookforge/hookforge/service/queue"
 )
 
-// drainedAfter is how many short polls in a row count as an empty one.
-const drainedAfter = 3
-
-// poller receives from one queue, with more polls at once while they come back full.
+// poller receives from one queue, with more polls at once for as long as they find messages waiting.
 type poller struct {
 	*Setup
-	queue  queue.Queue
-	ready  func(context.Context) // waits until more messages are wanted
-	handle func([]queue.Message)
+	queue     queue.Queue
+	acks      *acks
+	awaitRoom func(context.Context) (waited bool) // until more messages are wanted
+	handle    func([]queue.Message)
 
-	polls   sync.WaitGroup
-	polling atomic.Int32
-	short   atomic.Int64 // polls in a row that were not full
-	failing atomic.Bool
-	// horizon is a time, in Unix microseconds, before which all that the queue
-	// had to give has been received. It tells a lost job from one in a backlog.
-	horizon atomic.Int64
+	polls    sync.WaitGroup
+	polling  atomic.Int32
+	failing  atomic.Bool
+	arrivals policy.Arrivals
 }
 
 // run returns once ctx has ended and the polls under way are handled.
-func (p *poller) run(ctx context.Context) {
-	// SQS goes on with a poll that its client abandons, and burns a receive of what it finds.
-	calls := context.WithoutCancel(ctx)
+// SQS goes on with a poll that its client abandons, and burns a receive of what it finds, so they last until cutOff.
+func (p *poller) run(ctx, cutOff context.Context) {
 	if _, local := p.queue.(*queue.Memory); local {
-		calls = ctx
+		cutOff = ctx
 	}
-	p.poll(ctx, calls, false)
-	p.polls.Wait()
-}
-
-func (p *poller) poll(ctx, calls context.Context, extra bool) {
-	wait := min(policy.WholeSeconds(p.pulse()), 5*time.Second)
 	for failures := 0; ; {
-		if p.ready(ctx); ctx.Err() != nil {
-			return
+		if p.awaitTurn(ctx); ctx.Err() != nil {
+			break
 		}
-		started := time.Now()
-		messages, err := p.queue.Receive(calls, queue.MaxBatch, wait, p.Retry.Lease)
-		if err != nil {
-			if extra || ctx.Err() != nil {
-				return
-			}
-			p.failing.Store(true)
+		_, err := p.poll(ctx, cutOff)
+		if p.failing.Store(err != nil); err == nil {
+			failures = 0
+		} else if ctx.Err() == nil {
 			p.queueFailed("receive messages", err)
 			sleep(ctx, p.pause(failures))
 			failures++
-			continue
-		}
-		failures = 0
-		p.failing.Store(false)
-		full := len(messages) == queue.MaxBatch
-		if full {
-			p.short.Store(0)
-			p.addPoll(ctx, calls)
-		}
-		p.handle(messages)
-		// A trickle of retries may keep every poll from coming back empty, and
-		// SQS gives a short batch now and then even from a backlog.
-		if len(messages) == 0 || (!full && p.short.Add(1) >= drainedAfter) {
-			p.passed(started)
-		}
-		if extra && !full {
-			return
 		}
 	}
+	p.polls.Wait()
 }
 
-func (p *poller) addPoll(ctx, calls context.Context) {
-	if p.polling.Add(1) >= maxCalls {
+// awaitTurn puts acknowledgements before receives. On a slow queue, further jobs
+// would delay them past the lease, and finished jobs would come back until they reached the DLQ.
+func (p *poller) awaitTurn(ctx context.Context) (waited bool) {
+	waited = p.awaitRoom(ctx)
+	for p.acks.behind() && sleep(ctx, p.pulse()/20) {
+		waited = true
+	}
+	return waited
+}
+
+// poll receives once, and reports whether messages were waiting. The size of
+// the batch does not tell: SQS gives short ones from a backlog too. The time that it took does.
+func (p *poller) poll(ctx, cutOff context.Context) (backlog bool, err error) {
+	started := p.Store.Now()
+	messages, err := p.queue.Receive(cutOff, queue.MaxBatch, policy.PollWait(p.Retry.Lease), p.Retry.Lease)
+	if err != nil {
+		return false, err
+	}
+	backlog = len(messages) == queue.MaxBatch || len(messages) > 0 && p.Store.Now().Sub(started) < p.acks.longRoundTrip()
+	if backlog {
+		p.addPoll(ctx, cutOff)
+	}
+	p.handle(messages)
+	p.arrivals.Polled(started)
+	return backlog, nil
+}
+
+// addPoll polls beside the others until it finds no backlog, or has to wait its turn.
+func (p *poller) addPoll(ctx, cutOff context.Context) {
+	if int(p.polling.Add(1)) >= p.QueueCalls {
 		p.polling.Add(-1)
 		return
 	}
 	p.polls.Go(func() {
 		defer p.polling.Add(-1)
-		p.poll(ctx, calls, true)
+		for backlog := true; backlog && !p.awaitTurn(ctx) && ctx.Err() == nil; {
+			backlog, _ = p.poll(ctx, cutOff) // the first poller meets the same failure, and reports it
+		}
 	})
-}
-
-// passed moves the horizon on. Losing a race only makes it more cautious.
-func (p *poller) passed(t time.Time) {
-	if at := t.UnixMicro(); at > p.horizon.Load() {
-		p.horizon.Store(at)
-	}
-}
-
-// lostBefore is the time before which a job that fell due should have arrived by now.
-func (p *poller) lostBefore() time.Time {
-	return time.UnixMicro(p.horizon.Load()).Add(-policy.Grace(p.Retry.Lease))
 }

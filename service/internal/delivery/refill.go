@@ -2,146 +2,132 @@ package delivery
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/hookforge/hookforge/service/internal/store"
 	"github.com/hookforge/hookforge/service/policy"
 )
 
-// refillAtOnce is how many deliveries are gathered before they are queued.
-const refillAtOnce = 1000
+const (
+	refillAtOnce    = 1000 // deliveries in a round, and so in one commit
+	endpointsAtOnce = 100  // whose outboxes are read together
+)
 
-// run refills the queue from the outbox until ctx ends.
+// run refills the queue from the outbox until ctx ends. Two lines of endpoints
+// take turns: those that are working off their jobs, and all others that have a
+// delivery due. The second may be thousands long, after a wide fan-out or an outage.
+// It moves only as fast as there is room, so that a new event finds a short queue.
 func (r *relay) run(ctx context.Context) {
 	tick := time.NewTicker(policy.RefillEvery)
 	defer tick.Stop()
+	var hungry, others []store.EndpointID
+	var moved time.Time // the second line, last; once a pulse it does so without room
 	for {
-		var ready []store.EndpointID
 		select {
 		case <-ctx.Done():
 			return
 		case <-r.wake:
-			ready = r.choose(r.eager)
 		case <-tick.C:
-			ready = r.choose(func(a *account, now time.Time) bool {
-				return a.waiting(now) && (r.load(a).Room() > 0 || !a.full)
-			})
+			if len(others) == 0 {
+				others, moved = r.withDeliveriesDue(), time.Time{}
+			}
 		}
-		// What a failure leaves in the outbox, the next survey finds.
-		if err := r.refill(ctx, ready); err != nil && ctx.Err() == nil {
-			r.storeFailed("move the outbox to the queue", err)
+		if len(hungry) == 0 {
+			hungry = r.takeHungry()
+		}
+		if len(hungry) > 0 {
+			hungry = r.round(ctx, hungry, refillAtOnce)
+			r.rouse()
+		}
+		if room := r.room(); len(others) > 0 && (room > 0 || time.Since(moved) > r.pulse()) {
+			others, moved = r.round(ctx, others, room), time.Now()
+			r.rouse()
 		}
 	}
 }
 
-func (r *relay) choose(wanted func(*account, time.Time) bool) (ready []store.EndpointID) {
+// room is how many more jobs could start about now, with slots to spare for new events.
+func (r *relay) room() int { return min(r.slots.spare(), refillAtOnce) - r.sends.outstanding() }
+
+func (r *relay) withDeliveriesDue() (due []store.EndpointID) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	now := time.Now()
+	now := r.Store.Now()
 	for id, a := range r.accounts {
-		if wanted(a, now) {
-			ready = append(ready, id)
+		if a.waiting(now) && (r.load(a).Room() > 0 || !a.full) {
+			due = append(due, id)
 		}
 	}
-	return ready
+	return due
 }
 
-func (r *relay) refill(ctx context.Context, endpoints []store.EndpointID) error {
+func (r *relay) takeHungry() []store.EndpointID {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	defer clear(r.hungry)
+	return slices.Collect(maps.Keys(r.hungry))
+}
+
+// round queues about so many deliveries from the head of a line, and returns the rest of the line.
+// What a failure leaves in the outbox, the next survey finds.
+func (r *relay) round(ctx context.Context, line []store.EndpointID, room int) []store.EndpointID {
 	var keys []store.Key
-	for i, id := range endpoints {
-		due, err := r.due(ctx, id, len(keys))
-		if err != nil {
-			return err
-		}
-		if keys = append(keys, due...); len(keys) < refillAtOnce && i < len(endpoints)-1 {
-			continue
-		}
-		now := time.Now()
+	var err error
+	for more := true; more; more = err == nil && len(line) > 0 && len(keys) < room {
+		n := min(len(line), endpointsAtOnce)
+		keys, err = r.appendDue(ctx, keys, line[:n])
+		line = line[n:]
+	}
+	if now := r.Store.Now(); err == nil {
 		err = r.Store.UpdateAll(keys, func(d *policy.Delivery, e *store.Endpoint) {
 			if !r.abandoned(d, e, now) {
 				d.Enqueue(now)
 			}
 		})
-		if err != nil {
-			return err
-		}
-		keys = nil
 	}
-	return nil
+	if err != nil && ctx.Err() == nil {
+		r.storeFailed("move the outbox to the queue", err)
+	}
+	return line
 }
 
-// due returns what the endpoint has room for, after the jobs already promised to others.
-func (r *relay) due(ctx context.Context, id store.EndpointID, promised int) ([]store.Key, error) {
-	edit := func(change func(*account)) {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		change(r.account(id))
+// appendDue adds the deliveries that the endpoints have room for, after those already gathered.
+func (r *relay) appendDue(ctx context.Context, keys []store.Key, endpoints []store.EndpointID) ([]store.Key, error) {
+	queued, err := r.Store.Queued(ctx, endpoints)
+	if err != nil {
+		return nil, err
 	}
-	// Cleared before the read, so that what is committed meanwhile is not forgotten.
-	edit(func(a *account) { a.OutboxDue = time.Time{} })
-	keys, left, err := r.Store.Due(ctx, id, time.Now(), func(queued int) (room int) {
-		edit(func(a *account) {
-			if e := r.Store.Known(id); e != nil {
-				a.rateLimit = e.RateLimit
-			}
-			r.setQueued(a, queued)
-			load := r.load(a)
-			load.Total += promised
-			room, a.full = load.Refill(a.failures), !load.Hungry(a.failures)
-		})
-		return room
-	})
-	edit(func(a *account) { a.waitsAt(left.OutboxDue) })
+	limits := r.allot(queued, len(keys))
+	first, err := r.Store.First(ctx, policy.Outbox, limits)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	now := r.Store.Now()
+	for _, owed := range first {
+		if limits[owed.Endpoint]--; limits[owed.Endpoint] > 0 && !owed.Due.After(now) {
+			keys = append(keys, owed.Key)
+		} else {
+			r.account(owed.Endpoint).waitsAt(owed.Due)
+		}
+	}
 	return keys, err
 }
 
-// abandoned ends a delivery whose endpoint is closed, unless an attempt or the DLQ is about to.
-func (s *Setup) abandoned(d *policy.Delivery, e *store.Endpoint, now time.Time) bool {
-	if e.Closed == policy.NoReason || d.LeaseEnd.After(now) || (d.Place == policy.Queue && s.Retry.Spent(d)) {
-		return false
-	}
-	d.Abandon(e.Closed, now)
-	return true
-}
-
-// survey replaces the counts with the store's, and ends what closed endpoints are owed.
-func (r *relay) survey(ctx context.Context) error {
-	backlogs, err := r.Store.Survey(ctx)
-	if err != nil {
-		return err
-	}
-	now := time.Now()
-	oldest := now
+// allot takes the store's counts, and says how far to read in each outbox: one past its room, to learn whether more waits.
+func (r *relay) allot(queued map[store.EndpointID]int, promised int) map[store.EndpointID]int {
 	r.mu.Lock()
-	for id, a := range r.accounts {
-		if r.setQueued(a, 0); a.OutboxDue.IsZero() && backlogs[id] == (store.Backlog{}) {
-			delete(r.accounts, id)
-		}
-	}
-	for id, backlog := range backlogs {
+	defer r.mu.Unlock()
+	limits := make(map[store.EndpointID]int, len(queued))
+	for id, n := range queued {
 		a := r.account(id)
-		r.setQueued(a, backlog.Queued)
-		if a.waitsAt(backlog.OutboxDue); a.waiting(oldest) {
-			oldest = a.OutboxDue
-		}
+		// Cleared before the read, so that what is committed meanwhile is not forgotten.
+		a.OutboxDue, a.rateLimit = time.Time{}, r.Store.Known(id).RateLimit
+		r.setQueued(a, n)
+		load := r.load(a)
+		load.Total += promised
+		room := min(load.Refill(a.failures), 2*refillAtOnce/len(queued))
+		limits[id], a.full, promised = room+1, !load.Hungry(a.failures), promised+room
 	}
-	r.Metrics.queued.Set(float64(r.total))
-	r.mu.Unlock()
-	r.Metrics.outboxAge.Set(now.Sub(oldest).Seconds())
-
-	for id := range backlogs {
-		if e := r.Store.Known(id); e == nil || e.Closed == policy.NoReason {
-			continue
-		}
-		for _, place := range []policy.Place{policy.Queue, policy.Outbox} {
-			keys, err := r.Store.Owed(ctx, id, place, sweepAtOnce)
-			if err == nil {
-				err = r.Store.UpdateAll(keys, func(d *policy.Delivery, e *store.Endpoint) { r.abandoned(d, e, now) })
-			}
-			if err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return limits
 }

@@ -15,12 +15,14 @@ import (
 // store each pulse and before each refill, which is how replicas share the bounds.
 type relay struct {
 	*Setup
-	sends *batcher[ticket]
+	slots *slots
+	sends *batcher[message]
 	wake  chan struct{}
 
 	mu       sync.Mutex
 	total    int
 	accounts map[store.EndpointID]*account
+	hungry   map[store.EndpointID]bool // whose refill should not wait for the tick
 }
 
 // account is what the relay knows of one endpoint.
@@ -31,19 +33,21 @@ type account struct {
 	full      bool // the last count from the store left little room
 }
 
-func newRelay(s *Setup) *relay {
-	send := func(ctx context.Context, batch []ticket) []error {
-		messages := make([]queue.Outgoing, len(batch))
-		for i, t := range batch {
-			messages[i] = t.message()
+func newRelay(s *Setup, slots *slots) *relay {
+	send := func(ctx context.Context, batch []message) []error {
+		outgoing := make([]queue.Outgoing, len(batch))
+		for i, m := range batch {
+			outgoing[i] = m.outgoing()
 		}
-		return s.Jobs.Send(ctx, messages)
+		return s.Jobs.Send(ctx, outgoing)
 	}
 	return &relay{
 		Setup:    s,
-		sends:    newBatcher(s, "send jobs", send, func(_ ticket, err error) bool { return err != nil }),
+		slots:    slots,
+		sends:    newBatcher(s, "send jobs", send, func(_ message, err error) bool { return err != nil }),
 		wake:     make(chan struct{}, 1),
 		accounts: map[store.EndpointID]*account{},
+		hungry:   map[store.EndpointID]bool{},
 	}
 }
 
@@ -91,8 +95,8 @@ func (r *relay) Admit(e *store.Endpoint, now time.Time) bool {
 
 // Moved implements store.Relay.
 func (r *relay) Moved(moves []store.Move) {
-	var tickets []ticket
-	now, wake := time.Now(), false
+	var jobs []message
+	now := r.Store.Now()
 	r.mu.Lock()
 	for _, m := range moves {
 		a := r.account(m.Key.Endpoint)
@@ -105,20 +109,24 @@ func (r *relay) Moved(moves []store.Move) {
 		if m.To.Place == policy.Outbox {
 			a.waitsAt(m.To.Due)
 		} else if m.To.Current(m.From.Generation + 1) {
-			tickets = append(tickets, ticket{m.Key, m.To.Generation})
+			jobs = append(jobs, message{ticket{m.Key, m.To.Generation}, m.To.Due})
 		}
-		wake = wake || r.eager(a, now)
+		if !m.Wide && r.eager(a, now) {
+			r.hungry[m.Key.Endpoint] = true
+			r.rouse()
+		}
 	}
 	r.mu.Unlock()
-	r.sends.add(tickets...)
-	if wake {
-		select {
-		case r.wake <- struct{}{}:
-		default:
-		}
-	}
+	r.sends.add(jobs...)
 	for _, m := range moves {
 		r.report(m)
+	}
+}
+
+func (r *relay) rouse() {
+	select {
+	case r.wake <- struct{}{}:
+	default:
 	}
 }
 
@@ -155,14 +163,10 @@ func (r *relay) eager(a *account, now time.Time) bool {
 // flush sends what is still unsent, or else returns it to the outbox.
 func (r *relay) flush(ctx context.Context) {
 	var recalls []*store.Change
-	for _, t := range r.sends.flush(ctx) {
-		recalls = append(recalls, recall(t))
+	for _, m := range r.sends.flush(ctx) {
+		recalls = append(recalls, &store.Change{Key: m.key, Apply: func(d *policy.Delivery, _ *store.Endpoint) { d.Recall(m.generation) }})
 	}
 	if err := r.Store.Update(recalls...); err != nil {
 		r.storeFailed("return unsent jobs to the outbox", err)
 	}
-}
-
-func recall(t ticket) *store.Change {
-	return &store.Change{Key: t.key, Apply: func(d *policy.Delivery, _ *store.Endpoint) { d.Recall(t.generation) }}
 }

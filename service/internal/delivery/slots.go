@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"context"
+	"maps"
 	"sync"
 	"time"
 
@@ -120,11 +121,11 @@ func (s *slots) count(l *lane, n int) {
 }
 
 // awaitFree waits while every slot is taken, so that other replicas get the jobs.
-func (s *slots) awaitFree(ctx context.Context) {
+func (s *slots) awaitFree(ctx context.Context) (waited bool) {
 	s.mu.Lock()
 	if s.Free(false) {
 		s.mu.Unlock()
-		return
+		return false
 	}
 	if s.freed == nil {
 		s.freed = make(chan struct{})
@@ -135,6 +136,23 @@ func (s *slots) awaitFree(ctx context.Context) {
 	case <-freed:
 	case <-ctx.Done():
 	}
+	return true
+}
+
+func (s *slots) spare() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.Spare()
+}
+
+// forget frees the lanes that a new one would stand in for: not in use, with no rate to hold, and with no job to come.
+func (s *slots) forget(owed func(store.EndpointID) bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	maps.DeleteFunc(s.lanes, func(id store.EndpointID, l *lane) bool {
+		rested := l.limiter == nil || l.limiter.Tokens() >= float64(l.limiter.Burst())
+		return l.Running == 0 && len(l.waiting) == 0 && rested && !owed(id)
+	})
 }
 
 // serve gives the lane a turn, then hands out free slots, one a turn. A lane
@@ -174,7 +192,7 @@ func (s *slots) take(l *lane, now time.Time) bool {
 // withinRate takes a token, or else sets a timer for the next one.
 func (s *slots) withinRate(l *lane, now time.Time) bool {
 	e := s.endpoint(l.id)
-	if e == nil || e.RateLimit == 0 || e.Closed != policy.NoReason {
+	if e.RateLimit == 0 || e.Closed != policy.NoReason {
 		l.limiter = nil
 		return true
 	}

@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"context"
+	"errors"
 	"math/rand/v2"
 	"sync"
 	"time"
@@ -58,12 +59,15 @@ func (w *worker) follow(j *job) {
 }
 
 func (w *worker) receive(messages []queue.Message) {
-	now := time.Now()
+	now := w.Store.Now()
 	for _, m := range messages {
 		t, ok := w.readTicket(m)
 		if !ok {
 			w.acks.delete(m.Receipt)
 			continue
+		}
+		if m.Receives == 1 {
+			w.poller.arrivals.Arrived(now.Sub(queuedAt(m, t)))
 		}
 		j := &job{key: t.key, receipt: m.Receipt}
 		j.Job = policy.Job{Generation: t.generation, Receives: m.Receives, Received: now, Claim: rand.Int64() | 1}
@@ -77,15 +81,16 @@ func (w *worker) awaitSlot(j *job) (*lane, policy.Step) {
 	if w.working.Err() != nil {
 		return nil, w.giveBack(j)
 	}
-	if lane := w.slots.tryAcquire(j.key.Endpoint); lane != nil {
-		return lane, policy.Step{}
+	// The endpoint may be newer than this replica's copy of them, and have a rate limit.
+	known := w.Store.Known(j.key.Endpoint).Closed != policy.Deleted
+	if known {
+		if lane := w.slots.tryAcquire(j.key.Endpoint); lane != nil {
+			return lane, policy.Step{}
+		}
 	}
 	// A job that has been here before may only be on its way to the DLQ, and needs no slot for that.
-	if j.Receives > 1 {
-		step := w.decide(w.working, "look at a job", &store.Change{Key: j.key}, func(d *policy.Delivery, e *store.Endpoint) policy.Step {
-			return w.Retry.Screen(d, j.Job, e.Closed, time.Now())
-		})
-		if step.Action != policy.Attempt {
+	if j.Receives > 1 || !known {
+		if _, step := w.examine(j, "look at a job", w.Retry.Screen); step.Action != policy.Attempt {
 			return nil, step
 		}
 	}
@@ -97,19 +102,22 @@ func (w *worker) awaitSlot(j *job) (*lane, policy.Step) {
 
 // claim takes the delivery's lease in the store, so that no other job attempts it meanwhile.
 func (w *worker) claim(j *job) (request, policy.Step) {
-	r := request{event: j.key.Event}
-	change := &store.Change{Key: j.key, WantPayload: true}
-	step := w.decide(w.working, "claim a delivery", change, func(d *policy.Delivery, e *store.Endpoint) policy.Step {
-		if j.Receives == 1 && d.Current(j.Generation) && d.Due.Before(j.Received) {
-			w.poller.passed(d.Due) // which is when the job was sent
+	r, step := w.examine(j, "claim a delivery", w.Retry.Begin)
+	j.claimed.Store(step.Action == policy.Attempt)
+	return r, step
+}
+
+// examine applies Screen or Begin to the job's delivery, and gives the request that it calls for.
+func (w *worker) examine(j *job, doing string, rule func(*policy.Delivery, policy.Job, policy.Reason, time.Time) policy.Step) (request, policy.Step) {
+	var r request
+	change := &store.Change{Key: j.key, WantContent: true}
+	step := w.decide(w.working, doing, change, func(d *policy.Delivery, e *store.Endpoint) policy.Step {
+		if j.Receives > 1 && d.Current(j.Generation) {
+			w.poller.arrivals.Arrived(j.Received.Sub(d.NotBefore()))
 		}
-		r.endpoint = e
-		return w.Retry.Begin(d, j.Job, e.Closed, time.Now())
+		r = request{j.key.Event, e, change.Content.Payload}
+		return rule(d, j.Job, e.Refuses(change.Content.Type), w.Store.Now())
 	})
-	if step.Action == policy.Attempt {
-		j.claimed.Store(true)
-	}
-	r.payload = change.Payload
 	return r, step
 }
 
@@ -122,7 +130,7 @@ func (w *worker) record(j *job, e *store.Endpoint, a answer) policy.Step {
 		w.disable(e)
 	}
 	result := policy.Result{
-		Status: a.Status, RetryAfter: a.retryAfter, Ended: a.Started.Add(a.Duration),
+		Status: a.Status, RetryAfter: a.retryAfter, Ended: w.Store.Now(),
 		Jitter: rand.Float64(), Crowded: w.relay.attempted(e, outcome),
 	}
 	change := &store.Change{Key: j.key, Attempt: &a.Attempt}
@@ -145,22 +153,30 @@ func (w *worker) giveBack(j *job) policy.Step {
 // decide applies a decision to a stored delivery. A job whose delivery does not
 // exist is deleted. One whose decision could not be stored is left to its lease.
 func (w *worker) decide(ctx context.Context, doing string, change *store.Change, decision func(*policy.Delivery, *store.Endpoint) policy.Step) policy.Step {
-	step := policy.Step{Action: policy.Delete}
+	var step policy.Step
 	change.Apply = func(d *policy.Delivery, e *store.Endpoint) { step = decision(d, e) }
-	if !w.persist(ctx, doing, func() error { return w.Store.Update(change) }) {
-		return policy.Step{Action: policy.Hide, Until: time.Now().Add(w.Retry.Lease)}
+	stored := w.persist(ctx, doing, func() error {
+		step = policy.Step{Action: policy.Delete}
+		return w.Store.Update(change)
+	})
+	if !stored {
+		return policy.Step{Action: policy.Hide, Until: w.Store.Now().Add(w.Retry.Lease)}
 	}
 	return step
 }
 
 func (w *worker) settle(j *job, step policy.Step) {
+	if step.Action == policy.Hide {
+		// The queue counts whole seconds, which would undo the jitter. The rest passes here.
+		sleep(w.working, step.Until.Sub(w.Store.Now())%time.Second)
+	}
 	w.leases.drop(j)
 	if step.Action == policy.Delete {
 		w.acks.delete(j.receipt)
 		return
 	}
 	w.leases.awaitRenewal(w.finishing, j) // which would otherwise overwrite the backoff
-	w.acks.hide(j.receipt, step.Until, nil)
+	w.acks.hide(j.receipt, max(step.Until.Sub(w.Store.Now()), 0), nil)
 }
 
 // disable switches off an endpoint that said it is gone, unless it has been given another URL since.
@@ -175,6 +191,9 @@ func (w *worker) disable(gone *store.Endpoint) {
 				w.Log.Warn().Stringer("endpointId", e.ID).Msg("disabling an endpoint that answered 410")
 			}
 		})
+		if errors.Is(err, store.ErrNotFound) {
+			return nil
+		}
 		return err
 	})
 }

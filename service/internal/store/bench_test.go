@@ -39,7 +39,7 @@ func BenchmarkLargeTable(b *testing.B) {
 			}
 			measure("event", func() error { _, err := s.Event(ctx, 5000); return err })
 			measure("survey", func() error { _, err := s.Survey(ctx); return err })
-			measure("due", func() error { _, _, err := s.Due(ctx, 7, time.Now(), func(int) int { return 100 }); return err })
+			measure("due", func() error { _, err := s.First(ctx, policy.Outbox, map[EndpointID]int{7: 100}); return err })
 			measure("overdue", func() error {
 				_, err := s.Overdue(ctx, time.UnixMicro(2), 100, func(Delivery) bool { return false })
 				return err
@@ -82,13 +82,13 @@ func BenchmarkPublishClaimRecord(b *testing.B) {
 				for i := range events {
 					events[i] = &Publication{Endpoint: e.ID, Payload: payload}
 				}
-				check(b, s.intake.submit(len(events), func(g *group) { g.events = events }))
+				check(b, s.intake.join(len(events), func(g *group) { g.events = events }))
 				for i, p := range events {
-					changes[i] = &Change{Key: Key{p.ID, e.ID}, Apply: claim, WantPayload: true}
+					changes[i] = &Change{Key: Key{p.ID, e.ID}, Apply: claim, WantContent: true}
 				}
 				check(b, s.Update(changes...))
 				for _, c := range changes {
-					c.Apply, c.WantPayload, c.Attempt = record, false, &Attempt{Started: time.Now(), Status: 200}
+					c.Apply, c.WantContent, c.Attempt = record, false, &Attempt{Started: time.Now(), Status: 200}
 				}
 				check(b, s.Update(changes...))
 			}

@@ -2,10 +2,12 @@ package store
 
 import (
 	"context"
-	"crypto/rand"
+	cryptorand "crypto/rand"
 	"database/sql"
 	"encoding/base64"
 	"errors"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,7 +30,8 @@ const SecretPrefix = "whsec_"
 type Endpoint struct {
 	ID           EndpointID
 	URL          string
-	EventTypes   []string // without line breaks; none means all
+	EventTypes   []string // without line breaks
+	AllTypes     bool     // and then EventTypes is empty
 	RateLimit    float64  // attempts a second; zero for none
 	Signature    Scheme
 	Secret       string
@@ -41,27 +44,42 @@ type Endpoint struct {
 // Rotate makes a new secret, and keeps the last one signing until overlapEnd.
 func (e *Endpoint) Rotate(overlapEnd time.Time) {
 	var random [32]byte
-	rand.Read(random[:])
+	cryptorand.Read(random[:])
 	e.OldSecret, e.OldSecretEnd = e.Secret, overlapEnd
 	e.Secret = SecretPrefix + base64.StdEncoding.EncodeToString(random[:])
 }
 
-const selectEndpoints = `SELECT id, revision, url, event_types, rate_limit, signature, secret, old_secret, old_secret_end, closed
-	FROM endpoints `
+// Refuses is why the endpoint does not take an event, or NoReason. One that was addressed to it has no type.
+func (e *Endpoint) Refuses(eventType string) policy.Reason {
+	if e.Closed == policy.NoReason && eventType != "" && !e.AllTypes && !slices.Contains(e.EventTypes, eventType) {
+		return policy.Unsubscribed
+	}
+	return e.Closed
+}
 
-func scanEndpoint(row *sql.Rows) (*Endpoint, error) {
+const endpointColumns = `id, revision, url, event_types, all_types, rate_limit, signature, secret, old_secret, old_secret_end, closed`
+
+func scanEndpoint(row *sql.Rows, more ...any) (*Endpoint, error) {
 	var e Endpoint
 	var types string
 	var oldSecretEnd int64
-	err := row.Scan(&e.ID, &e.revision, &e.URL, &types, &e.RateLimit, &e.Signature, &e.Secret, &e.OldSecret, &oldSecretEnd, &e.Closed)
+	err := row.Scan(append([]any{
+		&e.ID, &e.revision, &e.URL, &types, &e.AllTypes, &e.RateLimit, &e.Signature, &e.Secret, &e.OldSecret, &oldSecretEnd, &e.Closed,
+	}, more...)...)
 	e.EventTypes = strings.FieldsFunc(types, func(r rune) bool { return r == '\n' })
+	e.AllTypes = e.AllTypes && types == "" // a replica that predates the column leaves it set
 	e.OldSecretEnd = fromMicros(oldSecretEnd)
 	return &e, err
 }
 
+func readEndpoints(db *session, where string, args ...any) ([]*Endpoint, error) {
+	return collect(db.queryOften(`SELECT `+endpointColumns+` FROM endpoints `+where, args...),
+		func(row *sql.Rows) (*Endpoint, error) { return scanEndpoint(row) })
+}
+
 // CreateEndpoint gives the endpoint its ID and secret, and stores it.
 func (s *Store) CreateEndpoint(e Endpoint) (*Endpoint, error) {
-	e.ID = EndpointID(s.ids.next(time.Now()))
+	e.ID = EndpointID(s.ids.next(s.clock.wall()))
 	e.Rotate(time.Time{})
 	return &e, s.saveEndpoint(func(*session) (*Endpoint, error) { return &e, nil })
 }
@@ -79,33 +97,36 @@ func (s *Store) UpdateEndpoint(id EndpointID, edit func(*Endpoint)) (e *Endpoint
 
 // DeleteEndpoint leaves only a marker, which tells other replicas and ends its deliveries.
 func (s *Store) DeleteEndpoint(id EndpointID) error {
-	_, err := s.UpdateEndpoint(id, func(e *Endpoint) { *e = Endpoint{ID: id, Closed: policy.Deleted} })
+	_, err := s.UpdateEndpoint(id, func(e *Endpoint) { *e = Endpoint{ID: id, Closed: policy.Deleted, revision: e.revision} })
 	return err
 }
 
 // save is one write of an endpoint.
 type save struct {
-	build   func(*session) (*Endpoint, error)
+	build   func(*session) (*Endpoint, error) // leaves it the revision that it had, if any
 	missing error
 }
 
 func (s *Store) saveEndpoint(build func(*session) (*Endpoint, error)) error {
 	one := &save{build: build}
-	if err := s.updates.submit(1, func(g *group) { g.saves = append(g.saves, one) }); err != nil {
+	if err := s.updates.join(1, func(g *group) { g.saves = append(g.saves, one) }); err != nil {
 		return err
 	}
 	return one.missing
 }
 
+// saveEndpoints keeps the revisions and the checksum as directory needs them.
 func saveEndpoints(tx *session, saves []*save) error {
 	if len(saves) == 0 {
 		return nil
 	}
-	tx.recent.forget()                            // so that the next group refreshes the directory
-	last, err := tx.count("revision", len(saves)) // first, since it is also the lock on endpoints
+	tx.recent.forget() // so that the next transaction catches up
+	n := int64(len(saves))
+	last, err := tx.count("revision", n+rand.Int64N(1<<30)) // first, since it is also the lock on endpoints
 	if err != nil {
 		return err
 	}
+	var changed int64
 	for i, one := range saves {
 		e, err := one.build(tx)
 		if errors.Is(err, ErrNotFound) {
@@ -114,21 +135,31 @@ func saveEndpoints(tx *session, saves []*save) error {
 		} else if err != nil {
 			return err
 		}
-		err = tx.execOften(`INSERT INTO endpoints VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT (id) DO UPDATE
-			SET revision = $2, url = $3, event_types = $4, rate_limit = $5, signature = $6,
-				secret = $7, old_secret = $8, old_secret_end = $9, closed = $10`,
-			int64(e.ID), last-int64(len(saves)-1-i), e.URL, strings.Join(e.EventTypes, "\n"), e.RateLimit, string(e.Signature),
-			e.Secret, e.OldSecret, micros(e.OldSecretEnd), int64(e.Closed))
-		if err != nil {
+		before := e.revision
+		e.revision = last - n + 1 + int64(i)
+		changed ^= before ^ e.share()
+		if err := writeEndpoint(tx, e); err != nil {
 			return err
 		}
 	}
-	return nil
+	return tx.execOften(`UPDATE counters SET value = (value | $1) - (value & $1) WHERE name = 'checksum'`, changed) // SQLite has no XOR
+}
+
+func writeEndpoint(tx *session, e *Endpoint) error {
+	var allTypes int64
+	if e.AllTypes {
+		allTypes = 1
+	}
+	return tx.execOften(`INSERT INTO endpoints (`+endpointColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
+		ON CONFLICT (id) DO UPDATE SET revision = $2, url = $3, event_types = $4, all_types = $5, rate_limit = $6,
+			signature = $7, secret = $8, old_secret = $9, old_secret_end = $10, closed = $11`,
+		int64(e.ID), e.revision, e.URL, strings.Join(e.EventTypes, "\n"), allTypes, e.RateLimit,
+		string(e.Signature), e.Secret, e.OldSecret, micros(e.OldSecretEnd), int64(e.Closed))
 }
 
 // Endpoint reads one that is not deleted.
 func (s *Store) Endpoint(ctx context.Context, id EndpointID) (e *Endpoint, err error) {
-	err = s.read(ctx, func(db *session) error {
+	err = s.lookUp(ctx, func(db *session) error {
 		e, err = readEndpoint(db, id)
 		return err
 	})
@@ -136,7 +167,7 @@ func (s *Store) Endpoint(ctx context.Context, id EndpointID) (e *Endpoint, err e
 }
 
 func readEndpoint(db *session, id EndpointID) (*Endpoint, error) {
-	found, err := collect(db.query(selectEndpoints+`WHERE id = $1 AND closed <> $2`, int64(id), int64(policy.Deleted)), scanEndpoint)
+	found, err := readEndpoints(db, `WHERE id = $1 AND closed <> $2`, int64(id), int64(policy.Deleted))
 	if err != nil {
 		return nil, err
 	}
@@ -148,9 +179,8 @@ func readEndpoint(db *session, id EndpointID) (*Endpoint, error) {
 
 // Endpoints lists those made after the given one, oldest first.
 func (s *Store) Endpoints(ctx context.Context, after EndpointID, limit int) (page []*Endpoint, err error) {
-	err = s.read(ctx, func(db *session) error {
-		page, err = collect(db.query(selectEndpoints+`WHERE id > $1 AND closed <> $2 ORDER BY id LIMIT $3`,
-			int64(after), int64(policy.Deleted), limit), scanEndpoint)
+	err = s.read(ctx, patiently, func(db *session) error {
+		page, err = readEndpoints(db, `WHERE id > $1 AND closed <> $2 ORDER BY id LIMIT $3`, int64(after), int64(policy.Deleted), limit)
 		return err
 	})
 	return page, err

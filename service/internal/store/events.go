@@ -76,7 +76,12 @@ func (s *Store) ReplayEndpoint(ctx context.Context, id EndpointID) (total int, e
 		return 0, ErrEndpointClosed
 	}
 	// The bounds keep a delivery that dies meanwhile from being replayed for ever.
-	for after, end := int64(0), s.ids.next(time.Now()); ; {
+	var end int64
+	err = s.lookUp(ctx, func(db *session) error { return db.query(`SELECT coalesce(max(id), 0) FROM events`).scanOne(&end) })
+	if err != nil {
+		return 0, err
+	}
+	for after := int64(0); ; {
 		keys, err := s.deadAfter(ctx, id, after, end)
 		if err != nil || len(keys) == 0 {
 			return total, err
@@ -89,13 +94,22 @@ func (s *Store) ReplayEndpoint(ctx context.Context, id EndpointID) (total int, e
 	}
 }
 
-func (s *Store) deadAfter(ctx context.Context, id EndpointID, after, end int64) ([]Key, error) {
-	return s.keys(ctx, `WHERE `+isDead+` AND endpoint_id = $1 AND event_id > $2 AND event_id < $3 ORDER BY event_id LIMIT 500`,
-		int64(id), after, end)
+func (s *Store) deadAfter(ctx context.Context, id EndpointID, after, end int64) (keys []Key, err error) {
+	err = s.lookUp(ctx, func(db *session) error {
+		keys, err = collect(db.query(`SELECT event_id FROM deliveries WHERE `+isDead+`
+			AND endpoint_id = $1 AND event_id > $2 AND event_id <= $3 ORDER BY event_id LIMIT 500`, int64(id), after, end),
+			func(row *sql.Rows) (Key, error) {
+				key := Key{Endpoint: id}
+				err := row.Scan(&key.Event)
+				return key, err
+			})
+		return err
+	})
+	return keys, err
 }
 
 func (s *Store) replay(keys []Key) (replayed int, err error) {
-	now, closed := time.Now(), false
+	now, closed := s.Now(), false
 	err = s.UpdateAll(keys, func(d *policy.Delivery, e *Endpoint) {
 		if e.Closed != policy.NoReason {
 			closed = closed || d.Status == policy.Dead
@@ -112,8 +126,8 @@ func (s *Store) replay(keys []Key) (replayed int, err error) {
 // Prune looks at a stretch of the events after the given one, and deletes those
 // that were finished before cutoff. It returns where to go on, or zero at the end.
 func (s *Store) Prune(after EventID, cutoff time.Time) (next EventID, err error) {
-	err = s.transact(func(tx *session) error {
-		from, to := int64(after), micros(cutoff)<<replicaBits
+	err = s.transact(patiently, func(tx *session) error {
+		from, to := int64(after), micros(s.Wall(cutoff))<<replicaBits
 		// A stretch is short in events and in deliveries, since publishing may be waiting for this writer.
 		for _, ids := range []string{`SELECT id FROM events`, `SELECT event_id AS id FROM deliveries`} {
 			err := tx.query(`SELECT id FROM (`+ids+`) ids WHERE id > $1 AND id <= $2 ORDER BY id LIMIT 1 OFFSET 1000`, from, to).scanOne(&to)

@@ -33,7 +33,7 @@ func (s *Store) Deliveries(ctx context.Context, f Filter) (page []Delivery, next
 	if f.Endpoint != 0 {
 		wanted = fmt.Sprintf(`endpoint_id = %d`, f.Endpoint)
 	}
-	err = s.read(ctx, func(db *session) error {
+	err = s.read(ctx, patiently, func(db *session) error {
 		indexed, err := indexedSource(db, f.Status, wanted)
 		if err != nil {
 			return err

@@ -20,6 +20,7 @@ type Relay interface {
 type Move struct {
 	Key      Key
 	New      bool // and so has no From
+	Wide     bool // it is new, and of an event with more than policy.WideFanOut
 	From, To policy.Delivery
 }
 
@@ -42,9 +43,9 @@ type Backlog struct {
 // Survey returns every endpoint's backlog, in a time that does not grow with the outbox.
 func (s *Store) Survey(ctx context.Context) (map[EndpointID]Backlog, error) {
 	backlogs := map[EndpointID]Backlog{}
-	return backlogs, s.read(ctx, func(db *session) error {
+	return backlogs, s.read(ctx, patiently, func(db *session) error {
 		// The recursion hops from one endpoint to the next in the index.
-		err := db.query(`WITH RECURSIVE waiting (id) AS (
+		return db.query(`WITH RECURSIVE waiting (id) AS (
 				SELECT min(endpoint_id) FROM deliveries WHERE ` + inOutbox + `
 				UNION ALL
 				SELECT (SELECT min(endpoint_id) FROM deliveries WHERE ` + inOutbox + ` AND endpoint_id > id) FROM waiting WHERE id IS NOT NULL)
@@ -60,41 +61,73 @@ func (s *Store) Survey(ctx context.Context) (map[EndpointID]Backlog, error) {
 			backlogs[id] = Backlog{b.Queued + queued, fromMicros(micros(b.OutboxDue) + due)}
 			return err
 		})
-		if err != nil {
-			return err
-		}
-		return s.endpoints.refresh(db)
 	})
 }
 
-// Due counts an endpoint's jobs in the queue, and returns as many due deliveries
-// from its outbox as room then allows. The backlog's OutboxDue is for those left.
-func (s *Store) Due(ctx context.Context, id EndpointID, now time.Time, room func(queued int) int) (keys []Key, left Backlog, err error) {
-	err = s.read(ctx, func(db *session) error {
-		err := db.query(`SELECT count(*) FROM deliveries WHERE `+inQueue+` AND endpoint_id = $1`, int64(id)).scanOne(&left.Queued)
-		if err != nil {
-			return err
-		}
-		limit := room(left.Queued)
-		return db.query(`SELECT event_id, due FROM deliveries WHERE `+inOutbox+` AND endpoint_id = $1 ORDER BY due LIMIT $2`,
-			int64(id), limit+1).each(func(row *sql.Rows) error {
-			var event, due int64
-			err := row.Scan(&event, &due)
-			if len(keys) < limit && due <= micros(now) {
-				keys = append(keys, Key{EventID(event), id})
-			} else if left.OutboxDue.IsZero() {
-				left.OutboxDue = fromMicros(due)
-			}
+var (
+	countQueued = &bulk{
+		oneRow:   `SELECT ?1, count(*) FROM deliveries WHERE ` + inQueue + ` AND endpoint_id = ?1`,
+		manyRows: `SELECT id, (SELECT count(*) FROM deliveries WHERE ` + inQueue + ` AND endpoint_id = id) FROM unnest($1::bigint[]) given(id)`,
+		types:    integers(1),
+	}
+	selectFirst = map[policy.Place]*bulk{policy.Outbox: firstDue(inOutbox), policy.Queue: firstDue(inQueue)}
+)
+
+// firstDue takes an endpoint and a limit.
+func firstDue(place string) *bulk {
+	first := `SELECT event_id, endpoint_id, due FROM deliveries WHERE ` + place
+	return &bulk{
+		oneRow:   first + ` AND endpoint_id = ? ORDER BY due LIMIT ?`,
+		manyRows: `SELECT d.* FROM unnest($1::bigint[], $2::bigint[]) given(id, n), LATERAL (` + first + ` AND endpoint_id = id ORDER BY due LIMIT n) d`,
+		types:    integers(2),
+	}
+}
+
+// Queued counts each endpoint's jobs in the queue.
+func (s *Store) Queued(ctx context.Context, endpoints []EndpointID) (map[EndpointID]int, error) {
+	counts, values := make(map[EndpointID]int, len(endpoints)), make([]any, len(endpoints))
+	for i, id := range endpoints {
+		values[i] = int64(id)
+	}
+	return counts, s.lookUp(ctx, func(db *session) error {
+		return db.run(countQueued, values, func(row *sql.Rows) error {
+			var id EndpointID
+			var n int
+			err := row.Scan(&id, &n)
+			counts[id] = n
 			return err
 		})
 	})
-	return keys, left, err
+}
+
+// Owed is a delivery that waits.
+type Owed struct {
+	Key
+	Due time.Time
+}
+
+// First returns the deliveries that wait in a place: for each endpoint as many as its limit, the earliest due first.
+func (s *Store) First(ctx context.Context, place policy.Place, limits map[EndpointID]int) (first []Owed, err error) {
+	values := make([]any, 0, 2*len(limits))
+	for id, limit := range limits {
+		values = append(values, int64(id), int64(limit))
+	}
+	err = s.lookUp(ctx, func(db *session) error {
+		return db.run(selectFirst[place], values, func(row *sql.Rows) error {
+			var key Key
+			var due int64
+			err := row.Scan(&key.Event, &key.Endpoint, &due)
+			first = append(first, Owed{key, fromMicros(due)})
+			return err
+		})
+	})
+	return first, err
 }
 
 // Overdue returns deliveries in the queue that were due and unclaimed before
 // the given time, leaving out those that skip names.
 func (s *Store) Overdue(ctx context.Context, before time.Time, limit int, skip func(Delivery) bool) (late []Delivery, err error) {
-	err = s.read(ctx, func(db *session) error {
+	err = s.read(ctx, patiently, func(db *session) error {
 		return db.query(`SELECT `+deliveryColumns+` FROM deliveries d WHERE `+inQueue+` AND due < $1 AND lease_end < $1 ORDER BY endpoint_id, due`,
 			micros(before)).each(func(row *sql.Rows) error {
 			d, err := scanDelivery(row)
@@ -107,31 +140,9 @@ func (s *Store) Overdue(ctx context.Context, before time.Time, limit int, skip f
 	return late, err
 }
 
-// Owed returns some of an endpoint's deliveries that wait in the given place.
-func (s *Store) Owed(ctx context.Context, id EndpointID, place policy.Place, limit int) ([]Key, error) {
-	condition := inOutbox
-	if place == policy.Queue {
-		condition = inQueue
-	}
-	return s.keys(ctx, `WHERE `+condition+` AND endpoint_id = $1 ORDER BY due LIMIT $2`, int64(id), limit)
-}
-
 // RecallAll moves every delivery from the queue back to the outbox, for a queue known to be empty.
 func (s *Store) RecallAll() error {
-	return s.transact(func(tx *session) error {
+	return s.transact(patiently, func(tx *session) error {
 		return tx.exec(`UPDATE deliveries SET ` + inOutbox + ` WHERE ` + inQueue)
 	})
-}
-
-func (s *Store) keys(ctx context.Context, where string, args ...any) (keys []Key, err error) {
-	err = s.read(ctx, func(db *session) error {
-		keys, err = collect(db.query(`SELECT event_id, endpoint_id FROM deliveries `+where, args...), scanKey)
-		return err
-	})
-	return keys, err
-}
-
-func scanKey(row *sql.Rows) (k Key, err error) {
-	err = row.Scan(&k.Event, &k.Endpoint)
-	return k, err
 }

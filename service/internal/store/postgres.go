@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -17,8 +18,10 @@ import (
 	"github.com/pressly/goose/v3"
 )
 
-// callTimeout bounds a transaction or a read, since a lost network gives no error.
-const callTimeout = 30 * time.Second
+const (
+	leastPostgres       = 14
+	postgresConnections = 8
+)
 
 // Every statement is written for an index. A plan is cached while the tables
 // are still empty, when a scan would look best, so scans are ruled out.
@@ -37,19 +40,47 @@ func openPostgres(address string, lease time.Duration) (dialect, error) {
 	if err != nil {
 		return dialect{}, errPostgresURL
 	}
-	if config.ConnectTimeout == 0 {
-		config.ConnectTimeout = 5 * time.Second
+	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, promptly)
+	if config.ValidateConnect == nil {
+		config.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
 	}
+	// PgBouncer refuses a search path among a connection's parameters, and takes it as a setting.
+	path := config.RuntimeParams["search_path"]
+	delete(config.RuntimeParams, "search_path")
 	db := stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
-		_, err := conn.Exec(ctx, fmt.Sprintf(sessionSettings, lease.Milliseconds()))
+		err := setUpSession(ctx, conn, path, min(lease, promptly))
+		if err != nil {
+			conn.Close(ctx)
+		}
 		return err
 	}))
-	db.SetMaxOpenConns(8)
-	db.SetMaxIdleConns(8)
+	db.SetMaxOpenConns(postgresConnections)
+	db.SetMaxIdleConns(postgresConnections)
 	return dialect{
 		db: db, goose: goose.DialectPostgres, folder: "postgres", begin: "BEGIN", remote: true,
 		exclude: func(ctx context.Context) (func(), error) { return excludePostgres(ctx, db) },
 	}, nil
+}
+
+func setUpSession(ctx context.Context, conn *pgx.Conn, path string, stall time.Duration) error {
+	var major int
+	version := conn.PgConn().ParameterStatus("server_version")
+	if _, err := fmt.Sscanf(version, "%d", &major); err == nil && major < leastPostgres {
+		return fmt.Errorf("the server is PostgreSQL %s, and %d or later is needed", version, leastPostgres)
+	}
+	ctx, cancel := context.WithTimeout(ctx, promptly)
+	defer cancel()
+	_, err := conn.Exec(ctx, fmt.Sprintf(sessionSettings, stall.Milliseconds()))
+	if err == nil && path != "" {
+		_, err = conn.Exec(ctx, `SELECT set_config('search_path', $1, false)`, path)
+	}
+	return err
+}
+
+// dropIdle is for when a connection has failed. The others are likely to share its fate, and each would take seconds to show it.
+func (s *Store) dropIdle() {
+	s.db.SetMaxIdleConns(0)
+	s.db.SetMaxIdleConns(postgresConnections)
 }
 
 func excludePostgres(ctx context.Context, db *sql.DB) (func(), error) {
@@ -67,14 +98,22 @@ func excludePostgres(ctx context.Context, db *sql.DB) (func(), error) {
 	return release, nil
 }
 
-// postgresDown tells a server that is away, starting or full from one that refuses us.
+// PgBouncer gives every refusal the code of a protocol violation. These are the ones that may pass.
+var bouncerBusy = regexp.MustCompile(`no more connections|server login has been failing|cannot connect to server|_timeout|` +
+	`server conn crashed|shutting down|is disabled|does not allow connections`)
+
+// postgresDown tells a server that is away, starting, full or not yet promoted from one that refuses us.
 func postgresDown(err error) bool {
+	const protocolViolation, readOnly = "08P01", "25006"
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		if refusal.Code == protocolViolation {
+			return bouncerBusy.MatchString(refusal.Message)
+		}
 		class := refusal.Code[:2]
-		return class == "08" || class == "53" || class == "57"
+		return class == "08" || class == "53" || class == "57" || refusal.Code == readOnly
 	}
 	_, network := errors.AsType[net.Error](err)
-	return network || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF)
+	return network || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) || errors.Is(err, pgconn.ErrReadOnlyConnection)
 }
 
 var valuesList = regexp.MustCompile(`VALUES \((.*?)\)`)

@@ -39,9 +39,9 @@ func (s *Store) Publish(p *Publication) error {
 		content.Write(p.Payload)
 		p.keyHash, p.fingerprint = keyHash[:], content.Sum(nil)
 	}
-	size := s.endpoints.fanOut(p) + len(p.Payload)/4096
-	if err := s.intake.submit(size, func(g *group) { g.events = append(g.events, p) }); err != nil {
-		s.publishFailed.Store(micros(time.Now()))
+	size := s.intake.endpoints.fanOut(p) + len(p.Payload)/4096
+	if err := s.intake.join(size, func(g *group) { g.events = append(g.events, p) }); err != nil {
+		s.publishFailed.Store(micros(s.Now()))
 		return err
 	}
 	s.publishFailed.Store(0)
@@ -58,14 +58,15 @@ var (
 	insertDelivery = newBulk(`INSERT INTO deliveries VALUES (?, ?, ?, ?, ?, 0, 0, ?, ?, 0, 0)`, integers(7)...)
 )
 
-func (s *Store) insertEvents(tx *session, events []*Publication, now time.Time, moves []Move) ([]Move, error) {
+func (s *Store) insertEvents(tx *session, events []*Publication, moves []Move) ([]Move, error) {
+	wall, now := s.clock.wall(), s.Now()
 	var keyed []*Publication
 	plain := make([]any, 0, 3*len(events))
 	for _, p := range events {
-		if p.Routes, p.refusal = s.endpoints.route(p); p.refusal != nil {
+		if p.Routes, p.refusal = tx.endpoints.route(p); p.refusal != nil {
 			continue
 		}
-		p.ID = EventID(s.ids.next(now))
+		p.ID = EventID(s.ids.next(wall))
 		if p.keyHash != nil {
 			keyed = append(keyed, p)
 		} else {
@@ -81,24 +82,24 @@ func (s *Store) insertEvents(tx *session, events []*Publication, now time.Time, 
 
 	rows := make([]any, 0, 7*len(events))
 	for _, p := range events {
-		payload := tx.recent.inline(p.Payload)
+		content, wide := Content{p.Type, tx.recent.inline(p.Payload)}, len(p.Routes) > policy.WideFanOut
 		for _, e := range p.Routes {
-			key, d := Key{p.ID, e.ID}, s.newDelivery(e, now)
+			key, d := Key{p.ID, e.ID}, s.newDelivery(e, wide, now)
 			rows = append(rows, int64(key.Event), int64(key.Endpoint),
 				int64(d.Status), int64(d.Reason), int64(d.Place), d.Generation, micros(d.Due))
-			moves = append(moves, Move{Key: key, New: true, To: d})
-			tx.recent.keep(locked{Delivery: Delivery{key, d}, payload: payload})
+			moves = append(moves, Move{Key: key, New: true, Wide: wide, To: d})
+			tx.recent.keep(locked{Delivery: Delivery{key, d}, content: content})
 		}
 	}
 	return moves, tx.run(insertDelivery, rows, nil)
 }
 
 // newDelivery passes straight through the outbox when the relay has room, which saves a commit.
-func (s *Store) newDelivery(e *Endpoint, now time.Time) policy.Delivery {
+func (s *Store) newDelivery(e *Endpoint, wide bool, now time.Time) policy.Delivery {
 	d := policy.Delivery{Place: policy.Outbox, Due: now}
 	if e.Closed != policy.NoReason {
 		d.Abandon(e.Closed, now)
-	} else if relay := s.relay.Load(); relay != nil && (*relay).Admit(e, now) {
+	} else if relay := s.relay.Load(); relay != nil && !wide && (*relay).Admit(e, now) {
 		d.Enqueue(now)
 	}
 	return d

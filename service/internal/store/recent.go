@@ -45,14 +45,14 @@ func (r *recent) forget() {
 }
 
 // take removes a delivery, and returns it if it has all that is wanted.
-func (r *recent) take(key Key, wantPayload bool) (l locked, ok bool) {
+func (r *recent) take(key Key, wantContent bool) (l locked, ok bool) {
 	if r == nil {
 		return l, false
 	}
 	l, ok = r.rows[key]
 	delete(r.rows, key)
-	r.bytes -= len(l.payload)
-	return l, ok && (l.payload != nil || !wantPayload)
+	r.bytes -= len(l.content.Payload)
+	return l, ok && (l.content.Payload != nil || !wantContent)
 }
 
 // keep remembers a delivery that a worker will soon ask for.
@@ -66,7 +66,7 @@ func (r *recent) keep(l locked) {
 	}
 	l.before = l.Delivery.Delivery
 	r.rows[l.Key] = l
-	r.bytes += len(l.payload)
+	r.bytes += len(l.content.Payload)
 }
 
 // inline is what a Change would read of a payload, in memory of its own.

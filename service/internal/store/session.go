@@ -6,6 +6,15 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
+)
+
+// A connection can go silent for good, after a fail-over or when a firewall forgets it,
+// and only a time limit tells. So each call to PostgreSQL has the shortest that its work allows.
+const (
+	atOnce    = 2 * time.Second  // no work at all
+	promptly  = 5 * time.Second  // work of a bounded size: all that publishing and delivering wait for
+	patiently = 30 * time.Second // work that grows with the tables
 )
 
 // session runs statements: on a writer's connection inside a transaction, or on the pool.
@@ -18,24 +27,30 @@ type session struct {
 		PrepareContext(context.Context, string) (*sql.Stmt, error)
 	}
 	prepared *sync.Map // of *sql.Stmt, by text
-	recent   *recent
+	// These are a writer's.
+	endpoints *directory
+	recent    *recent
 }
 
 // read runs queries outside any transaction.
-func (s *Store) read(ctx context.Context, queries func(*session) error) error {
+func (s *Store) read(ctx context.Context, limit time.Duration, queries func(*session) error) error {
 	if s.private {
-		return s.transact(queries)
+		return s.transact(limit, queries)
 	}
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	return queries(&session{ctx: ctx, remote: s.remote, on: s.db, prepared: &s.prepared})
+	err := queries(&session{ctx: ctx, remote: s.remote, on: s.db, prepared: &s.prepared})
+	if s.remote && ctx.Err() == context.DeadlineExceeded {
+		s.dropIdle()
+	}
+	return err
 }
 
-// lookUp is read for a few rows by their keys. SQLite needs no deadline for that,
-// and watching one would cost two goroutines a query.
+// lookUp is read for a bounded number of rows, by an index. SQLite needs no
+// deadline for that, and watching one would cost two goroutines a query.
 func (s *Store) lookUp(ctx context.Context, queries func(*session) error) error {
 	if s.remote || s.private {
-		return s.read(ctx, queries)
+		return s.read(ctx, promptly, queries)
 	}
 	return queries(&session{ctx: context.Background(), on: s.db, prepared: &s.prepared})
 }
@@ -91,7 +106,7 @@ func collect[T any](r result, scan func(*sql.Rows) (T, error)) (all []T, err err
 }
 
 // count raises a counter. Its row stays locked, so counts are committed in order.
-func (s *session) count(name string, by int) (n int64, err error) {
+func (s *session) count(name string, by int64) (n int64, err error) {
 	err = s.queryOften(`UPDATE counters SET value = value + $2 WHERE name = $1 RETURNING value`, name, by).scanOne(&n)
 	return n, err
 }
@@ -134,8 +149,11 @@ func (s *session) run(b *bulk, values []any, read func(*sql.Rows) error) error {
 	return nil
 }
 
-// execOften is exec for a statement that is kept prepared.
+// execOften is exec for a statement that is kept prepared. PostgreSQL's driver does that by itself.
 func (s *session) execOften(text string, args ...any) error {
+	if s.remote {
+		return s.exec(text, args...)
+	}
 	statement, err := s.prepare(text)
 	if err == nil {
 		_, err = statement.ExecContext(s.ctx, args...)
@@ -145,6 +163,9 @@ func (s *session) execOften(text string, args ...any) error {
 
 // queryOften is query for a statement that is kept prepared.
 func (s *session) queryOften(text string, args ...any) result {
+	if s.remote {
+		return s.query(text, args...)
+	}
 	statement, err := s.prepare(text)
 	if err != nil {
 		return result{err: err}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+	"time"
 
 	"github.com/pressly/goose/v3"
 	"modernc.org/sqlite"
@@ -66,6 +67,24 @@ func excludeSQLite(ctx context.Context, db *sql.DB, path string) (func(), error)
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return func() { folder.Close() }, nil
+}
+
+// checkpointWhenIdle moves what was written from the WAL into the database's own
+// file, so that a copy of that file is whole. SQLite would wait for the WAL to fill.
+func (s *Store) checkpointWhenIdle() {
+	tick := time.NewTicker(500 * time.Millisecond)
+	defer tick.Stop()
+	for {
+		before := s.groups.Load()
+		select {
+		case <-s.life.Done():
+			return
+		case <-tick.C:
+		}
+		if s.groups.Load() == before {
+			_, _ = s.db.Exec(`PRAGMA wal_checkpoint(PASSIVE)`) // what it leaves, the next one takes
+		}
+	}
 }
 
 func sqliteBusy(err error) bool {

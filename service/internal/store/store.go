@@ -4,6 +4,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"embed"
@@ -55,31 +56,31 @@ type dialect struct {
 // Store is safe for concurrent use, and several replicas may share its database.
 type Store struct {
 	dialect
-	ids       ids
-	endpoints directory
-	prepared  sync.Map // the pool's statements
-	relay     atomic.Pointer[Relay]
+	clock    clock
+	ids      ids
+	prepared sync.Map // the pool's statements
+	relay    atomic.Pointer[Relay]
 	// A locked delivery must not hold up publishing, so where the database
 	// allows it these are two writers.
 	intake, updates *writer
+	groups          atomic.Int64 // written so far
 	publishFailed   atomic.Int64 // when, unless a publish has succeeded since
+
+	life   context.Context
+	cutOff context.CancelFunc
+	chores sync.WaitGroup
 }
 
-// Open connects to Memory, a SQLite path or a postgres:// URL, and migrates it.
-// A replica that stalls inside a transaction loses its locks after lease.
-func Open(ctx context.Context, location string, lease time.Duration) (*Store, error) {
-	var d dialect
-	var err error
-	switch scheme, _, isURL := strings.Cut(location, "://"); {
-	case !isURL && meantForPostgres.MatchString(location):
-		err = errPostgresURL
-	case !isURL:
-		d, err = openSQLite(location)
-	case scheme == "postgres" || scheme == "postgresql":
-		d, err = openPostgres(location, lease)
-	default:
-		err = fmt.Errorf("%s:// is not supported: give memory, a SQLite path or a postgres:// URL", scheme)
-	}
+// Options say what to open.
+type Options struct {
+	Location string           // Memory, a SQLite path or a postgres:// URL
+	Lease    time.Duration    // a replica that stalls inside a transaction loses its locks within it
+	Wall     func() time.Time // the machine's clock
+}
+
+// Open connects to the database, and migrates it.
+func Open(ctx context.Context, o Options) (*Store, error) {
+	d, err := connect(o)
 	if err != nil {
 		return nil, err
 	}
@@ -87,21 +88,40 @@ func Open(ctx context.Context, location string, lease time.Duration) (*Store, er
 		d.db.Close()
 		return nil, markUnreachable(err)
 	}
-	s := &Store{dialect: d}
+	s := &Store{dialect: d, clock: clock{wall: o.Wall, started: time.Now(), marked: -1}}
+	s.life, s.cutOff = context.WithCancel(context.Background())
+	defer context.AfterFunc(ctx, s.cutOff)()
 	s.intake = startWriter(s)
 	s.updates = s.intake
 	if d.remote {
 		s.updates = startWriter(s)
+	} else if !d.private {
+		s.chores.Go(s.checkpointWhenIdle)
 	}
-	err = s.transact(func(tx *session) (err error) {
-		s.ids.replica, err = tx.count("starts", 1)
-		return err
+	err = s.transact(promptly, func(tx *session) (err error) {
+		if s.ids.replica, err = tx.count("starts", 1); err != nil {
+			return err
+		}
+		return s.shareClock(tx)
 	})
 	if err != nil {
 		s.Close()
-		return nil, markUnreachable(err)
+		return nil, cmp.Or(ctx.Err(), markUnreachable(err))
 	}
 	return s, nil
+}
+
+func connect(o Options) (dialect, error) {
+	switch scheme, _, isURL := strings.Cut(o.Location, "://"); {
+	case !isURL && meantForPostgres.MatchString(o.Location):
+		return dialect{}, errPostgresURL
+	case !isURL:
+		return openSQLite(o.Location)
+	case scheme == "postgres" || scheme == "postgresql":
+		return openPostgres(o.Location, o.Lease)
+	default:
+		return dialect{}, fmt.Errorf("%s:// is not supported: give memory, a SQLite path or a postgres:// URL", scheme)
+	}
 }
 
 func (d dialect) migrate(ctx context.Context) error {
@@ -135,39 +155,28 @@ func markUnreachable(err error) error {
 	return err
 }
 
+// CutOff makes writes fail from now on, those that wait for PostgreSQL included.
+func (s *Store) CutOff() { s.cutOff() }
+
 // Close finishes the writes under way and disconnects.
 func (s *Store) Close() error {
 	s.intake.stop()
 	s.updates.stop()
+	s.cutOff()
+	s.chores.Wait()
 	return s.db.Close()
 }
 
 // Probe reports whether the store takes writes.
 func (s *Store) Probe() error {
 	// A nearly full disk takes a small write and refuses an event.
-	if time.Since(fromMicros(s.publishFailed.Load())) < 2*time.Second {
+	if s.Now().Sub(fromMicros(s.publishFailed.Load())) < 2*time.Second {
 		return errors.New("the latest event could not be stored")
 	}
-	return s.transact(func(tx *session) error {
+	return s.transact(promptly, func(tx *session) error {
 		_, err := tx.count("probes", 1)
 		return err
 	})
-}
-
-// AdoptKey stores an API key's hash unless there is one, and returns the one in force.
-func (s *Store) AdoptKey(hash []byte) (inForce []byte, err error) {
-	err = s.transact(func(tx *session) error {
-		if err := tx.exec(`INSERT INTO api_key VALUES (1, $1) ON CONFLICT DO NOTHING`, hash); err != nil {
-			return err
-		}
-		return tx.query(`SELECT hash FROM api_key`).scanOne(&inForce)
-	})
-	return inForce, err
-}
-
-// RevokeKey forgets the key that AdoptKey stored.
-func (s *Store) RevokeKey() error {
-	return s.transact(func(tx *session) error { return tx.exec(`DELETE FROM api_key`) })
 }
 
 func micros(t time.Time) int64 {

@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -29,7 +30,7 @@ func check(t testing.TB, err error) {
 }
 
 func open(t testing.TB, location string) *Store {
-	s, err := Open(t.Context(), location, time.Minute)
+	s, err := Open(t.Context(), Options{location, time.Minute, time.Now})
 	check(t, err)
 	t.Cleanup(func() { s.Close() })
 	return s
@@ -47,7 +48,7 @@ func onEach(t *testing.T, test func(*testing.T, *Store)) {
 // seed publishes events to new endpoints, and returns the deliveries, oldest first.
 func seed(t *testing.T, s *Store, endpoints, events int) (keys []Key) {
 	for range endpoints {
-		_, err := s.CreateEndpoint(Endpoint{URL: "http://shop.test"})
+		_, err := s.CreateEndpoint(Endpoint{URL: "http://shop.test", AllTypes: true})
 		check(t, err)
 	}
 	for range events {
@@ -97,7 +98,7 @@ func TestANewerSchemaIsRefused(t *testing.T) {
 	location := backEnds["sqlite"](t)
 	_, err := open(t, location).db.Exec(`INSERT INTO hookforge_migrations (version_id, is_applied) VALUES (999, true)`)
 	check(t, err)
-	if _, err := Open(t.Context(), location, time.Minute); !strings.Contains(fmt.Sprint(err), "version 999") {
+	if _, err := Open(t.Context(), Options{location, time.Minute, time.Now}); !strings.Contains(fmt.Sprint(err), "version 999") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -109,9 +110,15 @@ func TestOutbox(t *testing.T) {
 		check(t, s.UpdateAll(keys[:2], func(d *policy.Delivery, _ *Endpoint) { d.Enqueue(now) }))
 		check(t, s.UpdateAll(keys[2:3], func(d *policy.Delivery, _ *Endpoint) { d.Due = later }))
 
-		due, left, err := s.Due(t.Context(), id, now, func(queued int) int { return 4 - queued })
-		if check(t, err); !slices.Equal(due, keys[3:5]) || left != (Backlog{2, keys[5].Event.Created()}) {
-			t.Errorf("got %v and %v", due, left)
+		queued, err := s.Queued(t.Context(), []EndpointID{id, 1})
+		if check(t, err); !maps.Equal(queued, map[EndpointID]int{id: 2, 1: 0}) {
+			t.Errorf("counted %v", queued)
+		}
+		first, err := s.First(t.Context(), policy.Outbox, map[EndpointID]int{id: 3, 1: 3})
+		if check(t, err); !slices.EqualFunc(first, keys[3:], func(o Owed, key Key) bool {
+			return o.Key == key && o.Due.Sub(key.Event.Created()).Abs() < time.Millisecond
+		}) {
+			t.Errorf("got %v", first)
 		}
 		check(t, s.UpdateAll(keys, func(d *policy.Delivery, _ *Endpoint) { d.Enqueue(now) }))
 		backlogs, err := s.Survey(t.Context())
@@ -174,7 +181,7 @@ func fill(t testing.TB, s *Store, n int, endpoint, status, place string) {
 	} {
 		var err error
 		if s.private {
-			err = s.transact(func(tx *session) error { return tx.exec(numbers + insert) })
+			err = s.transact(patiently, func(tx *session) error { return tx.exec(numbers + insert) })
 		} else {
 			_, err = s.db.Exec(numbers + insert) // which may take longer than a transaction is given
 		}
@@ -217,7 +224,7 @@ func TestPruneKeepsWhatIsOwedOrRecent(t *testing.T) {
 			t.Errorf("the finished event gave %v", err)
 		}
 		var left [3]int
-		check(t, s.read(t.Context(), func(db *session) error {
+		check(t, s.read(t.Context(), patiently, func(db *session) error {
 			return db.query(`SELECT (SELECT count(*) FROM events), (SELECT count(*) FROM deliveries), (SELECT count(*) FROM attempts)`).
 				scanOne(&left[0], &left[1], &left[2])
 		}))
@@ -234,7 +241,7 @@ func TestEndpointWritesThatShareACommitAllApply(t *testing.T) {
 		var all sync.WaitGroup
 		for range 50 {
 			all.Go(func() {
-				_, created := s.CreateEndpoint(Endpoint{})
+				_, created := s.CreateEndpoint(Endpoint{AllTypes: true})
 				created = errors.Join(created, s.Publish(&Publication{Endpoint: id, Payload: []byte("1")}))
 				_, raised := s.UpdateEndpoint(id, func(e *Endpoint) { e.RateLimit++ })
 				if missing := s.DeleteEndpoint(1); created != nil || raised != nil || !errors.Is(missing, ErrNotFound) {

@@ -22,8 +22,14 @@ type Change struct {
 	Apply   func(*policy.Delivery, *Endpoint)
 	Attempt *Attempt // to log as well, or nil
 
-	WantPayload bool
-	Payload     []byte // nil if it is larger than InlinePayload
+	WantContent bool
+	Content     Content // is set before Apply runs
+}
+
+// Content is what an attempt needs of its event.
+type Content struct {
+	Type    string
+	Payload []byte // nil if it is larger than InlinePayload
 }
 
 // Attempt is the record of one request.
@@ -38,7 +44,7 @@ type Attempt struct {
 // Update applies changes and syncs them. Many take several commits, so that other writes get their turn.
 func (s *Store) Update(changes ...*Change) error {
 	for some := range slices.Chunk(changes, maxGroup/4) {
-		if err := s.updates.submit(len(some), func(g *group) { g.changes = append(g.changes, some...) }); err != nil {
+		if err := s.updates.join(len(some), func(g *group) { g.changes = append(g.changes, some...) }); err != nil {
 			return err
 		}
 	}
@@ -68,8 +74,8 @@ const (
 )
 
 var (
-	// The first parameter says whether to look at the payload.
-	lockDelivery = newBulk(fmt.Sprintf(`SELECT %s, CASE WHEN octet_length(e.payload) <= %d THEN e.payload END
+	// The first parameter says whether to look at the event.
+	lockDelivery = newBulk(fmt.Sprintf(`SELECT %s, coalesce(e.type, ''), CASE WHEN octet_length(e.payload) <= %d THEN e.payload END
 		FROM deliveries d LEFT JOIN events e ON ? = 1 AND e.id = d.event_id`+byKey, deliveryColumns, InlinePayload), integers(3)...)
 	updateClaim    = newBulk(`UPDATE deliveries AS d SET claim = ?, lease_end = ?`+byKey, integers(4)...)
 	updateDelivery = newBulk(`UPDATE deliveries AS d SET claim = ?, lease_end = ?,
@@ -86,7 +92,7 @@ type Delivery struct {
 
 func scanDelivery(row *sql.Rows, more ...any) (Delivery, error) {
 	var n [11]int64
-	into := make([]any, len(n), len(n)+1)
+	into := make([]any, len(n), len(n)+len(more))
 	for i := range n {
 		into[i] = &n[i]
 	}
@@ -106,7 +112,7 @@ func (k Key) compare(other Key) int {
 type locked struct {
 	Delivery
 	before  policy.Delivery
-	payload []byte
+	content Content
 }
 
 // lock reads the deliveries in key order, so that replicas cannot deadlock.
@@ -115,22 +121,22 @@ func lock(tx *session, changes []*Change) ([]locked, error) {
 	var keys []any
 	rows := make([]locked, 0, len(changes))
 	for i := 0; i < len(changes); {
-		key, wantPayload := changes[i].Key, int64(0)
+		key, wantContent := changes[i].Key, int64(0)
 		for ; i < len(changes) && changes[i].Key == key; i++ {
-			if changes[i].WantPayload {
-				wantPayload = 1
+			if changes[i].WantContent {
+				wantContent = 1
 			}
 		}
-		if l, ok := tx.recent.take(key, wantPayload == 1); ok {
+		if l, ok := tx.recent.take(key, wantContent == 1); ok {
 			rows = append(rows, l)
 		} else {
-			keys = append(keys, wantPayload, int64(key.Event), int64(key.Endpoint))
+			keys = append(keys, wantContent, int64(key.Event), int64(key.Endpoint))
 		}
 	}
 	err := tx.run(lockDelivery, keys, func(row *sql.Rows) (err error) {
 		rows = append(rows, locked{})
 		l := &rows[len(rows)-1]
-		l.Delivery, err = scanDelivery(row, &l.payload)
+		l.Delivery, err = scanDelivery(row, &l.content.Type, &l.content.Payload)
 		l.before = l.Delivery.Delivery
 		return err
 	})
@@ -138,7 +144,7 @@ func lock(tx *session, changes []*Change) ([]locked, error) {
 	return rows, err
 }
 
-func (s *Store) applyChanges(tx *session, changes []*Change) (moves []Move, err error) {
+func applyChanges(tx *session, changes []*Change) (moves []Move, err error) {
 	rows, err := lock(tx, changes)
 	if err != nil {
 		return nil, err
@@ -153,8 +159,8 @@ func (s *Store) applyChanges(tx *session, changes []*Change) (moves []Move, err 
 			if c.Key != l.Key {
 				continue
 			}
-			c.Payload = l.payload
-			c.Apply(d, s.Known(l.Endpoint))
+			c.Content = l.content
+			c.Apply(d, tx.endpoints.get(l.Endpoint))
 			if a := c.Attempt; a != nil {
 				attempts = append(attempts, event, endpoint, micros(a.Started), a.Duration.Microseconds(), int64(a.Status), a.Error, a.Response)
 			}

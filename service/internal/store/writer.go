@@ -4,36 +4,32 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
+	"fmt"
 	"sync"
 	"time"
 )
 
-// maxGroup bounds one commit, in deliveries or events.
-const maxGroup = 4096
-
-// group is what shares one commit: all that gathered while the last was under way.
-type group struct {
-	events  []*Publication
-	changes []*Change
-	saves   []*save
-	size    int
-	alone   func(*session) error // a transaction that shares with nothing
-
-	done chan struct{}
-	err  error
+// transaction is one commit. Its err is that of running write and committing, and has no other source.
+type transaction struct {
+	write func(*session) ([]Move, error)
+	limit time.Duration
+	done  chan struct{}
+	err   error
 }
 
-// writer owns one connection, and commits groups on it in turn.
+// writer owns one connection, and commits transactions on it in turn.
 type writer struct {
-	store *Store
-	conn  *sql.Conn
-	tx    session
+	store     *Store
+	conn      *sql.Conn
+	tx        session
+	endpoints directory
 
-	mu      sync.Mutex
-	waiting []*group
-	closed  bool
-	wake    *sync.Cond
-	stopped chan struct{}
+	mu        sync.Mutex
+	waiting   []*transaction
+	gathering *group // waits too, and has room for more
+	closed    bool
+	wake      *sync.Cond
+	stopped   chan struct{}
 }
 
 func startWriter(s *Store) *writer {
@@ -44,27 +40,48 @@ func startWriter(s *Store) *writer {
 }
 
 // transact runs statements in a transaction of their own.
-func (s *Store) transact(statements func(*session) error) error {
-	return s.updates.submit(maxGroup, func(g *group) { g.alone = statements })
+func (s *Store) transact(limit time.Duration, statements func(*session) error) error {
+	w := s.updates
+	return w.await(func() *transaction {
+		return w.schedule(limit, func(tx *session) ([]Move, error) {
+			tx.recent.forget()
+			return nil, statements(tx)
+		})
+	})
 }
 
-// submit adds work of some size to a group, and waits for its commit.
-func (w *writer) submit(size int, add func(*group)) error {
+// join adds work of some size to a group, and waits for that group's commit.
+func (w *writer) join(size int, add func(*group)) error {
+	return w.await(func() *transaction {
+		if w.gathering == nil || w.gathering.size+size > maxGroup {
+			g := &group{}
+			g.transaction = w.schedule(promptly, func(tx *session) ([]Move, error) { return w.store.writeGroup(tx, g) })
+			w.gathering = g
+		}
+		w.gathering.size += max(size, 1)
+		add(w.gathering)
+		return w.gathering.transaction
+	})
+}
+
+// await picks a transaction, under the lock, and waits for its outcome.
+func (w *writer) await(pick func() *transaction) error {
 	w.mu.Lock()
 	if w.closed {
 		w.mu.Unlock()
 		return errClosed
 	}
-	if n := len(w.waiting); n == 0 || w.waiting[n-1].size+size > maxGroup {
-		w.waiting = append(w.waiting, &group{done: make(chan struct{})})
-		w.wake.Signal()
-	}
-	g := w.waiting[len(w.waiting)-1]
-	g.size += max(size, 1)
-	add(g)
+	t := pick()
 	w.mu.Unlock()
-	<-g.done
-	return g.err
+	<-t.done
+	return t.err
+}
+
+func (w *writer) schedule(limit time.Duration, write func(*session) ([]Move, error)) *transaction {
+	t := &transaction{write: write, limit: limit, done: make(chan struct{})}
+	w.waiting = append(w.waiting, t)
+	w.wake.Signal()
+	return t
 }
 
 func (w *writer) stop() {
@@ -78,13 +95,13 @@ func (w *writer) stop() {
 func (w *writer) run() {
 	defer close(w.stopped)
 	defer w.disconnect()
-	for g := w.next(); g != nil; g = w.next() {
-		g.err = w.commit(g)
-		close(g.done)
+	for t := w.next(); t != nil; t = w.next() {
+		t.err = w.commit(t)
+		close(t.done)
 	}
 }
 
-func (w *writer) next() *group {
+func (w *writer) next() *transaction {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for len(w.waiting) == 0 {
@@ -93,61 +110,75 @@ func (w *writer) next() *group {
 		}
 		w.wake.Wait()
 	}
-	g := w.waiting[0]
+	t := w.waiting[0]
 	w.waiting[0], w.waiting = nil, w.waiting[1:]
-	return g
+	if w.gathering != nil && w.gathering.transaction == t {
+		w.gathering = nil
+	}
+	return t
 }
 
-func (w *writer) commit(g *group) error {
-	w.tx.ctx = context.Background()
+// commit first catches up on endpoints, so that what another replica has just changed applies at once.
+func (w *writer) commit(t *transaction) error {
+	// A connection that lay idle may have died meanwhile, which costs this transaction nothing.
+	err := w.within(atOnce, w.begin)
+	if err != nil && w.store.remote {
+		err = w.within(patiently, w.begin)
+	}
+	if err == nil {
+		err = w.catchUp()
+	}
+	if err != nil {
+		return err
+	}
+	var moves []Move
+	err = w.within(t.limit, func() (err error) {
+		if moves, err = t.write(&w.tx); err != nil {
+			return err
+		}
+		return w.tx.execOften("COMMIT")
+	})
+	if relay := w.store.relay.Load(); err == nil && relay != nil && len(moves) > 0 {
+		(*relay).Moved(moves)
+	}
+	return err
+}
+
+func (w *writer) catchUp() error {
+	var current bool
+	err := w.within(promptly, func() (err error) {
+		if current, err = w.tx.recent.check(&w.tx); err == nil && !current {
+			current, err = w.endpoints.follow(&w.tx)
+		}
+		return err
+	})
+	if err != nil || current {
+		return err
+	}
+	return w.within(patiently, func() error { return w.endpoints.reload(&w.tx) })
+}
+
+// within runs a part of a transaction, and leaves none open if it fails.
+func (w *writer) within(limit time.Duration, part func() error) error {
+	if w.store.life.Err() != nil {
+		w.abort()
+		return errClosed
+	}
+	w.tx.ctx = context.Background() // watching a deadline would cost SQLite two goroutines a statement
 	if w.store.remote {
-		ctx, cancel := context.WithTimeout(w.tx.ctx, callTimeout)
+		ctx, cancel := context.WithTimeout(w.store.life, limit)
 		defer cancel()
 		w.tx.ctx = ctx
 	}
-	err := w.begin()
-	if err != nil && w.store.remote {
-		err = w.begin() // the server may have restarted while the connection lay idle
-	}
-	if err != nil {
-		return err
-	}
-	moves, err := w.store.write(&w.tx, g)
+	err := part()
 	if err == nil {
-		err = w.tx.execOften("COMMIT")
+		return nil
 	}
-	if err != nil {
-		w.abort()
-		return err
+	w.abort()
+	if w.tx.ctx.Err() == context.DeadlineExceeded {
+		return fmt.Errorf("the database gave no answer within %v: %w", limit, err)
 	}
-	if relay := w.store.relay.Load(); relay != nil && len(moves) > 0 {
-		(*relay).Moved(moves)
-	}
-	return nil
-}
-
-// write is the inside of a transaction. It first catches up on endpoints, so
-// that what another replica has just changed applies at once.
-func (s *Store) write(tx *session, g *group) ([]Move, error) {
-	unchanged, err := tx.recent.check(tx)
-	if err == nil && !unchanged {
-		err = s.endpoints.refresh(tx)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if g.alone != nil {
-		tx.recent.forget()
-		return nil, g.alone(tx)
-	}
-	if err := saveEndpoints(tx, g.saves); err != nil {
-		return nil, err
-	}
-	moves, err := s.applyChanges(tx, g.changes)
-	if err != nil {
-		return nil, err
-	}
-	return s.insertEvents(tx, g.events, time.Now(), moves)
+	return err
 }
 
 func (w *writer) begin() (err error) {
@@ -155,15 +186,12 @@ func (w *writer) begin() (err error) {
 		if w.conn, err = w.store.db.Conn(w.tx.ctx); err != nil {
 			return err
 		}
-		w.tx = session{ctx: w.tx.ctx, remote: w.store.remote, on: w.conn, prepared: &sync.Map{}}
+		w.tx = session{ctx: w.tx.ctx, remote: w.store.remote, on: w.conn, prepared: &sync.Map{}, endpoints: &w.endpoints}
 		if !w.store.remote {
 			w.tx.recent = &recent{}
 		}
 	}
-	if err = w.tx.execOften(w.store.begin); err != nil {
-		w.abort()
-	}
-	return err
+	return w.tx.execOften(w.store.begin)
 }
 
 // abort leaves no transaction open. SQLite has often rolled back already, and says so.
@@ -171,7 +199,8 @@ func (w *writer) abort() {
 	w.tx.recent.forget()
 	if w.store.remote {
 		w.disconnect()
-	} else {
+		w.store.dropIdle()
+	} else if w.conn != nil {
 		_ = w.tx.exec("ROLLBACK")
 	}
 }
