@@ -11,8 +11,10 @@ import (
 func init() { register("sqs", "Run the embedded SQS server on its own.", &sqsCommand{}) }
 
 type sqsCommand struct {
-	Listen        address `default:"127.0.0.1:9324" placeholder:"ADDR" help:"Address to listen on. The server checks no credentials."`
-	InFlightLimit int     `default:"120000" placeholder:"N" help:"Most messages that one queue may have in flight."`
+	Listen        address        `default:"127.0.0.1:9324" placeholder:"ADDR" help:"Address to listen on. The server checks no credentials."`
+	InFlightLimit int            `default:"120000" placeholder:"N" help:"Most messages that one queue may have in flight."`
+	Like          sqsserver.Like `default:"plain" placeholder:"plain|aws" help:"With aws: a 20 ms round trip, short batches in any order, rare duplicates and counts that lag."`
+	Seed          uint64         `default:"1" placeholder:"N" help:"Decides what --like aws leaves to chance."`
 }
 
 func (c *sqsCommand) Help() string {
@@ -29,7 +31,8 @@ func (c *sqsCommand) Run(ctx context.Context) error {
 	if c.InFlightLimit < 1 {
 		return fmt.Errorf("--in-flight-limit must be at least 1, not %d", c.InFlightLimit)
 	}
-	listener, err := sqsserver.Listen(string(c.Listen), sqsserver.New(sqsserver.Options{InFlightLimit: c.InFlightLimit}))
+	server := sqsserver.New(sqsserver.Options{InFlightLimit: c.InFlightLimit, Like: c.Like, Seed: c.Seed})
+	listener, err := sqsserver.Listen(string(c.Listen), server)
 	if err != nil {
 		return fmt.Errorf("--listen: %w", err)
 	}

@@ -21,6 +21,7 @@ type namedQueue struct {
 	created  time.Time
 	settings atomic.Pointer[settings]
 	last     atomic.Pointer[lastAttributes]
+	lagging  *laggingCounts // nil where counts are exact
 }
 
 type done struct{}
@@ -54,6 +55,10 @@ func (s *Server) createQueue(r *http.Request, request *createRequest) (any, *Err
 	}
 	q := &namedQueue{Live: s.broker.NewQueue(queue.Limits{}), name: name, created: time.Now()}
 	q.settings.Store(&defaultSettings)
+	if s.options.Like == AWS {
+		q.Loosen(s.chance)
+		q.lagging = &laggingCounts{}
+	}
 	if refusal := s.configure(q, request.Attributes); refusal != nil {
 		return nil, refusal
 	}

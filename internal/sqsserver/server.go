@@ -3,6 +3,7 @@
 package sqsserver
 
 import (
+	"math/rand/v2"
 	"net/http"
 	"sync"
 	"time"
@@ -14,12 +15,16 @@ import (
 type Options struct {
 	// InFlightLimit bounds each queue's messages in flight. Zero is SQS's own limit.
 	InFlightLimit int
+	Like          Like
+	// Seed decides what a server like AWS leaves to chance.
+	Seed uint64
 }
 
 // Server is an http.Handler. A long poll ends when its request's context does.
 type Server struct {
 	options Options
 	broker  *queue.Broker[*message]
+	chance  *rand.Rand // under the broker's lock
 
 	mu     sync.RWMutex
 	queues map[string]*namedQueue
@@ -27,7 +32,12 @@ type Server struct {
 
 // New returns a server with no queues.
 func New(options Options) *Server {
-	return &Server{options: options, broker: queue.NewBroker[*message](), queues: map[string]*namedQueue{}}
+	return &Server{
+		options: options,
+		broker:  queue.NewBroker[*message](),
+		chance:  rand.New(rand.NewPCG(options.Seed, 0)),
+		queues:  map[string]*namedQueue{},
+	}
 }
 
 type operation func(s *Server, r *http.Request, body []byte) (answer any, refusal *Error)
@@ -55,7 +65,10 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refuseQueryProtocol(w)
 		return
 	}
+	oneWay := s.options.Like.RoundTrip() / 2
+	time.Sleep(oneWay)
 	answer, refusal := s.call(name, r)
+	time.Sleep(oneWay)
 	if refusal != nil {
 		refusal.Write(w)
 		return
@@ -104,6 +117,9 @@ func onQueue[Request interface{ queueURL() string }](run queueCall[Request]) ope
 		q, refusal := s.find(QueueName(url))
 		if refusal != nil {
 			return nil, refusal
+		}
+		if q.lagging != nil {
+			q.lagging.read(q.Counts)
 		}
 		return run(s, r, q, request)
 	})

@@ -88,6 +88,9 @@ type getAttributesRequest struct {
 
 func (s *Server) getQueueAttributes(_ *http.Request, q *namedQueue, request *getAttributesRequest) (any, *Error) {
 	current, counts := q.settings.Load(), q.Counts()
+	if q.lagging != nil {
+		counts = q.lagging.read(q.Counts)
+	}
 	all := map[string]string{
 		"QueueArn":                              "arn:aws:sqs:" + queue.DefaultRegion + ":" + account + ":" + q.name,
 		"CreatedTimestamp":                      strconv.FormatInt(q.created.Unix(), 10),

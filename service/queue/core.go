@@ -3,6 +3,7 @@ package queue
 import (
 	"cmp"
 	"fmt"
+	"math/rand/v2"
 	"time"
 )
 
@@ -17,7 +18,7 @@ type Limits struct {
 
 // Core holds the rules of an SQS standard queue for messages of type T. It has
 // no clock and no lock: now is the time since any fixed moment, and never goes
-// back. It hands out the oldest visible message first, in O(log n).
+// back. It hands out the oldest visible message first, in O(log n), unless loosened.
 type Core[T any] struct {
 	limits      Limits
 	deadLetters *Core[T]
@@ -32,6 +33,9 @@ type Core[T any] struct {
 	lastSeq  uint64
 	inFlight int
 	peak     int
+
+	chance  *rand.Rand    // nil unless loosened
+	repeats []Received[T] // to hand out once more
 }
 
 type slot[T any] struct {
@@ -110,12 +114,12 @@ func (c *Core[T]) Send(now time.Duration, value T, delay time.Duration) {
 	}
 }
 
-// Receive hides the oldest visible message for visibility and returns it. It
+// Receive hides the next visible message for visibility and returns it. It
 // returns false when none is visible, or the in-flight limit is reached.
 func (c *Core[T]) Receive(now, visibility time.Duration) (Received[T], bool) {
 	c.advance(now)
 	for len(c.ready.items) > 0 && c.inFlight < c.limits.InFlight {
-		i := c.ready.items[0].slot
+		i := c.next()
 		s := &c.slots[i]
 		c.detach(i)
 		if c.deadLetters != nil && int(s.receives) >= c.maxReceives {
@@ -182,7 +186,7 @@ func (c *Core[T]) Counts(now time.Duration) Counts {
 func (c *Core[T]) Purge(now time.Duration) int {
 	held := c.Counts(now).Held()
 	c.slots, c.free, c.index, c.ready.items, c.hidden.items = nil, nil, nil, nil, nil
-	c.inFlight = 0
+	c.inFlight, c.repeats = 0, nil
 	return held
 }
 

@@ -124,7 +124,12 @@ func (q *Live[T]) answerPolls(now time.Duration) {
 	}
 	for len(q.polls) > 0 {
 		p := q.polls[0]
-		messages := q.take(now, p.limit, p.visibility)
+		var messages []Received[T]
+		if q.core.chance == nil {
+			messages = q.take(now, p.limit, p.visibility)
+		} else {
+			messages = q.takeLoosely(now, p.limit, p.visibility)
+		}
 		if len(messages) == 0 {
 			break
 		}
