@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,11 +27,11 @@ func init() {
 type forecastCommand struct {
 	Scenario string `arg:"" help:"A file or a built-in name."`
 	scenarioFlags
-	Capacity   string         `placeholder:"FILE" help:"A capacity.json with the sender's measured speed. Without one, the speed is unlimited."`
-	Headroom   units.Share    `default:"30%" placeholder:"SHARE" help:"Spare capacity when counting replicas; 30% by default."`
-	Price      sizing.Price   `default:"0.40" placeholder:"DOLLARS" help:"For a million SQS requests; 0.40 by default."`
-	SQSLatency units.Duration `name:"sqs-latency" default:"10ms" placeholder:"TIME" help:"Of one SQS call, which also decides how full batches get; 10ms by default."`
-	Sample     int            `placeholder:"N" help:"The most deliveries to record; a larger load is sampled. By default, up to a million."`
+	Capacity   string          `placeholder:"FILE" help:"A capacity.json with the sender's measured speed. Without one, the speed is unlimited."`
+	Headroom   units.Share     `default:"30%" placeholder:"SHARE" help:"Spare capacity when counting replicas; 30% by default."`
+	Price      sizing.Price    `default:"0.40" placeholder:"DOLLARS" help:"For a million SQS requests; 0.40 by default."`
+	SQSLatency *units.Duration `name:"sqs-latency" placeholder:"TIME" help:"Of one SQS call, which also decides how full batches get; 10ms by default, or 20ms with queue.like=aws."`
+	Sample     int             `placeholder:"N" help:"The most deliveries to record; a larger load is sampled. By default, up to a million."`
 }
 
 func (c *forecastCommand) Help() string {
@@ -90,9 +91,13 @@ func (c *forecastCommand) Run(ctx context.Context) error {
 
 // options loads and checks everything before a folder is made.
 func (c *forecastCommand) options(source scenario.Source, profile *target.Profile) (o forecast.Options, err error) {
-	o = forecast.Options{Headroom: c.Headroom, Price: c.Price, SQSLatency: time.Duration(c.SQSLatency), Sample: c.Sample}
+	o = forecast.Options{Headroom: c.Headroom, Price: c.Price, Sample: c.Sample}
 	if o.Scenario, err = c.load(source); err != nil {
 		return o, err
+	}
+	o.SQSLatency = cmp.Or(o.Scenario.Queue.Like.RoundTrip(), 10*time.Millisecond)
+	if c.SQSLatency != nil {
+		o.SQSLatency = time.Duration(*c.SQSLatency)
 	}
 	if o.Plan, err = profile.Resolve(o.Scenario.Service); err != nil {
 		return o, fmt.Errorf("%s: %w", o.Scenario.Name, err)
@@ -107,7 +112,10 @@ func (c *forecastCommand) options(source scenario.Source, profile *target.Profil
 
 // words gives the flags again, for a rerun.
 func (c *forecastCommand) words() []string {
-	words := []string{"--price", fmt.Sprint(c.Price), "--sqs-latency", c.SQSLatency.String()}
+	words := []string{"--price", fmt.Sprint(c.Price)}
+	if c.SQSLatency != nil {
+		words = append(words, "--sqs-latency", c.SQSLatency.String())
+	}
 	if c.Capacity != "" {
 		words = append(words, "--capacity", c.Capacity, "--headroom", c.Headroom.String())
 	}

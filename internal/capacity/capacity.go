@@ -64,7 +64,7 @@ func (s *Study) Run(ctx context.Context, o Options) (*Report, error) {
 		return nil, err
 	}
 	header := harness.NewHeader(s.Scenario, s.variants[0].plan, o.Origin)
-	if header.SQS = o.Queues.Backend().String(); !s.variants[0].plan.UsesQueues {
+	if header.SQS = o.Queues.Backend().Label(s.variants[0].scenario.Queue.Like); !s.variants[0].plan.UsesQueues {
 		header.SQS = noQueues
 	}
 

@@ -3,6 +3,7 @@ package capacity
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/queues"
@@ -91,7 +92,7 @@ func diagnose(s Step, in setting) *Limit {
 	cpuText = fmt.Sprintf("Of %s, %s", format.Plural(in.cpus, "core", "cores"), cpuText)
 	refused := s.Counts.Declined + s.Counts.Unknown
 	cpuFull, machineFull := sender+harness >= saturated*float64(in.cpus), s.MachineBusy >= fullMachine
-	emulated := in.sqs != noQueues && in.sqs != queues.Embedded.String()
+	emulated := in.sqs != noQueues && !strings.HasPrefix(in.sqs, queues.Embedded.String())
 
 	switch perReplica := sender / float64(in.replicas); {
 	case s.violations() > 0:

@@ -97,6 +97,29 @@ func (j *judge) discountStalls(expectations []Expectation) {
 	}
 }
 
+// discountRepeats withdraws a pass that needs more of the queue's duplicates than there were.
+// Each excuses every event then under way, so one duplicate could hide fifty early retries.
+// That is no failure either, since a sender may have put those fifty in one message.
+func (j *judge) discountRepeats(expectations []Expectation) {
+	l, widest := j.ledger, 1
+	if l.Repeats() == 0 {
+		return
+	}
+	for _, group := range l.Header.Groups {
+		if group.Fanout {
+			widest = max(widest, group.Count)
+		}
+	}
+	without := &judge{ledger: l.WithoutRepeats(), reach: newReach(l.Disturbances)}
+	without.examine(expectations)
+	for i, strict := range without.Checks {
+		if c := &j.Checks[i]; c.Verdict == Pass && strict.Violations > l.Repeats()*widest {
+			c.Verdict = Inconclusive
+			c.Reason = fmt.Sprintf("the queue duplicated only %s, and without that excuse %s", units.Plural(l.Repeats(), "message", "messages"), strict.failure())
+		}
+	}
+}
+
 func (j *judge) cutShort() bool {
 	return j.ledger.End == nil || j.ledger.End.Ending == history.Interrupted
 }

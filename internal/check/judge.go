@@ -44,6 +44,7 @@ func Judge(l *ledger.Ledger) Result {
 	}
 	j.examine(expectations)
 	j.discountStalls(expectations)
+	j.discountRepeats(expectations)
 	j.observeAll(expectations)
 	j.decide()
 	return j.Result

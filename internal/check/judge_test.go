@@ -99,6 +99,27 @@ func TestRunsThatPass(t *testing.T) {
 	})
 }
 
+func TestADuplicateFromTheQueueExcusesOneAttemptOfOneEvent(t *testing.T) {
+	expectVerdicts(t, check.Pass, []verdictCase{
+		{"", func(r *trial) { r.repeat(5 * ms); r.tries(200, 10*ms, 30*ms) }},
+		{"", func(r *trial) { r.repeat(5 * ms); r.tries(400, 10*ms, 30*ms) }},
+		{"", func(r *trial) { r.repeat(5 * ms); r.exhaust(); r.try(30*ms, 500); r.letter(6 * sec) }},
+	})
+	expectVerdicts(t, check.Fail, []verdictCase{
+		{"success-is-final", func(r *trial) { r.repeat(5 * ms); r.tries(200, 10*ms, 30*ms, 50*ms) }},
+		{"success-is-final", func(r *trial) { r.repeat(40 * ms); r.tries(200, 10*ms, 30*ms) }},
+		{"success-is-final", func(r *trial) { r.repeat(5 * ms); r.works(); r.second.try(30*ms, 200) }},
+		{"no-loss", func(r *trial) { r.repeat(5 * ms) }},
+	})
+	expectVerdicts(t, check.Inconclusive, []verdictCase{
+		{"the queue duplicated only 1 message", func(r *trial) {
+			r.second.repeat(5 * ms)
+			r.tries(200, 1010*ms, 1030*ms)
+			r.second.try(30*ms, 200)
+		}},
+	})
+}
+
 func TestRunsThatFail(t *testing.T) {
 	expectVerdicts(t, check.Fail, []verdictCase{
 		// A sender that was swamped earlier has no such excuse later.

@@ -63,6 +63,10 @@ func (s *story) stall(from, to time.Duration) {
 	s.records = append(s.records, history.Record{Stall: &history.Stall{From: s.start + from, To: s.start + to}})
 }
 
+func (s *story) repeat(at time.Duration) {
+	s.records = append(s.records, history.Record{Repeat: &history.Repeat{At: s.start + at}})
+}
+
 // chaos adds a step that was done and undone.
 func (s *story) chaos(subject history.Subject, action string, from, to time.Duration) *history.Chaos {
 	began := history.Chaos{Step: 100 + len(s.records), Subject: subject, Action: action, At: s.start + from}

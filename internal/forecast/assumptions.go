@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/hookforge/hookforge/internal/report/format"
+	"github.com/hookforge/hookforge/internal/sqsserver"
 	"github.com/hookforge/hookforge/internal/units"
 )
 
@@ -22,6 +23,9 @@ func assumptions(o Options, sender sender, sample sample) []string {
 			format.Count(sender.slots.Concurrency), format.Count(sender.slots.EndpointConcurrency)),
 		fmt.Sprintf("An SQS call takes about %s, and a batch holds what gathers in that time. The cost is for requests alone, with no free tier.",
 			format.Duration(o.SQSLatency)))
+	if o.Scenario.Queue.Like == sqsserver.AWS {
+		list = append(list, "Of queue.like, only the latency is played: batches are not cut short, reordered or duplicated.")
+	}
 	if len(o.Scenario.StopIf) > 0 {
 		list = append(list, "The whole load is offered: stop_if is not applied.")
 	}

@@ -122,7 +122,7 @@ func newRun(options Options) (*run, error) {
 		return nil, err
 	}
 	r := &run{Options: options, plan: plan, header: NewHeader(options.Scenario, plan, options.Origin)}
-	r.header.SQS = options.Queues.Backend().String()
+	r.header.SQS = options.Queues.Backend().Label(options.Scenario.Queue.Like)
 	if !plan.UsesQueues {
 		r.header.SQS = "none"
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/queues"
 	"github.com/hookforge/hookforge/internal/report"
+	"github.com/hookforge/hookforge/internal/sqsserver"
 	"github.com/hookforge/hookforge/internal/target"
 	"github.com/hookforge/hookforge/receiver"
 )
@@ -65,7 +66,11 @@ func (r *run) createQueues(ctx context.Context) (err error) {
 		return nil
 	}
 	r.queues, err = r.Queues.Create(ctx, queues.Spec{
-		Run: r.header.Run, MaxReceives: r.plan.MaxReceives, InFlightLimit: r.Scenario.Queue.InFlightLimit,
+		Run: r.header.Run, MaxReceives: r.plan.MaxReceives,
+		Embedded: sqsserver.Options{
+			InFlightLimit: r.Scenario.Queue.InFlightLimit, Like: r.Scenario.Queue.Like, Seed: r.header.Seed,
+			OnRepeat: func() { r.recorder.add(history.Record{Repeat: &history.Repeat{At: r.clock.Now()}}) },
+		},
 	})
 	if err != nil {
 		return fmt.Errorf("creating the queues: %w", err)

@@ -20,6 +20,7 @@ var sample = []Record{
 	{Publish: &Publish{Event: 1, Outcome: Unknown, Error: "line one\nline <two>"}},
 	{Attempt: &Attempt{Event: 1, ID: "msg_1"}},
 	{Stall: &Stall{From: time.Second, To: 2 * time.Second}},
+	{Repeat: &Repeat{At: time.Second}},
 	{End: &End{At: 3 * time.Second, Ending: Drained}},
 }
 

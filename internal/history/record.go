@@ -15,6 +15,7 @@ type Record struct {
 	DeadLetter *DeadLetter `json:"dead_letter,omitempty"`
 	Chaos      *Chaos      `json:"chaos,omitempty"`
 	Stall      *Stall      `json:"stall,omitempty"`
+	Repeat     *Repeat     `json:"repeat,omitempty"`
 	Status     *Status     `json:"status,omitempty"`
 	Note       *Note       `json:"note,omitempty"`
 	End        *End        `json:"end,omitempty"`
@@ -133,6 +134,12 @@ type Chaos struct {
 type Stall struct {
 	From time.Duration `json:"from"`
 	To   time.Duration `json:"to"`
+}
+
+// Repeat is a message that the queue, of its own accord, gave to two receives.
+// Only the sender knows which deliveries the message stood for.
+type Repeat struct {
+	At time.Duration `json:"at"` // of the first receive
 }
 
 // Claim is the sender's own account of a delivery.

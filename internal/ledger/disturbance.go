@@ -111,7 +111,18 @@ func (l *Ledger) Swamped(from, to time.Duration) bool { return l.slowAccepts.ove
 // Faults is how many faults an event met between its publish and until.
 // Each accounts for one attempt too many, or one that never arrived.
 func (l *Ledger) Faults(event Event, until time.Duration) int {
-	return l.chaos().excusing.overlapping(event.Sent, until) + l.longSpells.overlapping(event.Sent, until)
+	return l.chaos().excusing.overlapping(event.Sent, until) + l.longSpells.overlapping(event.Sent, until) + l.repeats.overlapping(event.Sent, until)
+}
+
+// Repeats is how many messages the queue duplicated of its own accord.
+func (l *Ledger) Repeats() int { return len(l.repeats.froms) }
+
+// WithoutRepeats is a view in which those excuse nothing. It is only for reading.
+func (l *Ledger) WithoutRepeats() *Ledger {
+	l.dealUnnamed()
+	strict := *l
+	strict.repeats = spanSet{}
+	return &strict
 }
 
 // Excuses names those faults, the latest chaos step first.
@@ -121,6 +132,7 @@ func (l *Ledger) Excuses(event Event, until time.Duration) (labels []string) {
 			labels = append(labels, d.Label())
 		}
 	}
+	labels = append(labels, slices.Repeat([]string{"a duplicate from the queue"}, l.repeats.overlapping(event.Sent, until))...)
 	return append(labels, slices.Repeat([]string{"a stall of the harness"}, l.longSpells.overlapping(event.Sent, until))...)
 }
 

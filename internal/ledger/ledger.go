@@ -46,6 +46,7 @@ type Ledger struct {
 	stalls     stalls
 	spells     stalls
 	longSpells spanSet
+	repeats    spanSet
 	// slowAccepts are the publishes that the sender took longer than Patience to accept.
 	slowAccepts spanSet
 	ids         idIndex
@@ -116,6 +117,9 @@ func (l *Ledger) Add(record history.Record) error {
 		return l.addChaos(record.Chaos)
 	case record.Stall != nil:
 		return l.addStall(*record.Stall)
+	case record.Repeat != nil:
+		l.repeats.add(Span{record.Repeat.At, record.Repeat.At})
+		return l.advance(record.Repeat.At)
 	case record.Status != nil:
 		return l.addStatus(record.Status)
 	case record.Note != nil:

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/hookforge/hookforge/internal/sqsserver"
 	"github.com/hookforge/hookforge/service/queue"
 )
 
@@ -62,5 +63,21 @@ func (b *Backend) UnmarshalText(text []byte) (err error) {
 // where faults are injected and requests counted.
 func (b Backend) AllowsFaults() bool { return b != AWS }
 
-// AllowsInFlightLimit says whether Spec.InFlightLimit can be set.
+// CanBe refuses to make any back end but the embedded one behave like another.
+func (b Backend) CanBe(like sqsserver.Like) error {
+	if like != sqsserver.Plain && b != Embedded {
+		return fmt.Errorf("queue.like is %s, which only the embedded queue can be, not --sqs %s: leave out one of the two", like, b)
+	}
+	return nil
+}
+
+// Label names the back end with its behaviour, since runs that differ in either cannot be compared.
+func (b Backend) Label(like sqsserver.Like) string {
+	if like == sqsserver.Plain {
+		return b.String()
+	}
+	return fmt.Sprintf("%s like %s", b, like)
+}
+
+// AllowsInFlightLimit says whether an in-flight limit can be set.
 func (b Backend) AllowsInFlightLimit() bool { return b == Embedded }

@@ -40,7 +40,7 @@ func (s *Set) Publisher(ctx context.Context, address string) (*Publisher, error)
 	}
 	p.ctx, p.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	senders := 4
-	if s.backend == AWS {
+	if s.distant {
 		senders = 64
 	}
 	for range senders {

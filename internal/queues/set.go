@@ -31,10 +31,10 @@ const (
 
 // Spec describes one run's queues.
 type Spec struct {
-	Run           string        // goes into the queues' names
-	MaxReceives   int           // the main queue's maxReceiveCount, 1 to 1,000
-	InFlightLimit int           // embedded only; zero is SQS's own
-	Visibility    time.Duration // the main queue's default; zero is 30 s
+	Run         string            // goes into the queues' names
+	MaxReceives int               // the main queue's maxReceiveCount, 1 to 1,000
+	Visibility  time.Duration     // the main queue's default; zero is 30 s
+	Embedded    sqsserver.Options // other back ends refuse a limit or a likeness
 }
 
 // Set is one run's queues. Its URLs are those that the sender should use.
@@ -45,6 +45,7 @@ type Set struct {
 	Forwarded string // where Watch can pass dead letters on
 
 	backend  Backend
+	distant  bool              // each call takes tens of milliseconds
 	client   *sqs.Client       // goes past the gate
 	embedded *sqsserver.Server // nil on other back ends
 	gate     *gate             // nil on aws
@@ -61,12 +62,15 @@ func (s *Server) Create(ctx context.Context, spec Spec) (*Set, error) {
 	if spec.MaxReceives < 1 || spec.MaxReceives > 1000 {
 		return nil, fmt.Errorf("SQS gives a message 1 to 1000 receives, not %d", spec.MaxReceives)
 	}
-	if spec.InFlightLimit != 0 && !s.backend.AllowsInFlightLimit() {
+	if spec.Embedded.InFlightLimit != 0 && !s.backend.AllowsInFlightLimit() {
 		return nil, fmt.Errorf("an in-flight limit can be set only on the embedded queue, not on %s", s.backend)
 	}
-	set := &Set{backend: s.backend, client: s.client}
+	if err := s.backend.CanBe(spec.Embedded.Like); err != nil {
+		return nil, err
+	}
+	set := &Set{backend: s.backend, client: s.client, distant: s.backend == AWS || spec.Embedded.Like == sqsserver.AWS}
 	name := queueName(spec.Run)
-	err := set.connect(ctx, s.endpoint, name, spec.InFlightLimit)
+	err := set.connect(ctx, s.endpoint, name, spec.Embedded)
 	if err == nil {
 		err = set.createQueues(ctx, name, spec)
 	}
@@ -84,13 +88,13 @@ func queueName(run string) string {
 }
 
 // connect puts the gate between the sender and the back end.
-func (s *Set) connect(ctx context.Context, endpoint, mainQueue string, inFlightLimit int) (err error) {
+func (s *Set) connect(ctx context.Context, endpoint, mainQueue string, embedded sqsserver.Options) (err error) {
 	var behind http.Handler
 	switch s.backend {
 	case AWS:
 		return nil
 	case Embedded:
-		s.embedded = sqsserver.New(sqsserver.Options{InFlightLimit: inFlightLimit})
+		s.embedded = sqsserver.New(embedded)
 		if endpoint, err = s.listen(s.embedded); err != nil {
 			return err
 		}

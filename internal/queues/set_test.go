@@ -109,7 +109,7 @@ func TestOpenNamesAnEndpointThatIsNotSQS(t *testing.T) {
 }
 
 func TestInFlightLimitPeakAndRequests(t *testing.T) {
-	r := newRun(t, openEmbedded(t), Spec{MaxReceives: 1, InFlightLimit: 3})
+	r := newRun(t, openEmbedded(t), Spec{MaxReceives: 1, Embedded: sqsserver.Options{InFlightLimit: 3}})
 	succeed(t, r.jobs.Send(t.Context(), numbered(5)))
 	held := receive(t, r.jobs, 3)
 	receiveNothing(t, r.jobs)
@@ -122,7 +122,7 @@ func TestInFlightLimitPeakAndRequests(t *testing.T) {
 		t.Errorf("requests are %d, %v", count, known)
 	}
 	_, url := emulator(t, nil)
-	if _, err := openURL(t, url).Create(t.Context(), Spec{MaxReceives: 1, InFlightLimit: 3}); err == nil {
+	if _, err := openURL(t, url).Create(t.Context(), Spec{MaxReceives: 1, Embedded: sqsserver.Options{InFlightLimit: 3}}); err == nil {
 		t.Error("an emulator took an in-flight limit")
 	}
 }

@@ -32,7 +32,7 @@ type watcher struct {
 
 	mu      sync.Mutex
 	arrived func(body string)
-	inHand  map[string]bool // by message ID
+	seen    map[string]bool // by message ID
 }
 
 type failure struct {
@@ -77,7 +77,7 @@ func (s *Set) CanWatch(ctx context.Context, source, forwardTo string) error {
 }
 
 func (s *Set) newWatcher(ctx context.Context, source, forwardTo string, arrived func(body string)) (w *watcher, err error) {
-	w = &watcher{arrived: arrived, inHand: map[string]bool{}}
+	w = &watcher{arrived: arrived, seen: map[string]bool{}}
 	if w.source, err = s.direct(ctx, source); err != nil {
 		return nil, err
 	}
@@ -92,8 +92,8 @@ func (s *Set) newWatcher(ctx context.Context, source, forwardTo string, arrived 
 
 func (s *Set) watch(ctx context.Context, w *watcher) error {
 	pollers := 1
-	if s.backend == AWS {
-		pollers = 8 // each call there takes tens of milliseconds
+	if s.distant {
+		pollers = 8
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(pollers + batchesInHand)
@@ -125,13 +125,13 @@ func (w *watcher) poll(ctx context.Context, group *errgroup.Group) error {
 	}
 }
 
-// report calls back for each message that is not a repeat of one in hand, and returns those.
+// report calls back for each message that is not a repeat of a recent one, and returns those.
 func (w *watcher) report(messages []queue.Message) (fresh []queue.Outgoing) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, m := range messages {
-		if !w.inHand[m.ID] {
-			w.inHand[m.ID] = true
+		if !w.seen[m.ID] {
+			w.seen[m.ID] = true
 			w.arrived(m.Body)
 			fresh = append(fresh, queue.Outgoing{Body: m.Body, Attributes: m.Attributes, Types: m.Types})
 		}
@@ -145,20 +145,24 @@ func (w *watcher) passOn(ctx context.Context, messages []queue.Message, fresh []
 			return fmt.Errorf("forward a message: %w", err)
 		}
 	}
-	receipts := make([]queue.Receipt, len(messages))
+	receipts, ids := make([]queue.Receipt, len(messages)), make([]string, len(messages))
 	for i, m := range messages {
-		receipts[i] = m.Receipt
+		receipts[i], ids[i] = m.Receipt, m.ID
 	}
 	// Another receive has the message if its receipt is refused, and will delete it.
 	if err := persistBatch(ctx, receipts, w.source.Delete); err != nil && !errors.Is(err, queue.ErrRefused) {
 		return fmt.Errorf("delete a message: %w", err)
 	}
+	time.AfterFunc(watchLease, func() { w.forget(ids) }) // not yet, since a deleted message can reappear
+	return nil
+}
+
+func (w *watcher) forget(ids []string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, m := range messages {
-		delete(w.inHand, m.ID)
+	for _, id := range ids {
+		delete(w.seen, id)
 	}
-	return nil
 }
 
 // persistBatch repeats a batch call on the entries that failed.

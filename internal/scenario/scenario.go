@@ -12,6 +12,7 @@ import (
 	"github.com/hookforge/hookforge/internal/chaos"
 	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/sqsserver"
 	"github.com/hookforge/hookforge/internal/target"
 	"github.com/hookforge/hookforge/internal/units"
 	"github.com/hookforge/hookforge/internal/yamlfile"
@@ -49,7 +50,8 @@ type Scenario struct {
 
 // Queue configures the embedded queue. Any setting makes a run need that back end.
 type Queue struct {
-	InFlightLimit int `yaml:"in_flight_limit" min:"1" help:"Messages that may be in flight at once; by default as on SQS."`
+	InFlightLimit int            `yaml:"in_flight_limit" min:"1" help:"Messages that may be in flight at once; by default as on SQS."`
+	Like          sqsserver.Like `yaml:"like" help:"With aws: a 20 ms round trip, short batches in any order, rare duplicates and counts that lag; plain by default."`
 }
 
 // ErrProfile is Load's answer to the other kind of file.

@@ -23,6 +23,9 @@ var likeNames = []string{Plain: "plain", AWS: "aws"}
 
 func (l Like) String() string { return likeNames[l] }
 
+// Choices lets editors complete the names.
+func (Like) Choices() []string { return likeNames }
+
 // MarshalText gives the name that flags and scenarios use.
 func (l Like) MarshalText() ([]byte, error) { return []byte(l.String()), nil }
 

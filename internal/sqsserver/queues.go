@@ -56,7 +56,7 @@ func (s *Server) createQueue(r *http.Request, request *createRequest) (any, *Err
 	q := &namedQueue{Live: s.broker.NewQueue(queue.Limits{}), name: name, created: time.Now()}
 	q.settings.Store(&defaultSettings)
 	if s.options.Like == AWS {
-		q.Loosen(s.chance)
+		q.Loosen(s.chance, s.options.OnRepeat)
 		q.lagging = &laggingCounts{}
 	}
 	if refusal := s.configure(q, request.Attributes); refusal != nil {

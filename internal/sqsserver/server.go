@@ -18,6 +18,8 @@ type Options struct {
 	Like          Like
 	// Seed decides what a server like AWS leaves to chance.
 	Seed uint64
+	// OnRepeat, if set, is told of each duplicate before either copy is received. It must not call the server.
+	OnRepeat func()
 }
 
 // Server is an http.Handler. A long poll ends when its request's context does.
@@ -32,6 +34,9 @@ type Server struct {
 
 // New returns a server with no queues.
 func New(options Options) *Server {
+	if options.OnRepeat == nil {
+		options.OnRepeat = func() {}
+	}
 	return &Server{
 		options: options,
 		broker:  queue.NewBroker[*message](),

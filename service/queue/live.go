@@ -48,6 +48,7 @@ type Live[T any] struct {
 	tag         uint64 // tells this queue's receipts from another's
 	polls       []*poll[T]
 	alarm       *time.Timer
+	onRepeat    func() // of a loosened queue
 }
 
 type poll[T any] struct {

@@ -14,9 +14,10 @@ const (
 
 // Loosen makes the queue keep no more than SQS promises: a receive gets a short
 // batch, in any order, and now and then a message that the one before it got.
-// chance is used under the broker's lock, so one broker's queues may share it.
-func (q *Live[T]) Loosen(chance *rand.Rand) {
-	q.Update(func(core *Core[T], _ time.Duration) { core.chance = chance })
+// onRepeat is called before the first of those two receives is answered.
+// Both arguments are used under the broker's lock, so its queues may share them.
+func (q *Live[T]) Loosen(chance *rand.Rand, onRepeat func()) {
+	q.Update(func(core *Core[T], _ time.Duration) { core.chance, q.onRepeat = chance, onRepeat })
 }
 
 // next is the slot of the visible message to hand out.
@@ -38,6 +39,7 @@ func (q *Live[T]) takeLoosely(now time.Duration, limit int, visibility time.Dura
 	for _, message := range fresh {
 		if c.chance.IntN(repeatOneIn) == 0 {
 			c.repeats = append(c.repeats, message)
+			q.onRepeat()
 		}
 	}
 	return append(fresh, repeats...)

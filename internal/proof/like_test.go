@@ -1,0 +1,51 @@
+package proof
+
+import (
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/hookforge/hookforge/internal/check"
+	"github.com/hookforge/hookforge/internal/harness"
+	"github.com/hookforge/hookforge/internal/queues"
+	"github.com/hookforge/hookforge/internal/target"
+)
+
+const statelessProfile = `
+command: [%q, $queue]
+publish: {queue: $queue, body: {url: $url, data: $payload}}
+dead: {queue: $dlq}
+promises: {max_attempts: 3, permanent: [4xx], backoff: [1s], retry_within: 5s}
+`
+
+func TestE2EAStatelessSenderIsNotFailedForTheQueuesDuplicates(t *testing.T) {
+	sender := filepath.Join(t.TempDir(), "sender")
+	if output, err := exec.Command("go", "build", "-race=false", "-buildvcs=false", "-o", sender, "./testdata/stateless").CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	profile, err := target.Parse("stateless.yaml", fmt.Appendf(nil, statelessProfile, sender))
+	if err != nil {
+		t.Fatal(err)
+	}
+	server, err := queues.Open(t.Context(), queues.Embedded, queues.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := load(t, "steady", "queue.like=aws", "load=[{rate: 500/s, for: 12s}]", "expect=[]",
+		"endpoints=[{name: well}, {name: refusing, rules: [{status: 400}]}, {name: broken, rules: [{status: 500}]}]")
+	outcome, err := harness.Run(t.Context(), harness.Options{Scenario: s, Profile: profile, Queues: server, Dir: filepath.Join(t.ArtifactDir(), "run")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	excused := 0
+	for _, c := range outcome.Result.Checks {
+		excused += c.Excused
+	}
+	// A busy machine may leave the run undecided, but never failed.
+	report := t.Logf
+	if outcome.Result.Verdict == check.Fail || outcome.Ledger.Repeats() == 0 || excused == 0 {
+		report = t.Errorf
+	}
+	report("%s, with %d duplicates and %d cases excused: %q", outcome.Result.Verdict, outcome.Ledger.Repeats(), excused, outcome.Result.Reasons)
+}
