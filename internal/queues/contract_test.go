@@ -113,6 +113,20 @@ var contract = map[string]func(t *testing.T, jobs, dlq queue.Queue){
 			t.Errorf("errors are %v", errs)
 		}
 	},
+	"an old receipt can change the visibility": func(t *testing.T, _, dlq queue.Queue) {
+		succeed(t, dlq.Send(t.Context(), numbered(1)))
+		old := receive(t, dlq, 1)
+		rehide(t, dlq, 0, old...)
+		receive(t, dlq, 1)
+		rehide(t, dlq, 0, old...)
+		receive(t, dlq, 1)
+	},
+	"a message whose timeout has passed can be hidden without an error": func(t *testing.T, jobs, _ queue.Queue) {
+		succeed(t, jobs.Send(t.Context(), numbered(1)))
+		held := receive(t, jobs, 1)
+		rehide(t, jobs, 0, held...)
+		rehide(t, jobs, long, held...)
+	},
 	"large messages fit in one batch": func(t *testing.T, jobs, _ queue.Queue) {
 		batch := numbered(6)
 		for i := range batch {

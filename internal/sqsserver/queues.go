@@ -3,6 +3,7 @@ package sqsserver
 import (
 	"maps"
 	"net/http"
+	"reflect"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -19,6 +20,7 @@ type namedQueue struct {
 	*queue.Live[*message]
 	name     string
 	created  time.Time
+	tags     map[string]string // under the server's lock
 	settings atomic.Pointer[settings]
 	last     atomic.Pointer[lastAttributes]
 	lagging  *laggingCounts // nil where counts are exact
@@ -33,6 +35,7 @@ func queueURL(r *http.Request, name string) addressed {
 type createRequest struct {
 	QueueName  string
 	Attributes map[string]string
+	Tags       map[string]string `json:"tags"`
 }
 
 func (s *Server) createQueue(r *http.Request, request *createRequest) (any, *Error) {
@@ -48,12 +51,13 @@ func (s *Server) createQueue(r *http.Request, request *createRequest) (any, *Err
 	if q := s.queues[name]; q != nil {
 		current := *q.settings.Load()
 		wanted, refusal := current.with(request.Attributes)
-		if refusal == nil && wanted != current {
+		if refusal == nil && !reflect.DeepEqual(wanted, current) {
 			refusal = queueExists("The queue %s exists, with other attributes.", name)
 		}
 		return queueURL(r, name), refusal
 	}
-	q := &namedQueue{Live: s.broker.NewQueue(queue.Limits{}), name: name, created: time.Now()}
+	q := &namedQueue{Live: s.broker.NewQueue(queue.Limits{}), name: name, created: time.Now(), tags: map[string]string{}}
+	maps.Copy(q.tags, request.Tags)
 	q.settings.Store(&defaultSettings)
 	if s.options.Like == AWS {
 		q.Loosen(s.chance, s.options.OnRepeat)

@@ -26,8 +26,10 @@ func deleteMessage(c *core, _ time.Duration, handle queue.Handle, _ *receiptEntr
 	return nil
 }
 
-// changeVisibility takes a missing timeout as zero, since some SDKs leave a zero out.
 func changeVisibility(c *core, now time.Duration, handle queue.Handle, e *receiptEntry) *Error {
+	if e.VisibilityTimeout == nil {
+		return missingParameter("The change has no VisibilityTimeout.")
+	}
 	timeout, refusal := number("VisibilityTimeout", e.VisibilityTimeout, 0, 0, maxVisibility)
 	if refusal != nil {
 		return refusal

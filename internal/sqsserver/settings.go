@@ -25,9 +25,13 @@ type settings struct {
 	visibility, delay, wait, retention int
 	maxBytes                           int
 	redrive                            queue.RedrivePolicy
+	inert                              map[string]string
 }
 
-var defaultSettings = settings{visibility: 30, retention: int(queue.DefaultRetention / time.Second), maxBytes: queue.MaxBytes}
+var defaultSettings = settings{
+	visibility: 30, retention: int(queue.DefaultRetention / time.Second), maxBytes: queue.MaxBytes,
+	inert: map[string]string{"SqsManagedSseEnabled": "true"},
+}
 
 type bounded struct {
 	value       *int
@@ -44,17 +48,18 @@ func (s *settings) numbers() map[string]bounded {
 	}
 }
 
-// unimplemented attributes exist on SQS. Here they cannot be set, and so read as unset.
-var unimplemented = []string{
-	"Policy", "RedriveAllowPolicy", "KmsMasterKeyId", "KmsDataKeyReusePeriodSeconds", "SqsManagedSseEnabled",
-	"FifoQueue", "ContentBasedDeduplication", "DeduplicationScope", "FifoThroughputLimit", "LastModifiedTimestamp",
-}
+// fifoAttributes may be sent as false or empty, which asks for nothing. They read as unset.
+var fifoAttributes = []string{"FifoQueue", "ContentBasedDeduplication", "DeduplicationScope", "FifoThroughputLimit"}
 
 func (s settings) deadLetters() string { return QueueName(s.redrive.Target) }
 
 // with returns the settings as attributes change them.
 func (s settings) with(attributes map[string]string) (settings, *Error) {
 	numbers := s.numbers()
+	s.inert = maps.Clone(s.inert)
+	if attributes["KmsMasterKeyId"] != "" {
+		s.inert["SqsManagedSseEnabled"] = "false" // a key takes the place of SQS's own
+	}
 	for _, name := range slices.Sorted(maps.Keys(attributes)) {
 		text := attributes[name]
 		switch field, isNumber := numbers[name]; {
@@ -72,8 +77,17 @@ func (s settings) with(attributes map[string]string) (settings, *Error) {
 				return s, invalidParameter("A RedrivePolicy is JSON with a deadLetterTargetArn, and a maxReceiveCount from 1 to 1000.")
 			}
 			s.redrive = policy
-		case slices.Contains(unimplemented, name):
-			return s, unsupported("This server does not implement the attribute %s.", name)
+		case inert[name] != nil && text == "":
+			delete(s.inert, name)
+		case inert[name] != nil:
+			if !inert[name](text) {
+				return s, invalidSetting("%s cannot be %.40q.", name, text)
+			}
+			s.inert[name] = text
+		case slices.Contains(fifoAttributes, name):
+			if text != "" && text != "false" {
+				return s, unsupported("This server has standard queues only, so %s cannot be %.40q.", name, text)
+			}
 		default:
 			return s, invalidAttribute("No attribute %.80q can be set.", name)
 		}
@@ -98,6 +112,7 @@ func (s *Server) getQueueAttributes(_ *http.Request, q *namedQueue, request *get
 		"ApproximateNumberOfMessagesNotVisible": strconv.Itoa(counts.InFlight),
 		"ApproximateNumberOfMessagesDelayed":    strconv.Itoa(counts.Delayed),
 	}
+	maps.Copy(all, current.inert)
 	for name, field := range current.numbers() {
 		all[name] = strconv.Itoa(*field.value)
 	}
@@ -111,7 +126,7 @@ func (s *Server) getQueueAttributes(_ *http.Request, q *namedQueue, request *get
 			chosen[name] = value
 		case name == "All":
 			maps.Copy(chosen, all)
-		case name != "RedrivePolicy" && !slices.Contains(unimplemented, name):
+		case name != "RedrivePolicy" && name != "LastModifiedTimestamp" && inert[name] == nil && !slices.Contains(fifoAttributes, name):
 			return nil, invalidAttribute("There is no attribute %.80q.", name)
 		}
 	}

@@ -137,16 +137,17 @@ func (c *Core[T]) Receive(now, visibility time.Duration) (Received[T], bool) {
 
 // Delete removes a message, unless it has gone or been received again since.
 func (c *Core[T]) Delete(h Handle) {
-	if c.current(h) {
+	if c.holds(h) && c.slots[h.slot].receives == h.receives {
 		c.detach(h.slot)
 		c.release(h.slot)
 	}
 }
 
 // ChangeVisibility hides a received message for timeout, counted from now.
+// The handle may be that of an earlier receive.
 func (c *Core[T]) ChangeVisibility(now time.Duration, h Handle, timeout time.Duration) error {
 	c.advance(now)
-	if !c.current(h) {
+	if !c.holds(h) {
 		return ErrStaleReceipt
 	}
 	s := &c.slots[h.slot]
@@ -204,12 +205,9 @@ func (c *Core[T]) advance(now time.Duration) {
 	}
 }
 
-func (c *Core[T]) current(h Handle) bool {
-	if h.seq == 0 || h.slot < 0 || int(h.slot) >= len(c.slots) {
-		return false
-	}
-	s := &c.slots[h.slot]
-	return s.seq == h.seq && s.receives == h.receives
+// holds says whether the handle's message is still in the queue.
+func (c *Core[T]) holds(h Handle) bool {
+	return h.seq != 0 && h.slot >= 0 && int(h.slot) < len(c.slots) && c.slots[h.slot].seq == h.seq
 }
 
 func (c *Core[T]) allocate(s slot[T]) int32 {

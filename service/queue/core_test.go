@@ -74,13 +74,13 @@ type given struct {
 	receives int
 }
 
-func (p *pair) pick(t *rapid.T, now time.Duration) (g given, current bool) {
+func (p *pair) pick(t *rapid.T, now time.Duration) (g given, held bool) {
 	if len(p.given) == 0 {
 		t.Skip()
 	}
 	g = p.given[len(p.given)-1-rapid.IntRange(0, len(p.given)-1).Draw(t, "age of the handle")]
 	p.model.counts(now)
-	return g, slices.Contains(p.model.messages, g.message) && g.message.receives == g.receives
+	return g, slices.Contains(p.model.messages, g.message)
 }
 
 func TestCoreAgreesWithAModel(t *testing.T) {
@@ -124,19 +124,19 @@ func TestCoreAgreesWithAModel(t *testing.T) {
 			},
 			"delete": func(t *rapid.T) {
 				p := pairs[either.Draw(t, "queue")]
-				g, current := p.pick(t, now)
-				if p.core.Delete(g.handle); current {
+				g, held := p.pick(t, now)
+				if p.core.Delete(g.handle); held && g.message.receives == g.receives {
 					p.model.remove(g.message)
 				}
 			},
 			"change visibility": func(t *rapid.T) {
 				p := pairs[either.Draw(t, "queue")]
-				g, current := p.pick(t, now)
+				g, held := p.pick(t, now)
 				timeout := span("timeout", 8)
-				if err := p.core.ChangeVisibility(now, g.handle, timeout); (err == nil) != current {
-					t.Fatalf("the error is %v, and the handle's being current is %v", err, current)
+				if err := p.core.ChangeVisibility(now, g.handle, timeout); (err == nil) != held {
+					t.Fatalf("the error is %v, and the message's being held is %v", err, held)
 				}
-				if current && (g.message.showsAt > now || p.model.counts(now).InFlight < p.model.limits.InFlight) {
+				if held && (g.message.showsAt > now || p.model.counts(now).InFlight < p.model.limits.InFlight) {
 					g.message.showsAt = now + timeout
 				}
 			},

@@ -11,8 +11,8 @@ import (
 var (
 	// ErrRefused marks an error that repeating the same call cannot cure.
 	ErrRefused = errors.New("refused by the queue")
-	// ErrStaleReceipt says that the message was deleted or received again. It is an ErrRefused.
-	ErrStaleReceipt = fmt.Errorf("%w: the message is gone, or was received again", ErrRefused)
+	// ErrStaleReceipt says that the message has left the queue. It is an ErrRefused.
+	ErrStaleReceipt = fmt.Errorf("%w: the message is gone", ErrRefused)
 	// ErrBadReceipt says that this queue never gave out the receipt. It is an ErrRefused.
 	ErrBadReceipt = fmt.Errorf("%w: not a receipt of this queue", ErrRefused)
 )
