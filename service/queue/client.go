@@ -3,6 +3,7 @@ package queue
 import (
 	"cmp"
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/http"
@@ -68,13 +69,22 @@ func NewClient(ctx context.Context, address string, options SQSOptions) (*sqs.Cl
 	if options.DummyCredentials || key == "" || secret == "" {
 		key, secret, token = DummyKey, DummyKey, ""
 	}
+	client := awshttp.NewBuildableClient()
+	if path := os.Getenv("AWS_CA_BUNDLE"); path != "" && u.Scheme == "https" {
+		roots, err := readBundle(path)
+		if err != nil {
+			return nil, fmt.Errorf("AWS_CA_BUNDLE: %w", err)
+		}
+		client = client.WithTransportOptions(func(t *http.Transport) { t.TLSClientConfig.RootCAs = roots })
+	}
 	changes := []func(*sqs.Options){tune}
 	if key == DummyKey && secret == DummyKey && isLoopback(u.Hostname()) {
-		changes = append(changes, local(u))
+		changes = append(changes, local(u, client.GetTransport().TLSClientConfig.RootCAs))
 	}
 	return sqs.New(sqs.Options{
 		BaseEndpoint: aws.String(u.Scheme + "://" + u.Host),
 		Region:       region,
+		HTTPClient:   client,
 		Credentials:  credentials.NewStaticCredentialsProvider(key, secret, token),
 	}, changes...), nil
 }
@@ -94,9 +104,25 @@ func newAWSClient(ctx context.Context, region string, options SQSOptions) (*sqs.
 	return sqs.NewFromConfig(cfg, tune), nil
 }
 
+// readBundle gives the authorities that, as in the SDK, take the place of the system's.
+func readBundle(path string) (*x509.CertPool, error) {
+	bundle, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	roots := x509.NewCertPool()
+	if !roots.AppendCertsFromPEM(bundle) {
+		return nil, fmt.Errorf("%s holds no PEM certificate", path)
+	}
+	return roots, nil
+}
+
+// tune builds on the client that it finds, which has the CA bundle.
 func tune(o *sqs.Options) {
 	o.Retryer = aws.NopRetryer{}
-	o.HTTPClient = awshttp.NewBuildableClient().WithTransportOptions(keepConnections)
+	if client, ok := o.HTTPClient.(*awshttp.BuildableClient); ok {
+		o.HTTPClient = client.WithTransportOptions(keepConnections)
+	}
 }
 
 // keepConnections raises the SDK's 10 idle connections, past which each call would dial anew.

@@ -3,6 +3,8 @@ package queue
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"fmt"
 	"io"
 	"net/http"
@@ -29,14 +31,16 @@ type localCall struct {
 	transport     *http.Transport
 }
 
-func local(endpoint *url.URL) func(*sqs.Options) {
+func local(endpoint *url.URL, roots *x509.CertPool) func(*sqs.Options) {
 	return func(o *sqs.Options) {
 		call := &localCall{
 			endpoint: &url.URL{Scheme: endpoint.Scheme, Host: endpoint.Host, Path: "/"},
 			// Emulators read the account, the region and the service from this header.
 			authorization: []string{fmt.Sprintf(
 				"AWS4-HMAC-SHA256 Credential=%s/20240101/%s/sqs/aws4_request, SignedHeaders=host, Signature=0", DummyKey, o.Region)},
-			transport: &http.Transport{DisableCompression: true, ReadBufferSize: 16 << 10, WriteBufferSize: 16 << 10},
+			transport: &http.Transport{
+				DisableCompression: true, ReadBufferSize: 16 << 10, WriteBufferSize: 16 << 10, TLSClientConfig: &tls.Config{RootCAs: roots},
+			},
 		}
 		keepConnections(call.transport)
 		o.DisableMessageChecksumValidation = true // no network lies between
