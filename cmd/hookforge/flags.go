@@ -98,7 +98,7 @@ type queueFlags struct {
 }
 
 func (f queueFlags) open(ctx context.Context) (*queues.Server, error) {
-	return queues.Open(ctx, f.SQS, queues.Options{LocalStackImage: f.LocalStackImage})
+	return queues.Open(ctx, f.SQS, queues.Options{LocalStackImage: f.LocalStackImage, Progress: os.Stderr})
 }
 
 // words gives the flags again, for a rerun.

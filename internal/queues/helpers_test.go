@@ -52,13 +52,13 @@ func openMoto(t testing.TB) *Server {
 	return must(Open(t.Context(), must(ParseBackend(testenv.Moto(t)))(t), Options{}))(t)
 }
 
-// dockerHost is read before any test points it at a fake.
-var dockerHost = os.Getenv("DOCKER_HOST")
+// realDocker is found before any test points it at a fake.
+var realDocker, _ = dockerHost()
 
 // openLocalStack skips without Docker even in CI, unless TEST_LOCALSTACK=1.
 func openLocalStack(t testing.TB) *Server {
 	required := os.Getenv("TEST_LOCALSTACK") == "1"
-	if _, err := os.Stat("/var/run/docker.sock"); err != nil && dockerHost == "" && !required {
+	if _, err := os.Stat("/var/run/docker.sock"); err != nil && realDocker == "" && !required {
 		t.Skip("no Docker engine")
 	}
 	localStack.once.Do(func() { localStack.server, localStack.err = Open(context.Background(), LocalStack, Options{}) })

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
-	"github.com/ory/dockertest/v3"
 	"github.com/ory/dockertest/v3/docker"
+	"golang.org/x/term"
 )
 
 // DefaultLocalStackImage is the last one that starts without an account.
@@ -24,6 +24,7 @@ const (
 	localStackPort = docker.Port("4566/tcp")
 	tokenVariable  = "LOCALSTACK_AUTH_TOKEN"
 	readyTimeout   = 2 * time.Minute
+	pullTimeout    = 15 * time.Minute
 )
 
 // ErrNoDocker is Open's answer for localstack when no Docker engine answers.
@@ -38,14 +39,15 @@ type container struct {
 	client   *sqs.Client
 }
 
-func startLocalStack(ctx context.Context, image string) (*container, error) {
+func startLocalStack(ctx context.Context, options Options) (*container, error) {
+	image := cmp.Or(options.LocalStackImage, DefaultLocalStackImage)
 	engine, err := findDocker(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("%w (%w). Start Docker or set DOCKER_HOST; or use --sqs embedded, which needs nothing, "+
 			"or --sqs URL for an emulator that is already running", ErrNoDocker, err)
 	}
 	c := &container{docker: engine, name: queueName("localstack")}
-	if err := c.pull(ctx, image); err != nil {
+	if err := c.pull(ctx, image, options); err != nil {
 		return nil, fmt.Errorf("pull %s: %w", image, err)
 	}
 	if err = c.start(ctx, image); err == nil {
@@ -57,30 +59,38 @@ func startLocalStack(ctx context.Context, image string) (*container, error) {
 	return c, nil
 }
 
-func findDocker(ctx context.Context) (*docker.Client, error) {
-	pool, err := dockertest.NewPool("")
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, adminTimeout)
-	defer cancel()
-	return pool.Client, pool.Client.PingWithContext(ctx)
-}
-
-func (c *container) pull(ctx context.Context, image string) error {
+func (c *container) pull(ctx context.Context, image string, options Options) error {
 	if _, err := c.docker.InspectImage(image); !errors.Is(err, docker.ErrNoSuchImage) {
 		return err
 	}
-	options := docker.PullImageOptions{Context: ctx, Repository: image, OutputStream: io.Discard}
-	if !strings.Contains(image, "@") { // the client splits off a digest itself
-		options.Repository, options.Tag = docker.ParseRepositoryTag(image)
-		options.Tag = cmp.Or(options.Tag, "latest") // with none, Docker pulls every tag
+	limit := cmp.Or(options.pullTimeout, pullTimeout)
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	pull := docker.PullImageOptions{Context: ctx, Repository: image, OutputStream: io.Discard}
+	if options.Progress != nil {
+		fmt.Fprintf(options.Progress, "Pulling %s, for up to %v\n", image, limit)
+		pull.OutputStream = screen{options.Progress}
 	}
-	return c.docker.PullImage(options, docker.AuthConfiguration{})
+	if !strings.Contains(image, "@") { // the client splits off a digest itself
+		pull.Repository, pull.Tag = docker.ParseRepositoryTag(image)
+		pull.Tag = cmp.Or(pull.Tag, "latest") // with none, Docker pulls every tag
+	}
+	err := c.docker.PullImage(pull, docker.AuthConfiguration{})
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return fmt.Errorf("not done after %v: fetch it with docker pull, and run again", limit)
+	}
+	return err
 }
 
+// screen has what Docker's client asks for before it draws progress bars in place of plain lines.
+type screen struct{ *os.File }
+
+func (s screen) FD() uintptr      { return s.Fd() }
+func (s screen) IsTerminal() bool { return term.IsTerminal(int(s.Fd())) && os.Getenv("TERM") != "dumb" }
+
 func (c *container) start(ctx context.Context, image string) error {
-	env := []string{"SERVICES=sqs", "SQS_ENDPOINT_STRATEGY=off", "DISABLE_EVENTS=1"}
+	// Only dynamic makes queue URLs follow the request's host, and some SDKs send to the host in the URL.
+	env := []string{"SERVICES=sqs", "SQS_ENDPOINT_STRATEGY=dynamic", "DISABLE_EVENTS=1"}
 	if token := os.Getenv(tokenVariable); token != "" {
 		env = append(env, tokenVariable+"="+token)
 	}

@@ -2,17 +2,20 @@ package queues
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/hookforge/hookforge/internal/sqsserver"
@@ -23,6 +26,7 @@ import (
 // container's SQS is a real server, which refuses its first two requests.
 type fakeDocker struct {
 	hasImage, failsToStart, exits bool
+	pullStalls                    bool
 	whileBooting                  func()
 
 	mu      sync.Mutex
@@ -55,6 +59,9 @@ func (d *fakeDocker) serve(t *testing.T) {
 				return
 			}
 			status, body := answer(r)
+			if strings.HasPrefix(body, "{") {
+				w.Header().Set("Content-Type", "application/json")
+			}
 			w.WriteHeader(status)
 			fmt.Fprint(w, body)
 		})
@@ -69,7 +76,10 @@ func (d *fakeDocker) serve(t *testing.T) {
 	})
 	handle("POST /images/create", func(r *http.Request) (int, string) {
 		d.steps = append(d.steps, "pull "+r.FormValue("fromImage")+" "+r.FormValue("tag"))
-		return 200, ""
+		if d.pullStalls {
+			<-r.Context().Done()
+		}
+		return 200, `{"status":"Pull complete","id":"layer1"}`
 	})
 	handle("POST /containers/create", func(r *http.Request) (int, string) {
 		if err := json.NewDecoder(r.Body).Decode(&d.created); err != nil {
@@ -133,7 +143,7 @@ func TestContainerServesRunsAndIsRemoved(t *testing.T) {
 	if diff := cmp.Diff(map[docker.Port][]docker.PortBinding{"4566/tcp": {{HostIP: "127.0.0.1"}}}, host.PortBindings); diff != "" || host.PublishAllPorts {
 		t.Errorf("want one port, on loopback: all published %v\n%s", host.PublishAllPorts, diff)
 	}
-	for _, want := range []string{"SERVICES=sqs", "SQS_ENDPOINT_STRATEGY=off", tokenVariable + "=token"} {
+	for _, want := range []string{"SERVICES=sqs", "SQS_ENDPOINT_STRATEGY=dynamic", tokenVariable + "=token"} {
 		if !slices.Contains(engine.created.Env, want) {
 			t.Errorf("%v lacks %s", engine.created.Env, want)
 		}
@@ -167,6 +177,57 @@ func TestContainerThatNeverServesIsRemoved(t *testing.T) {
 			}
 			engine.wantSteps(t, "create "+DefaultLocalStackImage, "start", removal)
 		})
+	}
+}
+
+func TestAPullShowsItsProgress(t *testing.T) {
+	new(fakeDocker).serve(t)
+	progress := must(os.Create(filepath.Join(t.TempDir(), "progress")))(t)
+	defer progress.Close()
+	defer must(Open(t.Context(), LocalStack, Options{Progress: progress}))(t).Close()
+	want := "Pulling " + DefaultLocalStackImage + ", for up to 15m0s\nlayer1: Pull complete\n"
+	if got := string(must(os.ReadFile(progress.Name()))(t)); got != want {
+		t.Errorf("it showed %q", got)
+	}
+}
+
+func TestAPullHasATimeLimit(t *testing.T) {
+	(&fakeDocker{pullStalls: true}).serve(t)
+	if _, err := Open(t.Context(), LocalStack, Options{pullTimeout: 100 * time.Millisecond}); err == nil || !strings.Contains(err.Error(), "not done after 100ms") {
+		t.Errorf("the error is %v", err)
+	}
+}
+
+func TestDockerIsFoundThroughItsCurrentContext(t *testing.T) {
+	new(fakeDocker).serve(t)
+	engine, home := os.Getenv("DOCKER_HOST"), t.TempDir()
+	t.Setenv("HOME", home)
+	t.Setenv("DOCKER_CONFIG", "")
+	write := func(path, text string) {
+		path = filepath.Join(home, ".docker", path)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	write("config.json", `{"currentContext": "colima"}`)
+	for name, host := range map[string]string{"colima": engine, "rootless": "unix:///rootless"} {
+		write(fmt.Sprintf("contexts/meta/%x/meta.json", sha256.Sum256([]byte(name))), fmt.Sprintf(`{"Name":%q,"Endpoints":{"docker":{"Host":%q}}}`, name, host))
+	}
+	for _, c := range []struct{ host, context, want string }{
+		{"unix:///given", "rootless", "unix:///given"}, {"", "rootless", "unix:///rootless"}, {"", "default", ""}, {"", "", engine},
+	} {
+		t.Setenv("DOCKER_HOST", c.host)
+		t.Setenv("DOCKER_CONTEXT", c.context)
+		if got := must(dockerHost())(t); got != c.want {
+			t.Fatalf("%+v found %q", c, got)
+		}
+	}
+	defer must(Open(t.Context(), LocalStack, Options{}))(t).Close()
+
+	t.Setenv("DOCKER_CONFIG", t.TempDir())
+	t.Setenv("DOCKER_CONTEXT", "colima")
+	if _, err := dockerHost(); err == nil || !strings.Contains(err.Error(), `context "colima"`) {
+		t.Errorf("for a context that is not there, the error is %v", err)
 	}
 }
 

@@ -1,9 +1,9 @@
 package queues
 
 import (
-	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -16,7 +16,10 @@ const adminTimeout = 30 * time.Second
 
 // Options adjust how a back end is opened.
 type Options struct {
-	LocalStackImage string // DefaultLocalStackImage if empty
+	LocalStackImage string   // DefaultLocalStackImage if empty
+	Progress        *os.File // shows the image's pull, if set
+
+	pullTimeout time.Duration // shorter in tests
 }
 
 // Server is an open back end, which any number of runs may share at once.
@@ -36,7 +39,7 @@ func Open(ctx context.Context, backend Backend, options Options) (*Server, error
 	case AWS:
 		s.client, err = queue.NewClient(ctx, "", queue.SQSOptions{})
 	case LocalStack:
-		if s.container, err = startLocalStack(ctx, cmp.Or(options.LocalStackImage, DefaultLocalStackImage)); err == nil {
+		if s.container, err = startLocalStack(ctx, options); err == nil {
 			s.endpoint, s.client = s.container.endpoint, s.container.client
 		}
 	default:
