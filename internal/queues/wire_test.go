@@ -34,7 +34,7 @@ func TestContractAChangeWithoutATimeoutIsRefused(t *testing.T) {
 	r := newRun(t, openEmbedded(t), Spec{MaxReceives: 1})
 	succeed(t, r.jobs.Send(t.Context(), numbered(2)))
 	held := receive(t, r.jobs, 2)
-	post := func(operation, fields string) (*http.Response, []byte) {
+	post := func(operation, fields string) (http.Header, []byte) {
 		body := strings.NewReader(fmt.Sprintf(`{"QueueUrl":%q,%s}`, r.Queue, fields))
 		request := must(http.NewRequestWithContext(t.Context(), http.MethodPost, r.Endpoint, body))(t)
 		request.Header.Set("X-Amz-Target", "AmazonSQS."+operation)
@@ -44,11 +44,11 @@ func TestContractAChangeWithoutATimeoutIsRefused(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer response.Body.Close()
-		return response, must(io.ReadAll(response.Body))(t)
+		return response.Header, must(io.ReadAll(response.Body))(t)
 	}
 
-	response, body := post("ChangeMessageVisibility", fmt.Sprintf(`"ReceiptHandle":%q`, held[0].Receipt))
-	if response.Header.Get("X-Amzn-Query-Error") != "MissingParameter;Sender" {
+	header, body := post("ChangeMessageVisibility", fmt.Sprintf(`"ReceiptHandle":%q`, held[0].Receipt))
+	if header.Get("X-Amzn-Query-Error") != "MissingParameter;Sender" {
 		t.Errorf("a single change got %s", body)
 	}
 	_, body = post("ChangeMessageVisibilityBatch", fmt.Sprintf(

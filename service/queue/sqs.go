@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -192,7 +193,7 @@ func (q *SQS) Describe(ctx context.Context) (Description, error) {
 	return d, nil
 }
 
-// refusals are the errors of a whole call that its entries are to blame for.
+// refusals are the errors that a call's entries are to blame for.
 var refusals = []string{
 	"InvalidParameterValue", "InvalidMessageContents", "MissingParameter", "ReceiptHandleIsInvalid",
 	"AWS.SimpleQueueService.BatchRequestTooLong",
@@ -227,7 +228,8 @@ func callBatch(ctx context.Context, entries int, call func(context.Context) (int
 
 func entryError(entry types.BatchResultErrorEntry) error {
 	err := fmt.Errorf("%s: %s", aws.ToString(entry.Code), aws.ToString(entry.Message))
-	if entry.SenderFault {
+	// LocalStack never sets SenderFault, and gives the longer names.
+	if entry.SenderFault || slices.Contains(refusals, strings.TrimSuffix(aws.ToString(entry.Code), "Exception")) {
 		return fmt.Errorf("%w: %w", ErrRefused, err)
 	}
 	return err

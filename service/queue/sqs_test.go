@@ -96,6 +96,18 @@ func TestAnEntryWithoutAnAnswerHasNotSucceeded(t *testing.T) {
 	}
 }
 
+// LocalStack takes the blame for every entry that fails.
+func TestAnEntrysCodeSaysWhetherItIsRefused(t *testing.T) {
+	for code, refused := range map[string]bool{"ReceiptHandleIsInvalid": true, "InvalidParameterValueException": true, "InternalError": false} {
+		q := stub(t, dummy, func(w http.ResponseWriter, _ *http.Request) {
+			fmt.Fprintf(w, `{"Failed":[{"Id":"0","Code":%q,"SenderFault":false}]}`, code)
+		})
+		if errs := q.Delete(t.Context(), []Receipt{"a"}); len(errs) != 1 || errors.Is(errs[0], ErrRefused) != refused {
+			t.Errorf("%s gave %v", code, errs)
+		}
+	}
+}
+
 func TestOpenSQSRefusesWhatIsNoURL(t *testing.T) {
 	for _, text := range []string{"", "jobs", "arn:aws:sqs:us-east-1:1:jobs", "http://"} {
 		if _, err := OpenSQS(t.Context(), text, dummy); err == nil {
