@@ -58,6 +58,17 @@ func TestBadRequestsGetProblemDocuments(t *testing.T) {
 		{422, "GET /v1/deliveries?status=LOST", ``, "status"},
 		{422, "GET /v1/deliveries?cursor=x", ``, "cursor"},
 		{422, "GET /v1/endpoints?limit=0", ``, "limit"},
+		{422, "GET /v1/deliveries?endpoint_id=" + id, ``, "takes status, endpointId, limit, cursor"},
+		{422, "GET /v1/deliveries?endpointId=", ``, "endpointId is empty"},
+		{422, "GET /v1/deliveries?status=DEAD&status=PENDING", ``, "more than once"},
+		{422, "GET /v1/deliveries?limit=1;endpointId=" + id, ``, "not valid"},
+		{422, "GET /v1/deliveries", `{"endpointId":"` + id + `"}`, "no body"},
+		{422, "POST /v1/endpoints/" + id + "/replay", `{"since":"2030-01-01T00:00:00Z"}`, "no body"},
+		{422, "POST /v1/endpoints/" + id + "/replay?since=2030-01-01", ``, "takes none"},
+		{422, "POST /v1/endpoints/" + id + "/rotate-secret?overlapSeconds=0", ``, "takes none"},
+		{422, "DELETE /v1/endpoints/" + id + "?dryRun=true", ``, "dryRun"},
+		{422, publish + "?dryRun=true", eventFor(id, `{}`), "dryRun"},
+		{422, create, `{"url":"` + r.URL + `","eventTypes":["a"],"allEventTypes":true}`, "allEventTypes"},
 		{404, "GET /v2/events", ``, "no such call"},
 		{405, "PUT /v1/endpoints", ``, "no such call"},
 	} {
@@ -67,6 +78,8 @@ func TestBadRequestsGetProblemDocuments(t *testing.T) {
 			t.Errorf("%s %.60q gave %d %.300s, want %d about %q", test.call, test.body, got.status, got.body, test.status, test.says)
 		}
 	}
+	s.must(202, "POST /v1/endpoints/"+id+"/replay", " { }\n")
+	s.must(200, "GET /healthz?probe=1", "")
 	if n := s.metric("hookforge_events_accepted_total"); n != 0 {
 		t.Errorf("%v were accepted", n)
 	}

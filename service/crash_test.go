@@ -1,23 +1,16 @@
 package service
 
 import (
-	"fmt"
 	"math"
 	"math/rand/v2"
-	"net"
 	"os"
-	"os/exec"
-	"os/user"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
-
-	"github.com/hookforge/hookforge/internal/testenv"
 )
 
 // traffic publishes to endpoints whose outcomes are known, and remembers every 202.
@@ -88,7 +81,7 @@ func (load *traffic) verify(t *testing.T, s client) {
 	t.Logf("%d accepted, %d unavailable, %d unanswered", load.accepted.Load(), load.unavailable.Load(), load.unanswered.Load())
 }
 
-func TestFiftyKills(t *testing.T) {
+func TestE2EFiftyKills(t *testing.T) {
 	onEachStore(t, func(t *testing.T, c Config) {
 		c.Lease = time.Second
 		useSQS(t, &c)
@@ -133,81 +126,12 @@ func TestFullDisk(t *testing.T) {
 	replicas := spawn(t, testConfig(t), 1)
 	p, load := replicas[0], startTraffic(t, replicas)
 	awaitMore(t, "accepted", &load.accepted, 20)
-	fmt.Fprintln(p.input, 1<<20)
+	p.limit(syscall.RLIMIT_FSIZE, 1<<20)
 	awaitMore(t, "refused", &load.unavailable, 100)
 	p.client().must(503, "GET /readyz", "")
 	p.client().must(200, "GET /healthz", "")
-	fmt.Fprintln(p.input, math.MaxInt64)
+	p.limit(syscall.RLIMIT_FSIZE, math.MaxInt64)
 	awaitMore(t, "accepted", &load.accepted, 20)
 	p.client().awaitReady()
 	load.verify(t, p.client())
-}
-
-func TestPostgresIsStoppedAndStarted(t *testing.T) {
-	t.Parallel()
-	c := testConfig(t)
-	useSQS(t, &c)
-	var control func(...string)
-	c.Store, control = ownPostgres(t)
-	control("start")
-	replicas := spawn(t, c, 2)
-	load := startTraffic(t, replicas)
-	for _, mode := range []string{"fast", "immediate"} {
-		awaitMore(t, "accepted", &load.accepted, 40)
-		control("stop", "-m", mode)
-		replicas[0].client().must(503, "GET /readyz", "")
-		late := &process{t: t, config: c, log: newLog(t)}
-		late.begin()
-		t.Cleanup(late.kill)
-		awaitMore(t, "refused", &load.unavailable, 100)
-		eventually(t, "a new replica waits", func() bool { return strings.Contains(late.log.String(), "waiting for the database") })
-		control("start")
-		late.await()
-	}
-	awaitMore(t, "accepted", &load.accepted, 40)
-	load.verify(t, replicas[1].client())
-}
-
-// ownPostgres makes a server for this test alone, and returns its URL and its pg_ctl.
-func ownPostgres(t *testing.T) (string, func(...string)) {
-	program := testenv.Program(t, "pg_ctl")
-	check := func(err error) {
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	folder, err := os.MkdirTemp("", "hookforge-postgres") // t.TempDir is closed to other users
-	check(err)
-	t.Cleanup(func() { os.RemoveAll(folder) })
-	var as syscall.SysProcAttr
-	if os.Geteuid() == 0 { // as whom PostgreSQL refuses to run
-		nobody, err := user.Lookup("nobody")
-		check(err)
-		uid, err := strconv.Atoi(nobody.Uid)
-		check(err)
-		check(os.Chown(folder, uid, uid))
-		as.Credential = &syscall.Credential{Uid: uint32(uid), Gid: uint32(uid)}
-	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(err)
-	port := listener.Addr().(*net.TCPAddr).Port
-	listener.Close()
-
-	run := func(args ...string) ([]byte, error) {
-		cmd := exec.Command(program, append(args, "-D", "data", "-l", "log", "-w")...)
-		cmd.Dir, cmd.SysProcAttr = folder, &as
-		cmd.Env = append(os.Environ(), fmt.Sprint("PGPORT=", port))
-		return cmd.CombinedOutput()
-	}
-	control := func(args ...string) {
-		if args[0] == "start" {
-			args = append(args, "-o", "-h 127.0.0.1 -k ''")
-		}
-		if output, err := run(args...); err != nil {
-			t.Fatalf("pg_ctl %v: %v\n%s", args, err, output)
-		}
-	}
-	control("initdb", "-o", "-A trust -U postgres --no-sync")
-	t.Cleanup(func() { _, _ = run("stop", "-m", "immediate") })
-	return fmt.Sprintf("postgres://postgres@127.0.0.1:%d/postgres?sslmode=disable", port), control
 }

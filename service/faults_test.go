@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -171,12 +170,7 @@ func TestEndpointRateLimit(t *testing.T) {
 	began := time.Now()
 	events := s.publishMany(s.register(r.URL, `"rateLimit":20`), 60)
 	s.wantSettled("DELIVERED 1", events...)
-	var times []time.Time
-	for _, event := range events {
-		times = append(times, r.seen(event)[0].at)
-	}
-	slices.SortFunc(times, time.Time.Compare)
-	for i, at := range times {
+	for i, at := range r.arrivals() {
 		if least := time.Duration(i) * time.Second / 20; at.Sub(began) < least {
 			t.Fatalf("request %d came after %v, want at least %v", i, at.Sub(began), least)
 		}
@@ -197,6 +191,7 @@ func TestRefusalsAtStart(t *testing.T) {
 		"--dlq: ":                   func(c *Config) { c.DLQ = c.Queue + "-missing" },
 		"--dlq must differ":         func(c *Config) { c.DLQ = c.Queue },
 		"--lease must be whole":     func(c *Config) { c.Lease = 1500 * time.Millisecond },
+		"16 characters at least":    func(c *Config) { c.APIKey = "fifteen-letters" },
 		"--listen: ":                func(c *Config) { c.Listen = "8080" },
 		"no such file":              func(c *Config) { c.Store = filepath.Join(t.TempDir(), "missing", "a.db") },
 		"not a database":            func(c *Config) { c.Store = notes },

@@ -3,11 +3,14 @@ package service
 import (
 	"io"
 	"net"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
+
+	"github.com/hookforge/hookforge/service/policy"
 )
 
 var largePayload = `"` + strings.Repeat("x", 250<<10) + `"`
@@ -65,15 +68,46 @@ func TestAnExhaustedDeliveryEndsThoughItsDeadLettersGoAstray(t *testing.T) {
 	s.wantSettled("DEAD exhausted 1", s.publish(s.register(newReceiver(t, statuses(500)).URL)))
 }
 
-func TestGivingAKeyRevokesTheGeneratedOne(t *testing.T) {
-	t.Parallel()
-	c, made := testConfig(t), []string{}
-	c.NewKey = func(key string) { made = append(made, key) }
-	for _, c.APIKey = range []string{"", testKey} {
-		start(t, c).stop()
+// A fan-out's endpoints are many, so no bound on one of them holds it back.
+func TestE2EAWideFanOutDelaysNoOtherEndpoint(t *testing.T) {
+	const width = 20_000
+	for name, hang := range map[string]bool{"answering": false, "hanging": true} {
+		t.Run(name, func(t *testing.T) {
+			c, gate := testConfig(t), make(chan struct{})
+			if c.Lease, c.Concurrency = time.Minute, 2000; !hang {
+				close(gate)
+			}
+			s, wide, other := start(t, c), newReceiver(t, held(gate)), newReceiver(t, statuses(200))
+			s.many(width, 201, "POST /v1/endpoints", `{"url":"`+wide.URL+`","eventTypes":["wide"]}`)
+			unrelated := s.register(other.URL, `"eventTypes":[]`)
+			s.publishType("wide")
+			eventually(t, "the fan-out is under way", func() bool { return len(wide.arrivals()) >= 1000 })
+			before := len(wide.arrivals())
+			event := s.publish(unrelated)
+			s.wantSettled("DELIVERED 1", event)
+			ahead, _ := slices.BinarySearchFunc(wide.arrivals(), other.seen(event)[0].at, time.Time.Compare)
+			if ahead-before > width/4 {
+				t.Errorf("%d of the fan-out's deliveries went first", ahead-before)
+			}
+			if hang {
+				close(gate)
+			}
+			s.awaitDelivered(width + 1)
+			if n := len(wide.arrivals()); n != width {
+				t.Errorf("%d requests for %d deliveries", n, width)
+			}
+		})
 	}
-	c.APIKey = ""
-	s := start(t, c)
-	client{t, s.url, made[0]}.must(401, "GET /v1/endpoints", "")
-	client{t, s.url, made[len(made)-1]}.must(200, "GET /v1/endpoints", "")
+}
+
+func TestAWideFanOutReachesEachEndpointOnce(t *testing.T) {
+	onEachStore(t, func(t *testing.T, c Config) {
+		const width = 2*policy.WideFanOut + 50
+		c.Concurrency = 16
+		s, r := start(t, c), newReceiver(t, statuses(200))
+		s.many(width, 201, "POST /v1/endpoints", `{"url":"`+r.URL+`"}`)
+		event := s.publishType("a").get("id")
+		s.awaitDelivered(width)
+		r.wantHits(t, width, event)
+	})
 }

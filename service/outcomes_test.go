@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -117,6 +118,54 @@ func TestRetriesWaitForBackoffAndRetryAfter(t *testing.T) {
 	if !strings.Contains(s.log.String(), "the store is in memory") {
 		t.Error("no warning about the store")
 	}
+}
+
+func TestFailuresThatCameTogetherDoNotComeBackTogether(t *testing.T) {
+	for name, retryAfter := range map[string]string{"backoff": "", "Retry-After": "2"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c, gate := testConfig(t), make(chan struct{})
+			useSQS(t, &c)
+			s := start(t, c)
+			r := newReceiver(t, func(w http.ResponseWriter, request *http.Request, n int) {
+				held(gate)(w, request, n)
+				w.Header().Set("Retry-After", retryAfter)
+				statuses(503, 200)(w, request, n)
+			})
+			events := s.fanIn(s.register(r.URL), 100)
+			r.awaitRunning(t, 100)
+			close(gate)
+			s.wantSettled("DELIVERED 2", events...)
+			// Spread evenly over 0.6 s, the middle half takes 0.3 s.
+			if retries := r.arrivals()[100:]; retries[75].Sub(retries[25]) < 100*time.Millisecond {
+				t.Errorf("half of the retries came within %v", retries[75].Sub(retries[25]))
+			}
+		})
+	}
+}
+
+func TestAClockThatStepsBackStrandsNothing(t *testing.T) {
+	onEachStore(t, func(t *testing.T, c Config) {
+		var ahead atomic.Int64
+		c.Backoff, c.wall = []time.Duration{2 * time.Second}, func() time.Time { return time.Now().Add(time.Duration(ahead.Load())) }
+		ahead.Store(int64(2 * time.Hour))
+		s, r := start(t, c), newReceiver(t, statuses(500, 200))
+		id := s.register(r.URL)
+		event := s.publish(id)
+		s.await(event, "RETRYING")
+		ahead.Store(int64(time.Hour))
+		s.wantSettled("DELIVERED 2", event)
+
+		// And again while no replica runs.
+		event = s.publish(id)
+		next, err := time.Parse(time.RFC3339, s.await(event, "RETRYING").get("deliveries.0.nextAttemptAt"))
+		if check(t, err); next.Sub(c.wall()).Abs() > patience {
+			t.Errorf("the next attempt is shown at %v, and the machine's clock says %v", next, c.wall())
+		}
+		s.stop()
+		ahead.Store(0)
+		start(t, c).wantSettled("DELIVERED 2", event)
+	})
 }
 
 func TestConnectionsAreReusedUnlessStale(t *testing.T) {

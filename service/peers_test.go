@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"flag"
 	"io"
 	"net"
 	"net/http"
@@ -90,6 +91,19 @@ func (r *receiver) seen(event string) []hit {
 	return slices.Clone(r.hits[event])
 }
 
+// arrivals is when each request came, the earliest first.
+func (r *receiver) arrivals() (times []time.Time) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, hits := range r.hits {
+		for _, h := range hits {
+			times = append(times, h.at)
+		}
+	}
+	slices.SortFunc(times, time.Time.Compare)
+	return times
+}
+
 func (r *receiver) concurrency() (now, peak int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -119,20 +133,31 @@ type broker struct {
 	client *sqs.Client
 	jobs   *queue.SQS
 	down   atomic.Bool
+	// before, if set, runs ahead of each call.
+	before atomic.Pointer[func()]
 }
 
-func useSQS(t testing.TB, c *Config) *broker {
-	b := &broker{Server: sqsserver.New(sqsserver.Options{})}
+var queueLike sqsserver.Like
+
+func init() {
+	flag.TextVar(&queueLike, "service.like", sqsserver.Plain, "what the tests' SQS is like: plain or aws")
+}
+
+func useSQS(t testing.TB, c *Config) *broker { return useSQSLike(t, c, queueLike) }
+
+func useSQSLike(t testing.TB, c *Config, like sqsserver.Like) *broker {
+	b := &broker{Server: sqsserver.New(sqsserver.Options{Like: like, Seed: 1})}
 	listener, err := sqsserver.Listen("127.0.0.1:0", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if before := b.before.Load(); before != nil {
+			(*before)()
+		}
 		if b.down.Load() {
 			sqsserver.Unavailable.Write(w)
 			return
 		}
 		b.ServeHTTP(w, r)
 	}))
-	if err != nil {
-		t.Fatal(err)
-	}
+	check(t, err)
 	t.Cleanup(func() { listener.Close() })
 	b.client, c.Queue = createQueues(t, listener.URL, "", c.MaxAttempts)
 	b.jobs = queue.NewSQS(b.client, c.Queue)
@@ -140,22 +165,17 @@ func useSQS(t testing.TB, c *Config) *broker {
 }
 
 func createQueues(t testing.TB, server, prefix string, maxReceives int) (client *sqs.Client, jobsURL string) {
-	check := func(err error) {
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
 	client, err := queue.NewClient(t.Context(), server, queue.SQSOptions{DummyCredentials: true})
-	check(err)
+	check(t, err)
 	dead, err := client.CreateQueue(t.Context(), &sqs.CreateQueueInput{QueueName: new(prefix + "dead")})
-	check(err)
+	check(t, err)
 	described, err := client.GetQueueAttributes(t.Context(), &sqs.GetQueueAttributesInput{QueueUrl: dead.QueueUrl, AttributeNames: []types.QueueAttributeName{"QueueArn"}})
-	check(err)
+	check(t, err)
 	redrive := queue.RedrivePolicy{Target: described.Attributes["QueueArn"], MaxReceives: maxReceives}
 	jobs, err := client.CreateQueue(t.Context(), &sqs.CreateQueueInput{
 		QueueName: new(prefix + "jobs"), Attributes: map[string]string{"RedrivePolicy": redrive.String()},
 	})
-	check(err)
+	check(t, err)
 	return client, *jobs.QueueUrl
 }
 

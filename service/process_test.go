@@ -29,7 +29,7 @@ func TestMain(m *testing.M) {
 	}
 	os.Setenv("AWS_ACCESS_KEY_ID", "test")
 	os.Setenv("AWS_SECRET_ACCESS_KEY", "test")
-	_ = flag.Set("test.parallel", "6") // the tests mostly wait; the command line still wins
+	_ = flag.Set("test.parallel", "8") // the tests mostly wait; the command line still wins
 	os.Exit(m.Run())
 }
 
@@ -37,6 +37,7 @@ func TestMain(m *testing.M) {
 type portable struct {
 	Config
 	Log, NewKey, Listening struct{}
+	OpenFiles              uint64 // the limit at its start; zero for the test's own
 }
 
 func runChild(settings string) error {
@@ -50,14 +51,26 @@ func runChild(settings string) error {
 	c.Config.Listening = func(address net.Addr) { fmt.Println(address, key+".") }
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
-	go func() {
-		// Each line is a limit on the size of files. The end of input means that the test has gone.
+	setLimit := func(resource int, to uint64) {
 		var limit syscall.Rlimit
-		_ = syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit)
+		_ = syscall.Getrlimit(resource, &limit)
+		if limit.Cur = to; syscall.Setrlimit(resource, &limit) != nil {
+			os.Exit(2)
+		}
+	}
+	if c.OpenFiles != 0 {
+		setLimit(syscall.RLIMIT_NOFILE, c.OpenFiles)
+	}
+	go func() {
+		// Each line is a resource and its limit. The end of input means that the test has gone.
 		for {
-			if _, err := fmt.Scanln(&limit.Cur); err != nil || syscall.Setrlimit(syscall.RLIMIT_FSIZE, &limit) != nil {
+			var resource int
+			var to uint64
+			if _, err := fmt.Scanln(&resource, &to); err != nil {
 				os.Exit(2)
 			}
+			setLimit(resource, to)
+			fmt.Fprintln(os.Stderr, "the limit is", to)
 		}
 	}()
 	return Run(ctx, c.Config)
@@ -65,13 +78,14 @@ func runChild(settings string) error {
 
 // process is a service that can be killed, and started again on another port.
 type process struct {
-	t      testing.TB
-	config Config
-	log    *logBuffer
-	cmd    *exec.Cmd
-	input  *os.File
-	api    atomic.Pointer[client]
-	await  func() // until it listens
+	t         testing.TB
+	config    Config
+	openFiles uint64
+	log       *logBuffer
+	cmd       *exec.Cmd
+	input     *os.File
+	api       atomic.Pointer[client]
+	await     func() // until it listens
 }
 
 // spawn starts several at the same moment, as a deployment does.
@@ -92,28 +106,28 @@ func spawn(t testing.TB, c Config, n int) (replicas []*process) {
 func (p *process) client() client { return *p.api.Load() }
 
 func (p *process) begin() {
-	check := func(err error) {
-		if err != nil {
-			p.t.Fatal(err)
-		}
-	}
-	settings, err := json.Marshal(portable{Config: p.config})
-	check(err)
+	settings, err := json.Marshal(portable{Config: p.config, OpenFiles: p.openFiles})
+	check(p.t, err)
 	p.cmd = exec.Command(os.Args[0])
 	p.cmd.Env, p.cmd.Stderr = append(os.Environ(), childVariable+"="+string(settings), "GORACE=halt_on_error=1"), p.log
 	stdin, input, err := os.Pipe()
-	check(err)
+	check(p.t, err)
 	defer stdin.Close()
 	p.cmd.Stdin, p.input = stdin, input
 	output, err := p.cmd.StdoutPipe()
-	check(err)
-	check(p.cmd.Start())
+	check(p.t, err)
+	check(p.t, p.cmd.Start())
 	p.await = func() {
 		var address, key string
 		_, err := fmt.Fscanln(bufio.NewReader(output), &address, &key)
-		check(err)
+		check(p.t, err)
 		p.api.Store(&client{p.t, "http://" + address, key[:len(key)-1]})
 	}
+}
+
+func (p *process) limit(resource int, to uint64) {
+	fmt.Fprintln(p.input, resource, to)
+	p.log.await(p.t, fmt.Sprintln("the limit is", to))
 }
 
 func (p *process) kill() {

@@ -50,6 +50,13 @@ func onEachStore(t *testing.T, test func(*testing.T, Config)) {
 	})
 }
 
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
 func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(patience); !holds(); time.Sleep(25 * time.Millisecond) {
@@ -74,6 +81,11 @@ func (b *logBuffer) String() string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.text.String()
+}
+
+func (b *logBuffer) await(t testing.TB, text string) {
+	t.Helper()
+	eventually(t, "the log says "+text, func() bool { return strings.Contains(b.String(), text) })
 }
 
 func newLog(t testing.TB) *logBuffer {
@@ -200,22 +212,30 @@ func (c client) publishMany(endpoint string, n int) (events []string) {
 
 // fanIn is publishMany from many connections, and so in no order.
 func (c client) fanIn(endpoint string, n int) []string {
-	events := make([]string, n)
-	var publishers errgroup.Group
-	publishers.SetLimit(50)
-	for i := range events {
-		publishers.Go(func() error {
-			got := c.try("POST /v1/events", eventFor(endpoint, `{}`))
-			if events[i] = got.get("id"); got.status != http.StatusAccepted {
-				return fmt.Errorf("publishing gave %d %s", got.status, got.body)
+	return c.many(n, http.StatusAccepted, "POST /v1/events", eventFor(endpoint, `{}`))
+}
+
+// many makes one call n times, from many connections, and returns the IDs in the answers.
+func (c client) many(n, status int, call, body string) []string {
+	ids := make([]string, n)
+	var callers errgroup.Group
+	callers.SetLimit(50)
+	for i := range ids {
+		callers.Go(func() error {
+			got := c.try(call, body)
+			if ids[i] = got.get("id"); got.status != status {
+				return fmt.Errorf("%s gave %d %s", call, got.status, got.body)
 			}
 			return nil
 		})
 	}
-	if err := publishers.Wait(); err != nil {
-		c.t.Fatal(err)
-	}
-	return events
+	check(c.t, callers.Wait())
+	return ids
+}
+
+func (c client) publishType(eventType string) response {
+	c.t.Helper()
+	return c.must(202, "POST /v1/events", `{"type":"`+eventType+`","payload":{}}`)
 }
 
 // await returns an event once it has one of the statuses.
@@ -252,4 +272,15 @@ func (c client) metric(name string) (value float64) {
 		}
 	}
 	return value
+}
+
+func (c client) awaitDelivered(n int) {
+	c.t.Helper()
+	for delivered := 0.0; delivered < float64(n); {
+		before := delivered
+		eventually(c.t, fmt.Sprintf("more than %v of %d are delivered", before, n), func() bool {
+			delivered = c.metric("hookforge_deliveries_delivered_total")
+			return delivered > before
+		})
+	}
 }

@@ -49,6 +49,17 @@ func TestWaitOnlyLengthens(t *testing.T) {
 	})
 }
 
+func TestEveryWaitHasJitterThatTheLongestSilenceCovers(t *testing.T) {
+	for _, backoff := range [][]time.Duration{{0}, {time.Second}, DefaultBackoff()} {
+		for _, retryAfter := range []time.Duration{0, 2 * time.Second, MaxRetryAfter} {
+			spread := Wait(backoff, 1, retryAfter, 1) - Wait(backoff, 1, retryAfter, 0)
+			if spread < time.Second/2 || spread > LongestSilence(0, time.Second, backoff) {
+				t.Errorf("%v with a Retry-After of %v spreads over %v", backoff, retryAfter, spread)
+			}
+		}
+	}
+}
+
 func TestTimings(t *testing.T) {
 	if got := LongestSilence(2*time.Second, 3*time.Second, []time.Duration{time.Second}); got != 12600*time.Millisecond {
 		t.Errorf("the longest silence is %v", got)

@@ -26,8 +26,8 @@ const (
 // which repeats some requests by itself and runs two goroutines a connection.
 // It knows nothing of redirects or proxies.
 type client struct {
-	dialer net.Dialer
-	tls    *tls.Config
+	dial func(ctx context.Context, network, address string) (net.Conn, error)
+	tls  *tls.Config
 	pool
 }
 
@@ -56,9 +56,9 @@ type reply struct {
 
 func newClient(guard *Guard, maxIdle int) *client {
 	return &client{
-		dialer: net.Dialer{Control: guard.control},
-		tls:    &tls.Config{NextProtos: []string{"http/1.1"}, ClientSessionCache: tls.NewLRUClientSessionCache(1024)},
-		pool:   pool{maxIdle: maxIdle, idle: map[origin][]*connection{}},
+		dial: (&net.Dialer{Control: guard.control}).DialContext,
+		tls:  &tls.Config{NextProtos: []string{"http/1.1"}, ClientSessionCache: tls.NewLRUClientSessionCache(1024)},
+		pool: pool{maxIdle: maxIdle, idle: map[origin][]*connection{}},
 	}
 }
 
@@ -78,7 +78,7 @@ func (c *client) connect(address string, deadline time.Time) (*connection, error
 	}
 	ctx, cancel := context.WithDeadline(context.Background(), deadline)
 	defer cancel()
-	plain, err := c.dialer.DialContext(ctx, "tcp", net.JoinHostPort(target.Hostname(), cmp.Or(target.Port(), target.Scheme)))
+	plain, err := c.dial(ctx, "tcp", net.JoinHostPort(target.Hostname(), cmp.Or(target.Port(), target.Scheme)))
 	if err != nil {
 		return nil, markShortage(err)
 	}

@@ -2,6 +2,8 @@ package delivery
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -71,6 +73,23 @@ func TestOnlyRequestsSpendTheRateLimit(t *testing.T) {
 		}
 		if took := time.Since(began); took != 8*time.Second {
 			t.Errorf("three requests took %v", took)
+		}
+	})
+}
+
+func TestLanesAreFreedOnceTheyHoldNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const running, owed, idle = 1, 2, 3
+		s := testSlots(10, 10, 0.25)
+		s.tryAcquire(running)
+		s.release(s.tryAcquire(owed), timedOut)
+		s.release(s.tryAcquire(idle), endedInTime)
+		for _, want := range [][]store.EndpointID{{running, owed, idle}, {running, owed}} {
+			s.forget(func(id store.EndpointID) bool { return id == owed })
+			if got := slices.Sorted(maps.Keys(s.lanes)); !slices.Equal(got, want) {
+				t.Errorf("kept %d, want %d", got, want)
+			}
+			time.Sleep(4 * time.Second) // in which the rate limit's token comes back
 		}
 	})
 }

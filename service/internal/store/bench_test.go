@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"flag"
+	"strconv"
 	"syscall"
 	"testing"
 	"time"
@@ -47,6 +48,24 @@ func BenchmarkLargeTable(b *testing.B) {
 			measure("find-dead", func() error { _, err := s.deadAfter(ctx, 7, 0, 1<<62); return err })
 			after := EventID(*tableRows / 2)
 			measure("prune", func() (err error) { after, err = s.Prune(after, time.Now()); return err })
+		})
+	}
+}
+
+// The time should not grow with the number of endpoints.
+func BenchmarkDisableAnEndpoint(b *testing.B) {
+	for _, n := range []int{1000, 100_000} {
+		b.Run(strconv.Itoa(n), func(b *testing.B) {
+			s := open(b, Memory)
+			check(b, s.transact(patiently, func(tx *session) error {
+				return tx.exec(`WITH RECURSIVE numbers (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM numbers WHERE i < $1)
+					INSERT INTO endpoints SELECT i, i, '', '', 0, '', '', '', 0, 0, 1 FROM numbers`, n)
+			}))
+			check(b, s.transact(patiently, func(tx *session) error { _, err := tx.count("revision", int64(n)); return err }))
+			for i := 0; b.Loop(); i++ {
+				_, err := s.UpdateEndpoint(EndpointID(i%n+1), func(e *Endpoint) { e.Closed = policy.Disabled })
+				check(b, err)
+			}
 		})
 	}
 }

@@ -41,9 +41,7 @@ func openPostgres(address string, lease time.Duration) (dialect, error) {
 		return dialect{}, errPostgresURL
 	}
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, promptly)
-	if config.ValidateConnect == nil {
-		config.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
-	}
+	config.ValidateConnect = validate // in place of target_session_attrs: only a primary will do
 	// PgBouncer refuses a search path among a connection's parameters, and takes it as a setting.
 	path := config.RuntimeParams["search_path"]
 	delete(config.RuntimeParams, "search_path")
@@ -62,12 +60,17 @@ func openPostgres(address string, lease time.Duration) (dialect, error) {
 	}, nil
 }
 
-func setUpSession(ctx context.Context, conn *pgx.Conn, path string, stall time.Duration) error {
+// validate also passes over a standby, for the next host in the URL.
+func validate(ctx context.Context, conn *pgconn.PgConn) error {
 	var major int
-	version := conn.PgConn().ParameterStatus("server_version")
+	version := conn.ParameterStatus("server_version")
 	if _, err := fmt.Sscanf(version, "%d", &major); err == nil && major < leastPostgres {
 		return fmt.Errorf("the server is PostgreSQL %s, and %d or later is needed", version, leastPostgres)
 	}
+	return pgconn.ValidateConnectTargetSessionAttrsReadWrite(ctx, conn)
+}
+
+func setUpSession(ctx context.Context, conn *pgx.Conn, path string, stall time.Duration) error {
 	ctx, cancel := context.WithTimeout(ctx, promptly)
 	defer cancel()
 	_, err := conn.Exec(ctx, fmt.Sprintf(sessionSettings, stall.Milliseconds()))

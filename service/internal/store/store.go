@@ -124,12 +124,16 @@ func connect(o Options) (dialect, error) {
 	}
 }
 
-func (d dialect) migrate(ctx context.Context) error {
+func (d dialect) migrations() (*goose.Provider, error) {
 	files, err := fs.Sub(migrations, "migrations/"+d.folder)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	provider, err := goose.NewProvider(d.goose, d.db, files, goose.WithTableName("hookforge_migrations"))
+	return goose.NewProvider(d.goose, d.db, files, goose.WithTableName("hookforge_migrations"))
+}
+
+func (d dialect) migrate(ctx context.Context) error {
+	provider, err := d.migrations()
 	if err != nil {
 		return err
 	}
