@@ -69,7 +69,7 @@ func TestAnExhaustedDeliveryEndsThoughItsDeadLettersGoAstray(t *testing.T) {
 }
 
 // A fan-out's endpoints are many, so no bound on one of them holds it back.
-func TestE2EAWideFanOutDelaysNoOtherEndpoint(t *testing.T) {
+func TestE2EVolumeAWideFanOutDelaysNoOtherEndpoint(t *testing.T) {
 	const width = 20_000
 	for name, hang := range map[string]bool{"answering": false, "hanging": true} {
 		t.Run(name, func(t *testing.T) {

@@ -26,7 +26,7 @@ func drainBacklog(t *testing.T, c Config, endpoints, events int) {
 	}
 }
 
-func TestE2EABacklogOfFiftyThousandDrainsOnAQueueLikeAWS(t *testing.T) {
+func TestE2EVolumeABacklogOfFiftyThousandDrainsOnAQueueLikeAWS(t *testing.T) {
 	for _, endpoints := range []int{1, 50} {
 		t.Run(fmt.Sprint(endpoints, " endpoints"), func(t *testing.T) { drainBacklog(t, testConfig(t), endpoints, 50_000/endpoints) })
 	}

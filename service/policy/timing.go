@@ -47,6 +47,10 @@ func PollWait(lease time.Duration) time.Duration {
 	return min(WholeSeconds(Pulse(lease)), 5*time.Second)
 }
 
+// SlowCall is how long the queue may take before acknowledgements go first.
+// A lease is renewed by half time, so a call twice as slow still comes in time.
+func SlowCall(lease time.Duration) time.Duration { return lease / 4 }
+
 // Grace is how long a job may be late before it counts as lost: a worker that
 // died may hide it for one lease, and the queue rounds to seconds.
 func Grace(lease time.Duration) time.Duration { return WholeSeconds(lease) + time.Second }

@@ -51,8 +51,8 @@ func newAcks(s *Setup, q queue.Queue) *acks {
 	}
 	return &acks{
 		lease:   s.Retry.Lease,
-		deletes: newBatcher(s, "delete messages", remove, ack.again),
-		hides:   newBatcher(s, "change the visibility of messages", hide, ack.again),
+		deletes: newBatcher(s, "delete messages", s.QueueCalls, remove, ack.again),
+		hides:   newBatcher(s, "change the visibility of messages", s.QueueCalls, hide, ack.again),
 	}
 }
 
@@ -68,7 +68,7 @@ func (a *acks) hide(receipt queue.Receipt, wait time.Duration, done func()) {
 
 // behind reports whether acknowledgements take so long that leases may end before them.
 func (a *acks) behind() bool {
-	return max(a.deletes.delay(), a.hides.delay()) > policy.Pulse(a.lease)/2
+	return max(a.deletes.delay(), a.hides.delay()) > policy.SlowCall(a.lease)
 }
 
 // longRoundTrip is more than a call takes, as the queue is now, unless it waits for messages.

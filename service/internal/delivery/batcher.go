@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hookforge/hookforge/service/policy"
 	"github.com/hookforge/hookforge/service/queue"
 )
 
@@ -18,6 +19,9 @@ type batcher[T any] struct {
 	call  func(context.Context, []T) []error
 	// again says whether to repeat an entry, given its error or nil.
 	again func(T, error) bool
+	// Up to least calls are made at once however slow the queue is. Each quick call
+	// allows one more, and each slow one a call less, so that these cannot crowd out others.
+	least int
 
 	ctx     context.Context
 	cancel  context.CancelFunc
@@ -34,8 +38,8 @@ type batcher[T any] struct {
 	markedAt time.Time
 }
 
-func newBatcher[T any](s *Setup, doing string, call func(context.Context, []T) []error, again func(T, error) bool) *batcher[T] {
-	b := &batcher[T]{Setup: s, doing: doing, call: call, again: again}
+func newBatcher[T any](s *Setup, doing string, least int, call func(context.Context, []T) []error, again func(T, error) bool) *batcher[T] {
+	b := &batcher[T]{Setup: s, doing: doing, least: least, call: call, again: again}
 	b.ctx, b.cancel = context.WithCancel(context.Background())
 	return b
 }
@@ -45,7 +49,12 @@ func (b *batcher[T]) add(entries ...T) {
 	defer b.mu.Unlock()
 	b.pending = append(b.pending, entries...)
 	b.count(len(entries), 0)
-	for b.ctx.Err() == nil && b.needed(b.calling) {
+	b.hire(b.least)
+}
+
+// hire starts as many callers as have a full batch each, up to most.
+func (b *batcher[T]) hire(most int) {
+	for b.ctx.Err() == nil && b.calling < min(most, b.QueueCalls) && len(b.pending) >= max(b.calling*queue.MaxBatch, 1) {
 		b.calling++
 		b.callers.Go(b.work)
 	}
@@ -71,11 +80,6 @@ func (b *batcher[T]) delay() time.Duration {
 		return 0
 	}
 	return time.Since(b.markedAt)
-}
-
-// needed reports whether there is work for one more caller beside the others.
-func (b *batcher[T]) needed(others int) bool {
-	return len(b.pending) > 0 && others < b.QueueCalls && len(b.pending) >= others*queue.MaxBatch
 }
 
 func (b *batcher[T]) work() {
@@ -113,7 +117,12 @@ func (b *batcher[T]) next(ended int, failed []T) []T {
 	defer b.mu.Unlock()
 	b.count(0, ended)
 	b.pending = append(b.pending, failed...)
-	if b.ctx.Err() != nil || len(b.pending) == 0 || (b.calling > 1 && len(b.pending) < queue.MaxBatch) {
+	slow := time.Duration(b.took.Load()) > policy.SlowCall(b.Retry.Lease)
+	if ended > 0 && !slow {
+		b.hire(b.calling + 1)
+	}
+	spare := (b.calling > 1 && len(b.pending) < queue.MaxBatch) || (slow && b.calling > b.least)
+	if b.ctx.Err() != nil || len(b.pending) == 0 || spare {
 		b.calling--
 		return nil
 	}

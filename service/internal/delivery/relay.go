@@ -10,6 +10,9 @@ import (
 	"github.com/hookforge/hookforge/service/queue"
 )
 
+// leastSends keeps one call that hangs from holding up all jobs.
+const leastSends = 4
+
 // relay moves deliveries from the outbox to the queue, within the admission
 // bounds. Its counts follow this replica's commits, and are read again from the
 // store each pulse and before each refill, which is how replicas share the bounds.
@@ -44,7 +47,7 @@ func newRelay(s *Setup, slots *slots) *relay {
 	return &relay{
 		Setup:    s,
 		slots:    slots,
-		sends:    newBatcher(s, "send jobs", send, func(_ message, err error) bool { return err != nil }),
+		sends:    newBatcher(s, "send jobs", leastSends, send, func(_ message, err error) bool { return err != nil }),
 		wake:     make(chan struct{}, 1),
 		accounts: map[store.EndpointID]*account{},
 		hungry:   map[store.EndpointID]bool{},
