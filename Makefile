@@ -7,11 +7,13 @@ BUILD     := CGO_ENABLED=0 go build -ldflags '-s -w -X main.version=$(VERSION)'
 PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 # The race detector needs a C compiler, which HookForge itself does not.
 RACE      := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+# Under the race detector each process would otherwise sleep for a second as it exits.
+TEST      := GORACE=atexit_sleep_ms=0 go test $(RACE) -timeout 30m
 
-.PHONY: help build scenario suite baseline capacity test lint schemas bench install dist clean
+.PHONY: help build scenario suite baseline capacity test e2e lint schemas bench install dist clean
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  make %-9s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / {printf "  make %-9s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 build: ## Build bin/hookforge
 	@$(BUILD) -o bin/hookforge ./cmd/hookforge
@@ -33,9 +35,18 @@ capacity: NAME = steady
 capacity: build ## Find the highest rate that holds: make capacity [NAME=steady]
 	bin/hookforge capacity "$(NAME)" --sqs "$(SQS)" $(ARGS)
 
-# One package at a time: several start whole runs, and a starved run is rightly inconclusive.
-test: ## Run the tests
-	go test $(RACE) -p 1 -timeout 30m ./...
+# A starved run is rightly inconclusive, so the packages that start whole runs have the machine to themselves.
+test: ## Run the tests, but for the long ones
+	$(TEST) -skip '^TestE2E' $$(go list ./... | grep -v /cmd/)
+	$(TEST) -skip '^TestE2E' ./cmd/...
+
+# The race detector would slow the large volumes tenfold.
+e2e: build ## Run the long tests, and all that can be run on a queue like AWS
+	$(TEST) -p 1 -run '^TestE2E' -skip '^TestE2EVolume' ./...
+	go test -run '^TestE2EVolume' ./service
+	$(TEST) -skip '^TestE2EVolume' ./service -service.like=aws
+	bin/hookforge run service/testdata/one-busy-endpoint.yaml
+	bin/hookforge run all --set queue.like=aws
 
 lint: ## Run go vet, golangci-lint and actionlint
 	go vet ./...

@@ -38,7 +38,7 @@ func TestTheGuideShowsTheWholeProfile(t *testing.T) {
 	}
 }
 
-func TestTheExampleSender(t *testing.T) {
+func TestE2ETheExampleSender(t *testing.T) {
 	testenv.Program(t, "python3")
 	program := filepath.Join(t.TempDir(), "hookforge")
 	if out, err := exec.Command("go", "build", "-o", program, "../cmd/hookforge").CombinedOutput(); err != nil {

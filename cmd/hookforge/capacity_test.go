@@ -45,7 +45,7 @@ func (r *trial) finishSearch(wantCode int) (found capacity.Report) {
 	return found
 }
 
-func TestCapacitySweepsTheReferenceService(t *testing.T) {
+func TestE2ECapacitySweepsTheReferenceService(t *testing.T) {
 	found := startSearch(t, "load: [{rate: 500/s, for: 1h}]\nendpoints: [{count: 2, fanout: true}]\nexpect: [delivered == 7]",
 		"--max-rate", "60/s", "--step", "1s", "--sweep", "service.replicas=1,2", "--need", "600/s").finishSearch(0)
 	for i, r := range found.Results {
@@ -101,7 +101,7 @@ func newOneSlotSender(t *testing.T, alter func([]byte) []byte) *oneSlotSender {
 	return s
 }
 
-func TestCapacityDoesNotBuryAnExternalSender(t *testing.T) {
+func TestE2ECapacityDoesNotBuryAnExternalSender(t *testing.T) {
 	sender := newOneSlotSender(t, bytes.Clone)
 	// It carries at most 20 a second, and cannot drain a step within the scenario's limit.
 	r := startSearch(t, "load: [{rate: 60/s, for: 1s}]\nendpoints: [{rules: [{delay: 50ms}]}]\ndrain: 1s", "--target", sender.profile, "--step", "11s")

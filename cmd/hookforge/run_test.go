@@ -79,11 +79,11 @@ func TestCountsOnPaper(t *testing.T) {
 	}
 }
 
-func TestCountsOnPaperOnMoto(t *testing.T) {
+func TestE2ECountsOnPaperOnMoto(t *testing.T) {
 	assertOnPaper(t, newTrial(t, onPaper, "--sqs", testenv.Moto(t)))
 }
 
-func TestARunOnPostgresLeavesNoSchemaAndNoPassword(t *testing.T) {
+func TestE2EARunOnPostgresLeavesNoSchemaAndNoPassword(t *testing.T) {
 	address, err := url.Parse(testenv.Postgres(t))
 	if err != nil {
 		t.Fatal(err)
@@ -175,7 +175,7 @@ func TestAKilledHarnessLeavesAReadableHistory(t *testing.T) {
 	}
 }
 
-func TestAStarvedGeneratorIsInconclusive(t *testing.T) {
+func TestE2EAStarvedGeneratorIsInconclusive(t *testing.T) {
 	r := newTrial(t, "load: [{rate: 50/s, for: 10s}]\nexpect: [latency.p99 < 2s, redeliveries == 0]").start()
 	r.awaitLoad()
 	_ = r.Process.Signal(syscall.SIGSTOP)
@@ -191,7 +191,7 @@ func (r *trial) underLimit(limit string) *trial {
 	return r
 }
 
-func TestRunningOutOfDescriptorsIsInconclusive(t *testing.T) {
+func TestE2ERunningOutOfDescriptorsIsInconclusive(t *testing.T) {
 	r := newTrial(t, "load: [{burst: 1000}]\nendpoints: [{name: slow, count: 20, rules: [{delay: 200ms}]}]\ndrain: 20s")
 	assertInconclusive(t, r.underLimit("-n 100").start(), "descriptors")
 }
@@ -204,8 +204,8 @@ func TestStopIfEndsTheLoadAndDrains(t *testing.T) {
 	}
 }
 
-// TestRandomChaos holds the service and the checker against each other: a failure here is a bug in one of them.
-func TestRandomChaos(t *testing.T) {
+// TestE2ERandomChaos holds the service and the checker against each other: a failure here is a bug in one of them.
+func TestE2ERandomChaos(t *testing.T) {
 	mixes := 4
 	if count := os.Getenv("TEST_CHAOS_MIXES"); count != "" {
 		if _, err := fmt.Sscan(count, &mixes); err != nil {

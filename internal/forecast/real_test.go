@@ -37,7 +37,7 @@ func runner(t *testing.T) func(*testing.T, forecast.Options) report.Summary {
 	}
 }
 
-func TestCountsEqualThoseOfARealRun(t *testing.T) {
+func TestE2ECountsEqualThoseOfARealRun(t *testing.T) {
 	run := runner(t)
 	for _, name := range []string{"dead-letter", "connection-faults", "permanent-4xx", "fanout", "testdata/chance.yaml"} {
 		t.Run(filepath.Base(name), func(t *testing.T) {

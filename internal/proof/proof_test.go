@@ -117,7 +117,7 @@ func (m *mistakes) miss(format string, args ...any) {
 	m.missed = append(m.missed, fmt.Sprintf(format, args...))
 }
 
-func TestProof(t *testing.T) {
+func TestE2EProof(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it runs some sixty scenarios")
 	}

@@ -102,7 +102,7 @@ func excludePostgres(ctx context.Context, db *sql.DB) (func(), error) {
 }
 
 // PgBouncer gives every refusal the code of a protocol violation. These are the ones that may pass.
-var bouncerBusy = regexp.MustCompile(`no more connections|server login has been failing|cannot connect to server|_timeout|` +
+var bouncerBusy = regexp.MustCompile(`no more connections|server login has been failing|cannot connect|_timeout|` +
 	`server conn crashed|shutting down|is disabled|does not allow connections`)
 
 // postgresDown tells a server that is away, starting, full or not yet promoted from one that refuses us.
