@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -150,7 +149,7 @@ func TestCtrlCDrainsAndLeavesNothing(t *testing.T) {
 func TestSIGTERMEndsARunWithAPausedSender(t *testing.T) {
 	r := newTrial(t, endless+"chaos: [{at: 3s, service: pause, for: 3m}]").start()
 	children := r.awaitLoad()
-	r.await("the service is paused", func() bool { status, _ := children[0].Status(); return slices.Contains(status, "stop") })
+	r.await("the service is paused", func() bool { return slices.ContainsFunc(children, paused) })
 	_ = r.Process.Signal(syscall.SIGTERM)
 	assertInconclusive(t, r, "interrupted")
 	if slices.ContainsFunc(children, alive) {
@@ -163,9 +162,6 @@ func TestAKilledHarnessLeavesAReadableHistory(t *testing.T) {
 	children := r.awaitLoad()
 	_ = r.Process.Kill()
 	_ = r.Wait()
-	if runtime.GOOS != "linux" { // only there can a child be made to die with its parent
-		_ = children[0].Kill()
-	}
 	r.await("the service has died too", func() bool { return !slices.ContainsFunc(children, alive) })
 
 	code := codeOf(exec.Command("hookforge", "report", r.dir).Run())

@@ -93,7 +93,7 @@ func perform(ctx context.Context, t *testing.T, text string, subjects chaos.Subj
 	var clock history.Clock
 	var mu sync.Mutex
 	clock.Start()
-	chaos.Run(ctx, steps, &clock, func(record history.Record) {
+	chaos.Run(t.Context(), ctx, steps, &clock, func(record history.Record) {
 		mu.Lock()
 		defer mu.Unlock()
 		records = append(records, *record.Chaos)
@@ -119,13 +119,18 @@ func TestAnInterruptUndoesOverlappingStepsAndDropsLaterOnes(t *testing.T) {
 	subjects, done := subjects(t)
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
-	begun := 0
+	go func() {
+		for ctx.Err() == nil && len(strings.Fields(done())) < 2 {
+			time.Sleep(10 * time.Millisecond) // the commands give no signal
+		}
+		interrupt()
+	}()
 	records := perform(ctx, t, `
 - {at: 0s, service: kill, for: 1h}
-- {at: 0s, run: [sh, -c, echo break >> done], undo: [sh, -c, echo mend >> done], for: 1h}
-- {at: 1h, service: kill}`, subjects, func(history.Chaos) {
-		if begun++; begun == 2 {
-			interrupt()
+- {at: 0s, run: [sh, -c, echo break >> done; sleep 60], undo: [sh, -c, echo mend >> done], for: 1h}
+- {at: 1h, service: kill}`, subjects, func(c history.Chaos) {
+		if c.Error != "" {
+			t.Error(c.Error)
 		}
 	})
 	if got := slices.Sorted(strings.FieldsSeq(done())); len(records) != 4 || !slices.Equal(got, []string{"break", "kill", "mend", "start"}) {
@@ -138,6 +143,7 @@ func TestAStepThatFailsSaysWhy(t *testing.T) {
 	for step, want := range map[string]string{
 		"{run: [sh, -c, 'echo no disk; exit 2'], for: 1h}": "exit status 2\n    no disk",
 		"{run: ['true'], undo: ['false']}":                 "undo: exit status 1",
+		"{run: ['true'], undo: [./no-such-undo]}":          "no-such-undo",
 		"{service: pause, for: 1h}":                        "a way to pause the sender",
 		"{service: kill, replica: 2}":                      "there is no replica 2",
 		"{queue: wipe}":                                    "does not use the run's queue",

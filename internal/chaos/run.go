@@ -21,44 +21,54 @@ type Subjects struct {
 }
 
 // Run performs each step at its time on a clock that has started, and returns
-// when all are undone and the sender is ready. Steps may overlap. When ctx
-// ends, those not yet begun are dropped, and the others are undone at once.
-func Run(ctx context.Context, steps []Step, clock *history.Clock, sink history.Sink, subjects Subjects) {
+// when all are undone and the sender is ready. Steps may overlap.
+//
+// When loading ends, the steps not yet begun are dropped, and the others are cut
+// short and undone. Ending ctx, which loading derives from, also gives up on the
+// profile's control commands and on the sender being ready. An undo always runs to its end.
+func Run(ctx, loading context.Context, steps []Step, clock *history.Clock, sink history.Sink, subjects Subjects) {
 	var all sync.WaitGroup
 	for number, step := range steps {
 		all.Go(func() {
-			if wait(ctx, time.Duration(step.At)-clock.Now()) {
-				perform(ctx, number, step, clock, sink, subjects)
+			if wait(loading, time.Duration(step.At)-clock.Now()) {
+				perform(ctx, loading, number, step, clock, sink, subjects)
 			}
 		})
 	}
 	all.Wait()
 }
 
-func perform(ctx context.Context, number int, step Step, clock *history.Clock, sink history.Sink, subjects Subjects) {
+func perform(ctx, loading context.Context, number int, step Step, clock *history.Clock, sink history.Sink, subjects Subjects) {
 	begun := history.Chaos{Step: number, Subject: step.Subject(), Action: step.Action(), Replica: step.Replica, At: clock.Now()}
 	ended := begun
 	sink(history.Record{Chaos: &begun})
 
-	// Half a fault cannot be undone, so an interrupt stops neither the doing nor the undoing.
-	steady := context.WithoutCancel(ctx)
-	undo, err := subjects.inject(steady, number, step)
+	undo, err := subjects.inject(ctx, loading, number, step)
 	if err == nil {
-		wait(ctx, ended.At+time.Duration(step.For)-clock.Now())
+		wait(loading, ended.At+time.Duration(step.For)-clock.Now())
 	}
 	affected, undoErr := undo()
-	if err := errors.Join(err, undoErr); err != nil {
+	if err := errors.Join(unlessCutShort(err), unlessCutShort(undoErr)); err != nil {
 		ended.Error = err.Error()
 	}
 	ended.At, ended.Recovered, ended.Affected = clock.Now(), true, affected
 	sink(history.Record{Chaos: &ended})
 }
 
+// unlessCutShort drops the error of a step that the harness itself ended: that step did not fail.
+func unlessCutShort(err error) error {
+	if errors.Is(err, context.Canceled) {
+		return nil
+	}
+	return err
+}
+
 // inject returns an undo even with an error, since a fault that failed may have done some of its work.
-func (s Subjects) inject(ctx context.Context, number int, step Step) (undo func() (affected int, err error), err error) {
+func (s Subjects) inject(ctx, loading context.Context, number int, step Step) (undo func() (affected int, err error), err error) {
 	nothing := func() (int, error) { return 0, nil }
 	switch step.Subject() {
 	case history.Service:
+		// The drain needs the sender, and half of a docker stop cannot be undone, so this outlasts the load.
 		restore, err := s.Sender.Disrupt(ctx, step.Service, step.Replica)
 		return func() (int, error) { return 0, restore(ctx) }, err
 	case history.Queue:
@@ -75,14 +85,13 @@ func (s Subjects) inject(ctx context.Context, number int, step Step) (undo func(
 		}
 		return func() (int, error) { return end(), nil }, nil
 	}
+	restore, err := s.Sender.Run(loading, s.Dir, step.Run, step.Undo)
 	return func() (int, error) {
-		if len(step.Undo) > 0 {
-			if err := s.Sender.Run(ctx, s.Dir, step.Undo); err != nil {
-				return 0, fmt.Errorf("undo: %w", err)
-			}
+		if err := restore(); err != nil {
+			return 0, fmt.Errorf("undo: %w", err)
 		}
 		return 0, s.Sender.AwaitReady(ctx)
-	}, s.Sender.Run(ctx, s.Dir, step.Run)
+	}, err
 }
 
 // wait reports whether the time passed before ctx ended.

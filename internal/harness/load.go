@@ -37,7 +37,7 @@ func (r *run) load(ctx context.Context) (stoppedBy string) {
 		})
 	})
 	work.Go(func() {
-		chaos.Run(loading, r.Scenario.Chaos, &r.clock, r.recorder.add,
+		chaos.Run(ctx, loading, r.Scenario.Chaos, &r.clock, r.recorder.add,
 			chaos.Subjects{Sender: r.sender, Queues: r.queues, Dir: r.Scenario.Dir, Seed: r.header.Seed})
 	})
 	done := make(chan struct{})

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"os/exec"
 	"slices"
 	"strings"
 
@@ -160,5 +161,9 @@ func (s *Sender) step(ctx context.Context, step Step, in *scope) error {
 
 // command runs one of the profile's commands.
 func (s *Sender) command(ctx context.Context, command Command, in *scope) ([]byte, error) {
-	return s.execute(ctx, s.profile.Dir, s.environment(s.variables), command.expand(&inputs{scope: in}))
+	return s.run(ctx, s.prepare(command, in))
+}
+
+func (s *Sender) prepare(command Command, in *scope) *exec.Cmd {
+	return child(s.profile.Dir, s.environment(s.variables), command.expand(&inputs{scope: in}))
 }

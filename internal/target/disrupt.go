@@ -17,7 +17,7 @@ const stopGrace = 30 * time.Second
 // Disrupt kills, stops or pauses a replica (from 1), or all of them (0). A stop
 // returns once the sender has exited. Faults may overlap: a replica comes back
 // when the last one is undone. Call undo even after an error; it returns once
-// the replicas are ready again.
+// the replicas are ready again. Its context ends only that wait, never the undoing.
 func (s *Sender) Disrupt(ctx context.Context, action string, number int) (undo func(context.Context) error, err error) {
 	chosen := s.replicas
 	if number > len(chosen) {
@@ -33,7 +33,7 @@ func (s *Sender) Disrupt(ctx context.Context, action string, number int) (undo f
 	}
 	return func(ctx context.Context) error {
 		return s.each(chosen, func(r *replica) error {
-			if err := r.release(ctx, action); err != nil {
+			if err := r.release(action); err != nil {
 				return err
 			}
 			return r.awaitRecovery(ctx)
@@ -76,13 +76,15 @@ func (r *replica) hold(ctx context.Context, action string) error {
 	r.mu.Lock()
 	r.up.Store(false)
 	r.holds[action]++
-	if s.profile.Control.lever(action) != nil {
+	if lever := s.profile.Control.lever(action); lever != nil {
 		defer r.mu.Unlock()
 		if r.holds[action] > 1 {
 			return nil
 		}
 		r.ending = r.ending || action != history.Pause
-		return r.pull(ctx, action, "run", s.profile.Control.lever(action).Run)
+		undo, err := s.runWithUndo(ctx, s.prepare(lever.Run, r.variables), s.prepare(lever.Undo, r.variables))
+		r.undos[action] = undo
+		return controlError(action+".run", lever.Run, err)
 	}
 	p := r.process
 	if action == history.Pause {
@@ -101,7 +103,7 @@ func (r *replica) hold(ctx context.Context, action string) error {
 	return p.terminate(stopGrace + s.plan.Promises.Timeout)
 }
 
-func (r *replica) release(ctx context.Context, action string) error {
+func (r *replica) release(action string) error {
 	s := r.sender
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -115,8 +117,8 @@ func (r *replica) release(ctx context.Context, action string) error {
 		s.client.closeIdle() // behind a container's port, nothing tells them that their process is gone
 	}
 	if lever := s.profile.Control.lever(action); lever != nil {
-		if err := r.pull(ctx, action, "undo", lever.Undo); err != nil {
-			return err
+		if err := r.undos[action](); err != nil {
+			return controlError(action+".undo", lever.Undo, err)
 		}
 	}
 	if r.process == nil || r.down() {
@@ -138,22 +140,22 @@ func (r *replica) release(ctx context.Context, action string) error {
 	return nil
 }
 
-func (r *replica) pull(ctx context.Context, action, key string, command Command) error {
-	if _, err := r.sender.command(ctx, command, r.variables); err != nil {
-		return fmt.Errorf("control.%s.%s (%s): %w", action, key, command, err)
+func controlError(key string, command Command, err error) error {
+	if err == nil {
+		return nil
 	}
-	return nil
+	return fmt.Errorf("control.%s (%s): %w", key, command, err)
 }
 
 // letGo ends the faults that would outlast the run or block its teardown.
-func (r *replica) letGo(ctx context.Context) error {
+func (r *replica) letGo() error {
 	var errs []error
 	for _, action := range []string{history.Pause, history.Stop, history.Kill} {
 		r.mu.Lock()
 		r.holds[action] = min(r.holds[action], 1)
 		r.mu.Unlock()
 		if action == history.Pause || r.sender.profile.Control.lever(action) != nil {
-			errs = append(errs, r.release(ctx, action))
+			errs = append(errs, r.release(action))
 		}
 	}
 	return errors.Join(errs...)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os/exec"
 	"strconv"
 	"strings"
 	"sync"
@@ -33,9 +32,10 @@ type replica struct {
 	up        atomic.Bool // it is given events
 
 	mu      sync.Mutex
-	process *process       // nil for an external sender
-	ending  bool           // the harness has ended the process, or is doing so
-	holds   map[string]int // the faults in force, by action
+	process *process                // nil for an external sender
+	ending  bool                    // the harness has ended the process, or is doing so
+	holds   map[string]int          // the faults in force, by action
+	undos   map[string]func() error // of the control commands in force, by action
 }
 
 func (s *Sender) newReplica(n int) (*replica, error) {
@@ -43,7 +43,7 @@ func (s *Sender) newReplica(n int) (*replica, error) {
 	if err != nil {
 		return nil, fmt.Errorf("find a port for the sender: %w", err)
 	}
-	r := &replica{sender: s, name: "the sender", port: port, variables: s.variables.child(), holds: map[string]int{}}
+	r := &replica{sender: s, name: "the sender", port: port, variables: s.variables.child(), holds: map[string]int{}, undos: map[string]func() error{}}
 	if s.plan.Replicas > 1 {
 		r.name, r.logPrefix = fmt.Sprintf("replica %d", n), fmt.Sprintf("[%d] ", n)
 	}
@@ -89,9 +89,7 @@ func (r *replica) start(ctx context.Context) error {
 func (r *replica) launch() error {
 	s := r.sender
 	arguments := append(s.profile.Command.expand(&inputs{scope: r.variables}), s.plan.flags...)
-	cmd := exec.Command(arguments[0], arguments[1:]...)
-	cmd.Dir, cmd.Env = s.profile.Dir, s.environment(r.variables)
-	p, err := startProcess(cmd, s.log, r.logPrefix)
+	p, err := startProcess(child(s.profile.Dir, s.environment(r.variables), arguments), s.log, r.logPrefix)
 	if err != nil {
 		return fmt.Errorf("command (%s): %w", s.profile.Command, err)
 	}

@@ -242,15 +242,14 @@ func (s *Sender) close(ctx context.Context) error {
 		s.publisher.Close()
 	}
 	for _, r := range s.replicas {
-		errs = append(errs, r.letGo(ctx))
+		errs = append(errs, r.letGo())
 	}
 	if s.setUp {
 		errs = append(errs, s.steps(ctx, "teardown", s.profile.Teardown, s.variables.child()))
 	}
 	if logs := s.profile.Control.Logs; len(logs) > 0 && len(s.replicas) > 0 {
-		if _, err := s.command(ctx, logs, s.variables); err != nil {
-			errs = append(errs, fmt.Errorf("control.logs (%s): %w", logs, err))
-		}
+		_, err := s.command(ctx, logs, s.variables)
+		errs = append(errs, controlError("logs", logs, err))
 	}
 	s.client.closeIdle()
 	s.meter.stop()
