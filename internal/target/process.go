@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -22,10 +23,20 @@ type process struct {
 
 // child prepares a program to run in a process group of its own.
 func child(dir string, environment, arguments []string) *exec.Cmd {
+	shareDescriptorLimit()
 	cmd := exec.Command(arguments[0], arguments[1:]...)
 	cmd.Dir, cmd.Env, cmd.SysProcAttr = dir, environment, &syscall.SysProcAttr{Setpgid: true}
 	return cmd
 }
+
+// Go raises its own limit on descriptors at start, but gives children the shell's
+// (256 on macOS) unless the program has set one itself.
+var shareDescriptorLimit = sync.OnceFunc(func() {
+	var limit syscall.Rlimit
+	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) == nil {
+		_ = syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit)
+	}
+})
 
 func startProcess(cmd *exec.Cmd, log *senderLog, prefix string) (*process, error) {
 	output, input, err := os.Pipe()
