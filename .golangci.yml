@@ -10,7 +10,7 @@ linters:
       rules:
         foundations:
           list-mode: lax
-          files: ["${base-path}/internal/units/**", "${base-path}/internal/yamlfile/**", "${base-path}/internal/history/**", "${base-path}/internal/sizing/**", "!$test"]
+          files: ["${base-path}/internal/units/**", "${base-path}/internal/yamlfile/**", "${base-path}/internal/history/**", "${base-path}/internal/sizing/**", "${base-path}/internal/redact/**", "!$test"]
           deny: [{pkg: github.com/hookforge/hookforge}]
           allow:
             - github.com/hookforge/hookforge/internal/units

@@ -12,6 +12,7 @@ import (
 	"github.com/hookforge/hookforge/internal/capacity"
 	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/harness"
+	"github.com/hookforge/hookforge/internal/redact"
 	"github.com/hookforge/hookforge/internal/report"
 	"github.com/hookforge/hookforge/internal/scenario"
 	"github.com/hookforge/hookforge/internal/target"
@@ -122,7 +123,7 @@ func (c *capacityCommand) rerunWords() []string {
 	if c.Sweep.Key != "" {
 		values := make([]string, len(c.Sweep.Values))
 		for i, value := range c.Sweep.Values {
-			values[i] = scenario.Redact(value)
+			values[i] = redact.New().Value(c.Sweep.Key, value)
 		}
 		words = append(words, "--sweep", c.Sweep.Key+"="+strings.Join(values, ","))
 	}

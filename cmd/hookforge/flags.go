@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/hookforge/hookforge/internal/harness"
 	"github.com/hookforge/hookforge/internal/queues"
+	"github.com/hookforge/hookforge/internal/redact"
 	"github.com/hookforge/hookforge/internal/scenario"
 	"github.com/hookforge/hookforge/internal/target"
 )
@@ -43,8 +43,10 @@ func (f scenarioFlags) origin(command string, source scenario.Source, s *scenari
 	if f.Target != "" && f.Target != target.Default {
 		words = append(words, "--target", f.Target)
 	}
+	secrets := redact.New(s.Resolved())
 	for _, set := range f.Set {
-		words = append(words, "--set", scenario.Redact(set))
+		key, value, _ := strings.Cut(set, "=")
+		words = append(words, "--set", key+"="+secrets.Value(key, value))
 	}
 	words = append(words, more...)
 	for i, word := range words {
@@ -52,7 +54,7 @@ func (f scenarioFlags) origin(command string, source scenario.Source, s *scenari
 			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
 	}
-	return harness.Origin{Version: programVersion(), Labels: maps.Clone(f.Label), Rerun: strings.Join(words, " ")}
+	return harness.Origin{Version: programVersion(), Labels: f.Label, Rerun: strings.Join(words, " ")}
 }
 
 var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)

@@ -13,6 +13,8 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/hookforge/hookforge/internal/redact"
 )
 
 const description = `A load-testing and chaos harness for webhook delivery, with a reference sender on SQS.
@@ -81,9 +83,23 @@ func execute(args []string) int {
 	if code, ok := errors.AsType[exitCode](err); ok {
 		return int(code)
 	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "hookforge:", err)
+	if warn(err) {
 		return int(exitBadInput)
 	}
 	return 0
+}
+
+// warn prints an error, if there is one, and reports whether there was.
+func warn(err error) bool {
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "hookforge:", withoutSecrets(err))
+	}
+	return err != nil
+}
+
+// withoutSecrets hides those of the command line and the environment. A file's are hidden by what read it.
+func withoutSecrets(err error) error {
+	secrets := redact.New()
+	secrets.Command(os.Args)
+	return secrets.Error(err)
 }

@@ -190,11 +190,3 @@ func serveDashboard(at address, dashboard *report.Dashboard) (closeIt func(), er
 		_ = server.Close()
 	}, nil
 }
-
-// warn prints an error that does not end the command, and reports whether there was one.
-func warn(err error) bool {
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "hookforge:", err)
-	}
-	return err != nil
-}

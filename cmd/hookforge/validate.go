@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/hookforge/hookforge/internal/redact"
 	"github.com/hookforge/hookforge/internal/scenario"
 	"github.com/hookforge/hookforge/internal/target"
 	"github.com/hookforge/hookforge/scenarios"
@@ -32,7 +33,7 @@ Example:
 func (c *validateCommand) Run(context.Context) (failed error) {
 	report := func(err error) {
 		if err != nil {
-			fmt.Fprintln(os.Stderr, err)
+			fmt.Fprintln(os.Stderr, withoutSecrets(err))
 			failed = exitBadInput
 		}
 	}
@@ -59,7 +60,7 @@ func (c *validateCommand) validate(source scenario.Source) error {
 	}
 	facts, err := s.Describe()
 	if err == nil {
-		printFacts(source.String()+" is a valid scenario.", facts)
+		printFacts(source.String()+" is a valid scenario.", facts, s.Resolved())
 	}
 	return err
 }
@@ -71,14 +72,15 @@ func validateProfile(nameOrPath string) error {
 	}
 	facts, err := scenario.DescribeTarget(profile)
 	if err == nil {
-		printFacts(nameOrPath+" is a valid target profile.", facts)
+		printFacts(nameOrPath+" is a valid target profile.", facts, profile.Document())
 	}
 	return err
 }
 
-func printFacts(heading string, facts []scenario.Fact) {
+func printFacts(heading string, facts []scenario.Fact, about redact.Document) {
+	secrets := redact.New(about)
 	fmt.Println(heading)
 	for _, fact := range facts {
-		fmt.Printf("  %-12s %s\n", fact.Topic, fact.Text)
+		fmt.Printf("  %-12s %s\n", fact.Topic, secrets.Hide(fact.Text))
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hookforge/hookforge/internal/redact"
 	"github.com/hookforge/hookforge/internal/scenario"
 	"github.com/hookforge/hookforge/internal/target"
 )
@@ -82,7 +83,7 @@ func (s Sweep) variants(base *scenario.Scenario, profile *target.Profile) ([]var
 		if !v.plan.Reference && s.isReferenceOnly() {
 			return nil, fmt.Errorf("--sweep: %s configures the reference service, and would change nothing for %s", s.Key, profile.Name)
 		}
-		v.key, v.value = s.Key, scenario.Redact(value)
+		v.key, v.value = s.Key, redact.New(changed.Resolved(), profile.Document()).Value(s.Key, value)
 		v.folder = fmt.Sprintf("sweep-%d-%.30s", i+1, cmp.Or(strings.Trim(unsafeInPath.ReplaceAllString(v.value, "-"), "-"), "value"))
 		variants = append(variants, v)
 	}

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"maps"
 	"runtime"
 	"sync"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/shirou/gopsutil/v4/cpu"
 
 	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/redact"
 	"github.com/hookforge/hookforge/internal/scenario"
 	"github.com/hookforge/hookforge/internal/target"
 )
@@ -23,8 +25,9 @@ type Origin struct {
 func NewHeader(s *scenario.Scenario, plan target.Plan, origin Origin) history.Header {
 	h := s.Header()
 	h.Format, h.Run, h.Started, h.Host = history.Format, newRunID(), time.Now().UTC().Truncate(time.Second), host()
-	h.Version, h.Labels, h.Rerun = origin.Version, origin.Labels, origin.Rerun
+	h.Version, h.Labels, h.Rerun = origin.Version, maps.Clone(origin.Labels), origin.Rerun
 	h.Target, h.Promises, h.Sees, h.KnownFailures = plan.Name, plan.Promises, plan.Sees, plan.KnownFailures(s.Name)
+	history.Record{Header: &h}.EditText(redact.New(s.Resolved(), plan.Profile()).Hide)
 	return h
 }
 

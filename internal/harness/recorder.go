@@ -7,13 +7,16 @@ import (
 
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/ledger"
+	"github.com/hookforge/hookforge/internal/redact"
 )
 
 // recorder takes records from any goroutine without making it wait, and
 // passes them in batches, in one order, to the history's file and to the ledger.
+// It hides their secrets on the way, so that no report can hold one.
 type recorder struct {
-	path   string
-	header *history.Header
+	path    string
+	header  *history.Header
+	secrets *redact.Secrets
 
 	inbox struct {
 		sync.Mutex
@@ -28,9 +31,9 @@ type recorder struct {
 	err    error
 }
 
-func newRecorder(path string, header *history.Header) (*recorder, error) {
+func newRecorder(path string, header *history.Header, secrets *redact.Secrets) (*recorder, error) {
 	file, err := history.Create(path)
-	r := &recorder{path: path, header: header, file: file}
+	r := &recorder{path: path, header: header, secrets: secrets, file: file}
 	r.inbox.notes = map[string]bool{}
 	return r, err
 }
@@ -74,6 +77,7 @@ func (r *recorder) use(f func(*ledger.Ledger)) {
 	r.inbox.Unlock()
 
 	for i := range batch {
+		batch[i].EditText(r.secrets.Hide)
 		err := r.ledger.Add(batch[i])
 		if r.err == nil && err == nil {
 			err = r.file.Write(&batch[i])

@@ -14,6 +14,7 @@ import (
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/ledger"
 	"github.com/hookforge/hookforge/internal/queues"
+	"github.com/hookforge/hookforge/internal/redact"
 	"github.com/hookforge/hookforge/internal/report"
 	"github.com/hookforge/hookforge/internal/scenario"
 	"github.com/hookforge/hookforge/internal/target"
@@ -57,6 +58,7 @@ type run struct {
 	plan     target.Plan
 	clock    history.Clock
 	recorder *recorder
+	secrets  *redact.Secrets
 
 	payloads *loadgen.Payloads
 	queues   *queues.Set
@@ -126,7 +128,8 @@ func newRun(options Options) (*run, error) {
 	if !plan.UsesQueues {
 		r.header.SQS = "none"
 	}
-	r.recorder, err = newRecorder(r.historyPath(), &r.header)
+	r.secrets = redact.New(options.Scenario.Resolved(), plan.Profile())
+	r.recorder, err = newRecorder(r.historyPath(), &r.header, r.secrets)
 	return r, err
 }
 
@@ -156,19 +159,11 @@ func (r *run) complete(ctx context.Context, end history.End, stoppedBy string) h
 
 // note tells the reader of the run something; doubt also makes the run inconclusive.
 func (r *run) note(text string) {
-	r.recorder.note(history.Note{At: r.clock.Now(), Text: r.redact(text)})
+	r.recorder.note(history.Note{At: r.clock.Now(), Text: text})
 }
 
 func (r *run) doubt(text string) {
-	r.recorder.note(history.Note{At: r.clock.Now(), Text: r.redact(text), Inconclusive: true})
-}
-
-// redact has nothing to hide until the sender has started.
-func (r *run) redact(text string) string {
-	if r.sender == nil {
-		return text
-	}
-	return r.sender.Redact(text)
+	r.recorder.note(history.Note{At: r.clock.Now(), Text: text, Inconclusive: true})
 }
 
 func (r *run) progress(stage string) {
@@ -180,7 +175,8 @@ func (r *run) progress(stage string) {
 	r.Progress(stage, r.clock.Now(), counts)
 }
 
-// CreateFolder makes a run folder with the scenario and the profile in it. It never takes over an existing one.
+// CreateFolder makes a run folder with the scenario and the profile in it, without secrets.
+// It never takes over an existing one.
 func CreateFolder(dir string, s *scenario.Scenario, profile *target.Profile) error {
 	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
 		return err
@@ -188,10 +184,17 @@ func CreateFolder(dir string, s *scenario.Scenario, profile *target.Profile) err
 	if err := os.Mkdir(dir, 0o755); err != nil {
 		return err
 	}
-	return errors.Join(
-		os.WriteFile(filepath.Join(dir, report.ScenarioFile), s.Resolved(), 0o644),
-		os.WriteFile(filepath.Join(dir, report.TargetFile), profile.Source, 0o644),
-	)
+	secrets := redact.New(s.Resolved(), profile.Document())
+	for name, document := range map[string]redact.Document{report.ScenarioFile: s.Resolved(), report.TargetFile: profile.Document()} {
+		text, err := secrets.Copy(document)
+		if err == nil {
+			err = os.WriteFile(filepath.Join(dir, name), text, 0o644)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func newRunID() string { return strings.ToLower(rand.Text()[:8]) }

@@ -47,7 +47,7 @@ func (r *run) endOfFailedSetUp(ctx context.Context, err error) history.End {
 	if Interrupted(ctx, r.Stop) {
 		return history.End{Ending: history.Interrupted}
 	}
-	return history.End{Ending: history.SetupFailed, Reason: r.redact(err.Error())}
+	return history.End{Ending: history.SetupFailed, Reason: err.Error()}
 }
 
 func (r *run) prepare(context.Context) (err error) {
@@ -109,7 +109,7 @@ func (r *run) startSender(ctx context.Context) error {
 	}
 	r.onCleanUp(log.Close)
 
-	environment := target.Environment{Run: r.header.Run, Dir: scratch, Log: log, Queues: r.queues, Executable: r.Executable}
+	environment := target.Environment{Run: r.header.Run, Dir: scratch, Log: log, Queues: r.queues, Executable: r.Executable, Secrets: r.secrets}
 	if authority := r.receiver.CA(); authority != nil {
 		environment.CA = filepath.Join(scratch, "ca.pem")
 		if err := os.WriteFile(environment.CA, authority, 0o644); err != nil {

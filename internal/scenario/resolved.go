@@ -6,12 +6,17 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/hookforge/hookforge/internal/redact"
 	"github.com/hookforge/hookforge/loadgen"
 )
 
-// Resolved is the scenario as a run folder keeps it: sets applied, the defaults
-// that decide a result written out, paths absolute, and no database password.
-func (s *Scenario) Resolved() []byte { return s.resolved }
+// Resolved is the scenario for a run folder to keep: sets applied, the defaults
+// that decide a result written out, and paths absolute.
+func (s *Scenario) Resolved() redact.Document { return document(s.resolved) }
+
+var public = regexp.MustCompile(`^description$`)
+
+func document(yaml []byte) redact.Document { return redact.Document{YAML: yaml, Public: public} }
 
 func (s *Scenario) resolve() ([]byte, error) {
 	file := s.file.Clone()
@@ -48,15 +53,10 @@ func (s *Scenario) portableSets() (sets []string) {
 		}
 	}
 	command := func(key string, words []string) {
-		for i, word := range words {
-			if redacted := Redact(word); redacted != word {
-				set(item(key, i), redacted)
-			} else if i == 0 && strings.Contains(word, "/") {
-				anchor(item(key, i), s.Dir, word)
-			}
+		if len(words) > 0 && strings.Contains(words[0], "/") && !strings.Contains(words[0], "://") {
+			anchor(item(key, 0), s.Dir, words[0])
 		}
 	}
-	set("service.store", Redact(s.Service.Store))
 	for i, phase := range s.Load {
 		anchor(item("load", i)+".replay", s.Dir, phase.Replay)
 	}
@@ -68,18 +68,4 @@ func (s *Scenario) portableSets() (sets []string) {
 		command(item("chaos", i)+".undo", step.Undo)
 	}
 	return sets
-}
-
-var (
-	userPassword  = regexp.MustCompile(`(://[^:/]*):[^/]*@`)
-	queryPassword = regexp.MustCompile(`(?i)([?&])(?:(?:ssl)?password=[^&]*(?:&|$))+`)
-)
-
-// Redact takes the password out of each URL in a text, such as a --set.
-func Redact(text string) string {
-	text = userPassword.ReplaceAllString(text, "$1@")
-	if queryPassword.MatchString(text) {
-		text = strings.TrimRight(queryPassword.ReplaceAllString(text, "$1"), "?&")
-	}
-	return text
 }

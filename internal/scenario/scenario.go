@@ -12,6 +12,7 @@ import (
 	"github.com/hookforge/hookforge/internal/chaos"
 	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/redact"
 	"github.com/hookforge/hookforge/internal/sqsserver"
 	"github.com/hookforge/hookforge/internal/target"
 	"github.com/hookforge/hookforge/internal/units"
@@ -79,6 +80,11 @@ func (s *Scenario) With(sets ...string) (*Scenario, error) {
 }
 
 func decode(name, dir string, file *yamlfile.File, sets []string) (_ *Scenario, err error) {
+	defer func() {
+		if err != nil {
+			err = redact.New(document(file.Clone().YAML())).Error(err)
+		}
+	}()
 	for _, set := range sets {
 		if err := file.Set(set); err != nil {
 			return nil, err

@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/redact"
 	"github.com/hookforge/hookforge/internal/scenario"
 	"github.com/hookforge/hookforge/internal/target"
 )
@@ -116,28 +117,25 @@ service: {store: *store}
 chaos: [{at: 1s, run: [./break.sh, *store]}]`,
 	})
 	s := mustLoad(t, "sub/s.yaml", "seed=9")
-	if !strings.Contains(s.Service.Store, "me:hunter2@") || strings.Contains(string(s.Resolved()), "hunter2") {
-		t.Errorf("the store is %s, and the copy\n%s", s.Service.Store, s.Resolved())
+	if !strings.Contains(s.Service.Store, "me:hunter2@") || strings.Contains(saved(t, s), "hunter2") {
+		t.Errorf("the store is %s, and the copy\n%s", s.Service.Store, saved(t, s))
 	}
-	folder(t, map[string]string{"s/scenario.yaml": string(s.Resolved()), "s/" + history.FileName: ""})
+	folder(t, map[string]string{"s/scenario.yaml": saved(t, s), "s/" + history.FileName: ""})
 	again := mustLoad(t, "s/scenario.yaml")
 	equal(t, again.Header(), s.Header())
 	equal(t, again.Header().Routes, []uint16{1, 1})
 	equal(t, again.Service.Store, "postgres://me@127.0.0.1/db?sslmode=disable")
 	equal(t, again.Chaos[0].Run[0], filepath.Join(s.Dir, "break.sh"))
-	equal(t, string(again.Resolved()), string(s.Resolved()))
+	equal(t, saved(t, again), saved(t, s))
 }
 
-func TestRedact(t *testing.T) {
-	for text, want := range map[string]string{
-		"service.store=postgres://me:p@s:s@db:5432/x":  "service.store=postgres://me@db:5432/x",
-		"postgres://db:5432/x?user=a@b&password=p":     "postgres://db:5432/x?user=a@b",
-		"postgres://db/x?password=p&sslpassword=q&a=b": "postgres://db/x?a=b",
-		"postgres://me@db:5432/x":                      "postgres://me@db:5432/x",
-		"description=why?":                             "description=why?",
-	} {
-		equal(t, scenario.Redact(text), want)
+func saved(t *testing.T, s *scenario.Scenario) string {
+	t.Helper()
+	text, err := redact.New().Copy(s.Resolved())
+	if err != nil {
+		t.Fatal(err)
 	}
+	return string(text)
 }
 
 func TestMistakes(t *testing.T) {

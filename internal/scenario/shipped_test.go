@@ -48,7 +48,7 @@ func checkFile(t *testing.T, kind, text string) {
 		}
 	} else {
 		s := mustLoad(t, "file.yaml")
-		folder(t, map[string]string{"file.yaml": string(s.Resolved())})
+		folder(t, map[string]string{"file.yaml": saved(t, s)})
 		equal(t, mustLoad(t, "file.yaml").Header(), s.Header())
 	}
 	for _, problem := range schemaErrors(kind, text) {

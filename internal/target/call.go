@@ -13,6 +13,8 @@ import (
 
 	"github.com/tidwall/gjson"
 	"github.com/valyala/fasthttp"
+
+	"github.com/hookforge/hookforge/internal/redact"
 )
 
 // call is a request whose templates are parsed.
@@ -93,11 +95,21 @@ func succeeded(resp *fasthttp.Response) bool { return resp.StatusCode()/100 == 2
 func (s *Sender) refusal(resp *fasthttp.Response) error {
 	text := fmt.Sprintf("the sender answered %d %s", resp.StatusCode(), http.StatusText(resp.StatusCode()))
 	if location := resp.Header.Peek("Location"); len(location) > 0 && resp.StatusCode()/100 == 3 {
-		text += ", a redirect to " + s.secrets.quote(location)
-	} else if body := s.secrets.quote(resp.Body()); body != "" {
+		text += ", a redirect to " + s.quote(location)
+	} else if body := s.quote(resp.Body()); body != "" {
 		text += ": " + body
 	}
 	return errors.New(text)
+}
+
+// quote gives the start of a sender's answer, on one line. It hides before it cuts, so that no half of a secret is left.
+func (s *Sender) quote(answer []byte) string {
+	text := s.secrets.Answer(string(answer[:min(len(answer), 16*longestQuote)]))
+	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r <= ' ' || r == 0x7f }), " ")
+	if len(text) > longestQuote {
+		text = text[:longestQuote] + "..."
+	}
+	return strings.ToValidUTF8(text, "?")
 }
 
 // extract finds one capture's value. Null and empty values count as missing.
@@ -116,7 +128,7 @@ func extract(resp *fasthttp.Response, path string) (value, bool) {
 }
 
 func (s *Sender) missingCapture(resp *fasthttp.Response, name, path string) error {
-	return fmt.Errorf("capture %s: the answer has nothing at %q: %s", name, path, cmp.Or(s.secrets.quote(resp.Body()), "it is empty"))
+	return fmt.Errorf("capture %s: the answer has nothing at %q: %s", name, path, cmp.Or(s.quote(resp.Body()), "it is empty"))
 }
 
 // steps performs a section's steps in order, and adds their captures to the scope.
@@ -146,8 +158,8 @@ func (s *Sender) step(ctx context.Context, step Step, in *scope) error {
 	for name, path := range step.Capture {
 		v, found := extract(resp, path)
 		in.values[name] = v
-		if secretName.MatchString(name) {
-			s.secrets.add(v.text, hidden)
+		if redact.IsSecretName(name) {
+			s.secrets.Add(v.text, redact.Hidden)
 		}
 		if !found {
 			missing = max(missing, name)

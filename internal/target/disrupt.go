@@ -57,7 +57,7 @@ func (s *Sender) each(replicas []*replica, do func(*replica) error) error {
 		all.Go(func() { errs[i] = do(r) })
 	}
 	all.Wait()
-	return s.secrets.clean(errors.Join(errs...))
+	return errors.Join(errs...)
 }
 
 // held and down need the lock.

@@ -23,6 +23,7 @@ import (
 
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/queues"
+	"github.com/hookforge/hookforge/internal/redact"
 	"github.com/hookforge/hookforge/loadgen"
 )
 
@@ -110,14 +111,15 @@ type run struct {
 	*Sender
 	Registration
 	output *lockedBuffer
+	known  *redact.Secrets
 }
 
 var oneEndpoint = history.Group{Count: 1, Weight: 1}
 
 func trySetUp(t testing.TB, plan Plan, groups ...history.Group) (r run, err error) {
 	t.Helper()
-	r.output = new(lockedBuffer)
-	env := Environment{Run: uuid.NewString()[:13], Dir: t.TempDir(), Log: r.output}
+	r.output, r.known = new(lockedBuffer), redact.New(plan.Profile(), redact.Document{YAML: []byte(plan.settings.Store)})
+	env := Environment{Run: uuid.NewString()[:13], Dir: t.TempDir(), Log: r.output, Secrets: r.known}
 	if plan.UsesQueues {
 		server, err := queues.Open(t.Context(), queues.Embedded, queues.Options{})
 		noError(t, err)

@@ -6,12 +6,15 @@ import (
 	"io"
 	"strings"
 	"sync"
+
+	"github.com/hookforge/hookforge/internal/redact"
 )
 
 const (
-	longestLine = 64 << 10
-	mostHeld    = 16 << 20
-	tailLines   = 10
+	longestLine  = 64 << 10
+	mostHeld     = 16 << 20
+	longestQuote = 300
+	tailLines    = 10
 )
 
 // senderLog writes the sender's output, line by line and without secrets.
@@ -19,7 +22,7 @@ const (
 // before the harness has captured it.
 type senderLog struct {
 	out     io.Writer
-	secrets *redactor
+	secrets *redact.Secrets
 
 	mu       sync.Mutex
 	held     strings.Builder
@@ -43,8 +46,9 @@ func (l *senderLog) release() {
 }
 
 func (l *senderLog) flush() {
-	// A log that cannot be written must not block the sender.
-	_, _ = io.WriteString(l.out, l.secrets.redact(l.held.String()))
+	for line := range strings.Lines(l.held.String()) {
+		_, _ = io.WriteString(l.out, l.secrets.Hide(line)) // a log that cannot be written must not block the sender
+	}
 	l.held.Reset()
 }
 
@@ -77,7 +81,7 @@ func (l *senderLog) copy(from io.Reader, prefix string) (tail string) {
 
 // shorten redacts before it cuts, so that no half of a secret is left.
 func (l *senderLog) shorten(line string, limit int) string {
-	if line = l.secrets.redact(line); len(line) > limit {
+	if line = l.secrets.Hide(line); len(line) > limit {
 		return strings.ToValidUTF8(line[:limit], "") + "..."
 	}
 	return line

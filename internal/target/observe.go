@@ -23,7 +23,7 @@ func (s *Sender) ReadStatus(ctx context.Context, eventID string, endpoint int) (
 	case errors.As(err, new(noRecordError)):
 		return history.ClaimsOpen, "no record"
 	case err != nil:
-		return history.ClaimUnreadable, s.secrets.redact(err.Error())
+		return history.ClaimUnreadable, err.Error()
 	case slices.Contains(status.Delivered, found):
 		claim = history.ClaimsDelivered
 	case slices.Contains(status.Dead, found):
@@ -31,7 +31,7 @@ func (s *Sender) ReadStatus(ctx context.Context, eventID string, endpoint int) (
 	default:
 		claim = history.ClaimsOpen
 	}
-	return claim, s.secrets.quote([]byte(found))
+	return claim, s.quote([]byte(found))
 }
 
 // noRecordError is a 404, or an answer with nothing at the status's path.
@@ -55,7 +55,7 @@ func (s *Sender) status(ctx context.Context, eventID string, endpoint int) (stri
 	path := s.statusPath.expand(&inputs{scope: variables, id: eventID})
 	found, ok := extract(resp, path)
 	if !ok {
-		return "", noRecordError{fmt.Errorf("the answer has nothing at %q: %s", path, s.secrets.quote(resp.Body()))}
+		return "", noRecordError{fmt.Errorf("the answer has nothing at %q: %s", path, s.quote(resp.Body()))}
 	}
 	return found.text, nil
 }
@@ -80,7 +80,7 @@ func (s *Sender) CheckStatus(ctx context.Context, canaryID string) error {
 			return nil
 		}
 		if !errors.As(err, new(noRecordError)) || time.Now().After(deadline) {
-			return s.secrets.clean(fmt.Errorf("status (%s): %w", s.profile.Status.Request, err))
+			return fmt.Errorf("status (%s): %w", s.profile.Status.Request, err)
 		}
 		time.Sleep(50 * time.Millisecond)
 	}
@@ -99,7 +99,7 @@ func (s *Sender) deadError(err error) error {
 	if err == nil {
 		return nil
 	}
-	return s.secrets.clean(fmt.Errorf("dead (queue %s): %w", s.profile.Dead.Queue, err))
+	return fmt.Errorf("dead (queue %s): %w", s.profile.Dead.Queue, err)
 }
 
 // WatchDead records each arrival in the sender's dead-letter queue, until ctx

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/redact"
 	"github.com/hookforge/hookforge/internal/yamlfile"
 	"github.com/hookforge/hookforge/receiver"
 )
@@ -87,6 +88,9 @@ func (p *Profile) path(name string) string {
 	}
 	return filepath.Join(p.Dir, name)
 }
+
+// Profile is the document that the plan was made from.
+func (p Plan) Profile() redact.Document { return p.profile.Document() }
 
 // KnownFailures lists the checks, or "expect", that the target is known to fail in a scenario.
 func (p Plan) KnownFailures(scenario string) []string {

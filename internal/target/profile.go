@@ -11,9 +11,11 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/redact"
 	"github.com/hookforge/hookforge/internal/units"
 	"github.com/hookforge/hookforge/internal/yamlfile"
 	"github.com/hookforge/hookforge/receiver"
@@ -25,9 +27,8 @@ const Default = "hookforge"
 
 // Profile says how to talk to a sender, and what that sender promises.
 type Profile struct {
-	Name   string `yaml:"-"`
-	Dir    string `yaml:"-"` // where its commands run; empty for a built-in
-	Source []byte `yaml:"-"` // as written, with no variable expanded
+	Name string `yaml:"-"`
+	Dir  string `yaml:"-"` // where its commands run; empty for a built-in
 
 	Reference bool `yaml:"reference" help:"The command is hookforge serve: its flags and promises follow the scenario's service block."`
 
@@ -168,11 +169,20 @@ func Parse(fileName string, source []byte) (*Profile, error) {
 		return nil, err
 	}
 	base := filepath.Base(fileName)
-	profile := &Profile{Name: strings.TrimSuffix(base, filepath.Ext(base)), Source: source, file: file}
+	profile := &Profile{Name: strings.TrimSuffix(base, filepath.Ext(base)), file: file}
 	if err := file.Decode(profile); err != nil {
-		return nil, err
+		return nil, redact.New(profile.Document()).Error(err)
 	}
 	return profile, nil
+}
+
+// public are the keys that say where a secret is, as capture: {token: data.token} does, and hold none.
+var public = regexp.MustCompile(`^(delivery|receiver|known_failures|status\.path|\w+\.capture)\b`)
+
+// Document is the profile for a run folder to keep, with no variable expanded.
+// It has no comments, since a secret in one could not be told from prose.
+func (p *Profile) Document() redact.Document {
+	return redact.Document{YAML: p.file.Clone().YAML(), Variables: true, Public: public}
 }
 
 // Validate checks what concerns several sections, and notes which variables each one uses.

@@ -82,7 +82,7 @@ func TestLoad(t *testing.T) {
 	noError(t, os.WriteFile(filepath.Join(dir, "mine.yml"), []byte(text), 0o600))
 	profile, err = Load(filepath.Join(dir, "mine.yml"))
 	noError(t, err)
-	equal(t, []string{profile.Name, profile.Dir, string(profile.Source)}, []string{"mine", dir, text})
+	equal(t, []string{profile.Name, profile.Dir}, []string{"mine", dir})
 	equal(t, profile.Variables(), []string{"MY_KEY"})
 	plan, err := profile.Resolve(DefaultSettings())
 	noError(t, err)

@@ -22,7 +22,7 @@ var shortages = []error{syscall.EMFILE, syscall.ENFILE, syscall.EADDRNOTAVAIL, s
 func (s *Sender) Publish(ctx context.Context, event loadgen.Event) loadgen.Answer {
 	answer, err := s.offer(ctx, &inputs{scope: s.topic(event.Topic), payload: event.Payload})
 	if err != nil {
-		answer.Error = s.secrets.redact(err.Error())
+		answer.Error = err.Error()
 	}
 	return answer
 }
@@ -32,7 +32,7 @@ func (s *Sender) Publish(ctx context.Context, event loadgen.Event) loadgen.Answe
 func (s *Sender) PublishCanary(ctx context.Context, payload []byte) (id string, err error) {
 	answer, err := s.offer(ctx, &inputs{scope: s.topic(history.Canary), payload: payload})
 	if err != nil {
-		return "", s.secrets.clean(s.explain(fmt.Errorf("publish (%s): %w", s.profile.Publish, err)))
+		return "", s.explain(fmt.Errorf("publish (%s): %w", s.profile.Publish, err))
 	}
 	return answer.ID, nil
 }

@@ -23,7 +23,7 @@ func (s *Sender) Register(ctx context.Context, layout *history.Layout, urlOf fun
 	defer s.log.release()
 	s.topics, s.endpoints = make([]*scope, len(layout.Topics())+1), make([]*scope, layout.Endpoints()+1)
 	if err := s.register(ctx, layout, urlOf, canaryURL); err != nil {
-		return Registration{}, s.secrets.clean(s.explain(err))
+		return Registration{}, s.explain(err)
 	}
 	for _, topic := range layout.Topics() {
 		s.topics[topic.Index] = s.endpoints[topic.FirstEndpoint]

@@ -110,7 +110,7 @@ func (r *replica) watch(p *process) {
 	r.mu.Unlock()
 	if crashed {
 		select {
-		case r.sender.crashes <- r.sender.secrets.clean(errors.New(r.name + " " + p.obituary())):
+		case r.sender.crashes <- errors.New(r.name + " " + p.obituary()):
 		default: // nobody is listening
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -22,6 +21,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hookforge/hookforge/internal/queues"
+	"github.com/hookforge/hookforge/internal/redact"
 )
 
 // closeGrace is how long a sender has to end by itself once its run is over.
@@ -35,6 +35,9 @@ type Environment struct {
 	Queues     *queues.Set // if the plan uses queues
 	CA         string      // the path of the receiver's authority, with tls: auto
 	Executable string      // the reference service's program; by default, this one
+	// Secrets gains those that are made or captured. Errors and answers may quote them,
+	// so the caller hides those. By default it has the profile's.
+	Secrets *redact.Secrets
 }
 
 // Sender is a target that is up.
@@ -43,7 +46,7 @@ type Sender struct {
 	profile *Profile
 	env     Environment
 
-	secrets   *redactor
+	secrets   *redact.Secrets
 	log       *senderLog
 	client    client
 	variables *scope // of the run
@@ -87,9 +90,12 @@ func Start(ctx context.Context, plan Plan, env Environment) (*Sender, error) {
 	if err := plan.CheckEnvironment(); err != nil {
 		return nil, err
 	}
+	if env.Secrets == nil {
+		env.Secrets = redact.New(plan.Profile())
+	}
 	s := &Sender{
 		plan: plan, profile: plan.profile, env: env,
-		secrets: new(redactor),
+		secrets: env.Secrets,
 		client:  client{hosts: map[string]*host{}},
 		crashes: make(chan error, MaxReplicas),
 		publish: plan.profile.compile(plan.profile.Publish.Call),
@@ -102,7 +108,7 @@ func Start(ctx context.Context, plan Plan, env Environment) (*Sender, error) {
 		if closeErr := s.Close(); closeErr != nil {
 			s.log.write("hookforge: " + closeErr.Error() + "\n")
 		}
-		return nil, s.secrets.clean(err)
+		return nil, err
 	}
 	return s, nil
 }
@@ -161,10 +167,7 @@ func (s *Sender) setVariables() (err error) {
 	s.variables = &scope{values: values}
 	for _, name := range s.profile.Variables() {
 		values[name] = text(os.Getenv(name))
-		s.secrets.add(values[name].text, "$"+name)
-		if u, err := url.Parse(values[name].text); err == nil {
-			s.secrets.addPasswords(u)
-		}
+		s.secrets.Add(values[name].text, "$"+name)
 	}
 	if s.env.CA != "" {
 		ca, err := filepath.Abs(s.env.CA)
@@ -198,7 +201,7 @@ func newSecret() string {
 
 // keep makes a secret into a value that no message will show.
 func (s *Sender) keep(secret string) value {
-	s.secrets.add(secret, hidden)
+	s.secrets.Add(secret, redact.Hidden)
 	return text(secret)
 }
 
@@ -223,16 +226,13 @@ func (s *Sender) environment(in *scope) []string {
 	return environment
 }
 
-// Redact takes the run's secrets and environment values out of a text.
-func (s *Sender) Redact(text string) string { return s.secrets.redact(text) }
-
 // Crashes gives one error for each started replica that exits by itself. It is not restarted.
 func (s *Sender) Crashes() <-chan error { return s.crashes }
 
 // Close undoes any fault on an external sender, performs the teardown steps,
 // collects the logs, and ends all that Start began. It may be called again.
 func (s *Sender) Close() error {
-	s.closeOnce.Do(func() { s.closeErr = s.secrets.clean(s.close(context.Background())) })
+	s.closeOnce.Do(func() { s.closeErr = s.close(context.Background()) })
 	return s.closeErr
 }
 

@@ -129,6 +129,7 @@ func TestSetUpFailuresNameTheStepAndNoSecret(t *testing.T) {
 			if err == nil {
 				err = r.CheckStatus(t.Context(), "7")
 			}
+			err = r.known.Error(err)
 			contains(t, err, c.want)
 			omits(t, fmt.Sprint(err, r.output), "12345", secret, "launched")
 		})

@@ -16,8 +16,6 @@ import (
 
 const databaseTimeout = 10 * time.Second
 
-var passwordParameters = []string{"password", "sslpassword"}
-
 // storeVariable reads a store that is written as $NAME.
 func storeVariable(store string) (name string, ok bool) {
 	t, err := parseText(store, verbatim)
@@ -32,6 +30,9 @@ func parsePostgres(address string) (*url.URL, error) {
 	u, err := url.Parse(address)
 	if err != nil || u.Scheme != "postgres" && u.Scheme != "postgresql" {
 		return nil, errors.New("the store is not a postgres:// URL")
+	}
+	if strings.Contains(u.EscapedPath()+u.Fragment, "@") {
+		return nil, errors.New("the store's URL has an @ after its host: in a password, write / as %2F and # as %23")
 	}
 	return u, nil
 }
@@ -53,7 +54,7 @@ func (s *Sender) openStore(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	s.secrets.addPasswords(u)
+	store = u.String() // with any @ in the password escaped: the driver would take the rest for the host
 	schema := "hookforge_" + strings.ToLower(identifier(s.env.Run))
 	if err := execute(ctx, store, "CREATE SCHEMA "+schema); err != nil {
 		return "", fmt.Errorf("make the run's schema on PostgreSQL: %w", err)

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/hookforge/hookforge/internal/redact"
 )
 
 func TestBodies(t *testing.T) {
@@ -41,30 +43,9 @@ func TestAValueStaysAValue(t *testing.T) {
 	})
 }
 
-func TestNoSecretSurvivesRedaction(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		secrets := rapid.SliceOfN(rapid.StringMatching(`[ab/"]{4,9}`), 1, 5).Draw(t, "secrets")
-		var r redactor
-		for _, s := range secrets {
-			r.add(s, "#")
-		}
-		pieces := rapid.SliceOf(rapid.OneOf(rapid.SampledFrom(secrets), rapid.StringMatching(`[abxy ]{0,4}`))).Draw(t, "pieces")
-		before := strings.Join(pieces, "")
-		after := r.redact(before)
-		for _, s := range secrets {
-			if strings.Contains(after, s) {
-				t.Fatalf("%q is left in %q", s, after)
-			}
-		}
-		if strings.Count(after, "x") != strings.Count(before, "x") {
-			t.Fatalf("%q became %q", before, after)
-		}
-	})
-}
-
 func TestQuote(t *testing.T) {
-	var r redactor
-	r.add("k/ey 1", "$KEY")
+	r := &Sender{secrets: redact.New()}
+	r.secrets.Add("k/ey 1", "$KEY")
 	for answer, want := range map[string]string{
 		"bad\r\n\x1b[0m key k%2Fey%201":                     "bad [0m key $KEY",
 		`{"data": {"signingSecret": "a\"bc", "id": "7"}}`:   `{"data": {"signingSecret": "[redacted]", "id": "7"}}`,

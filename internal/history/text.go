@@ -1,0 +1,32 @@
+package history
+
+// EditText passes a record's free text through edit: all that may quote an input
+// or the sender. What the checks go by, such as IDs, names and outcomes, is left alone.
+func (r Record) EditText(edit func(string) string) {
+	change := func(text *string) {
+		if *text != "" {
+			*text = edit(*text)
+		}
+	}
+	switch {
+	case r.Header != nil:
+		change(&r.Header.Description)
+		change(&r.Header.Rerun)
+		for name, value := range r.Header.Labels {
+			r.Header.Labels[name] = edit(value)
+		}
+	case r.Publish != nil:
+		change(&r.Publish.Error)
+	case r.Chaos != nil:
+		change(&r.Chaos.Error)
+		if r.Chaos.Subject == Command {
+			change(&r.Chaos.Action)
+		}
+	case r.Status != nil:
+		change(&r.Status.Value)
+	case r.Note != nil:
+		change(&r.Note.Text)
+	case r.End != nil:
+		change(&r.End.Reason)
+	}
+}
