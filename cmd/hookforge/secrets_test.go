@@ -53,8 +53,8 @@ printf 'cannot reach amqp://guest:%s@broker\n' LEAKunknown
 case $1 in serve) exec sleep 100;; fail) exit 1;; esac`
 	leakyScenario = `load: [{rate: 20/s, for: 1s}]
 chaos:
-  - {at: 0s, run: [sh, echo.sh, psql, "postgres://u:LEAKpsql@db/x"], undo: [sh, echo.sh, redis-cli, -a, LEAKredis]}
-  - {at: 0s, run: [sh, echo.sh, curl, -H, "Authorization: Bearer LEAKcurl"], undo: [sh, -c, "sh echo.sh --token 'LEAKscript'"]}
+  - {at: 0s, for: 1s, run: [sh, echo.sh, psql, "postgres://u:LEAKpsql@db/x"], undo: [sh, echo.sh, redis-cli, -a, LEAKredis]}
+  - {at: 0s, for: 1s, run: [sh, echo.sh, curl, -H, "Authorization: Bearer LEAKcurl"], undo: [sh, -c, "sh echo.sh --token 'LEAKscript'"]}
 `
 )
 
@@ -110,7 +110,7 @@ func (r *trial) assertNoLeak() {
 func TestE2ENoSecretIsWrittenOrPrinted(t *testing.T) {
 	never := func(int64) bool { return false }
 	play := []string{"trial.yaml", "--target", "sender.yaml", "--out", "out", "--label", "repo=https://ci:LEAKlabel@git/x",
-		"--set", "chaos.2={at: 0s, run: [sh, echo.sh, --api-key, LEAKset]}"}
+		"--set", "chaos.2={at: 0s, for: 1s, run: [sh, echo.sh, --api-key, LEAKset]}"}
 	for name, c := range map[string]struct {
 		command []string
 		refuses func(int64) bool
