@@ -194,6 +194,9 @@ load: [{rate: 20/s, for: 20s}]
 endpoints: [{name: down, count: 4, rules: [{during: 0s..10s, status: 503}]}]
 service: {max_attempts: 20}`)
 	o.SQSLatency = 0
+	// The reference service's jitter makes a wait 1.3s on average, and a delivery's last one is half past the outage.
+	near(t, "attempts with jitter", float64(predict(t, o).Metrics.Attempts), 400+20*(50/1.3+5), 0.02, 0)
+	o.Plan.Reference = false // the same promises, kept to the letter
 	s := predict(t, o)
 	equal(t, "attempts", s.Metrics.Attempts, 400+20*55)
 	equal(t, "max_backlog", s.Metrics.MaxBacklog, 200)

@@ -90,6 +90,9 @@ endpoints: [{name: healthy, count: 20}, {name: gone, count: 10, rules: [{during:
 			if name == "speed" {
 				o.Capacity = &forecast.Capacity{MaxRate: 600, MaxDeliveryRate: 600, Replicas: 1}
 			}
+			if name == "an endpoint's rate" {
+				o.Plan.Reference = false // and so no jitter: on the sample's two endpoints, chance would move the backlog by 5%
+			}
 			whole := predict(t, o)
 			o.Sample = 1600
 			sample := predict(t, o)

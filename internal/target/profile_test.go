@@ -115,7 +115,7 @@ func TestReferenceFollowsTheSettings(t *testing.T) {
 	noError(t, err)
 	plan, err := profile.Resolve(settings)
 	noError(t, err)
-	equal(t, plan.flags, []string{"--timeout=2s", "--max-attempts=7", "--backoff=1s", "--lease=3s", "--rate-limit=50/s"})
+	equal(t, plan.flags, []string{"--timeout=2s", "--max-attempts=7", "--backoff=1s", "--lease=3s", "--allow-network=127.0.0.0/8,::1/128", "--rate-limit=50/s"})
 	equal(t, []int{plan.MaxReceives, plan.Promises.MaxAttempts, plan.Replicas, len(plan.Promises.Permanent)}, []int{7, 7, 3, 98})
 	omits(t, plan.Promises.Permanent, "408", "429", "500", "302")
 	equal(t, plan.Sees, history.Sees{Signature: true, ID: true, Dead: true, Status: true, StatusDead: true})

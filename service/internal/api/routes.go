@@ -8,6 +8,7 @@ import (
 	"net/http/pprof"
 	"net/url"
 	"strings"
+	"sync"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -47,8 +48,13 @@ func (s *server) newRoutes() fasthttp.RequestHandler {
 	mux.HandleFunc("GET /debug/pprof/", pprof.Index)
 	mux.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
 
+	var describing sync.Mutex // huma renders each form of its document at the first call, with no lock of its own
 	// A request's own context ends as shutdown begins, and its work should be finished instead.
 	return fasthttpadaptor.NewFastHTTPHandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, config.OpenAPIPath) {
+			describing.Lock()
+			defer describing.Unlock()
+		}
 		mux.ServeHTTP(w, r.WithContext(context.Background()))
 	})
 }
