@@ -8,7 +8,7 @@ PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 # The race detector needs a C compiler, which HookForge itself does not.
 RACE      := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 # Under the race detector each process would otherwise sleep for a second as it exits.
-TEST      := GORACE=atexit_sleep_ms=0 go test $(RACE) -timeout 30m
+TEST      := GORACE=atexit_sleep_ms=0 go test $(RACE) -vet=off -timeout 30m
 
 .PHONY: help build scenario suite baseline capacity test e2e lint schemas bench install dist clean
 
@@ -37,7 +37,7 @@ capacity: build ## Find the highest rate that holds: make capacity [NAME=steady]
 
 # A starved run is rightly inconclusive, so the packages that start whole runs have the machine to themselves.
 test: ## Run the tests, but for the long ones
-	$(TEST) -skip '^TestE2E' $$(go list ./... | grep -v /cmd/)
+	$(TEST) -p 3 -skip '^TestE2E' $$(go list ./... | grep -v /cmd/)
 	$(TEST) -skip '^TestE2E' ./cmd/...
 
 # The race detector would slow the large volumes tenfold.

@@ -179,7 +179,7 @@ func judgeWith(t *testing.T, w *world, records []history.Record, p plant) (check
 	return check.Judge(fold(t, w.header, append(s.records, others...))), s
 }
 
-func TestOneBugInTenThousandIsNamed(t *testing.T) {
+func TestE2EOneBugInTenThousandIsNamed(t *testing.T) {
 	t.Parallel()
 	for seed := range max(*worlds/2000, 1) {
 		w, records := crowd(seed)
