@@ -1,5 +1,5 @@
-// Package loadgen schedules events, makes their payloads, and sends them
-// through a Publisher.
+// Package loadgen schedules events, makes their payloads, and has vegeta
+// send them: to a sender's HTTP API, or through a Publisher.
 //
 // The load is open: an event is due at its scheduled time however slowly
 // earlier ones were answered, and is recorded with that time.
@@ -7,6 +7,9 @@ package loadgen
 
 import (
 	"context"
+	"net/http"
+
+	vegeta "github.com/tsenart/vegeta/v12/lib"
 
 	"github.com/hookforge/hookforge/internal/history"
 )
@@ -26,8 +29,18 @@ type Answer struct {
 	Error   string // the start of the answer or error, unless accepted
 }
 
-// Publisher offers events to a sender, from many goroutines at once. It never
-// retries, and bounds each call with a timeout of its own.
+// API is a sender that takes events over HTTP. It is used from many goroutines at once.
+type API interface {
+	// Aim fills in the request that publishes an event, and returns the event's ID if the request chooses it.
+	Aim(e Event, request *vegeta.Target) (id string)
+	// RoundTrip sends a request once, with a timeout of its own. It is vegeta's transport.
+	http.RoundTripper
+	// Read says what a result means. Failure is its error, of which vegeta keeps only the text.
+	Read(result *vegeta.Result, failure error) Answer
+}
+
+// Publisher offers events in any other way, such as through a queue, from many
+// goroutines at once. It never retries, and bounds each call with a timeout of its own.
 type Publisher interface {
 	Publish(ctx context.Context, e Event) Answer
 }

@@ -3,22 +3,20 @@ package loadgen
 import (
 	"cmp"
 	"context"
-	"net/http"
 	"sync"
 	"time"
-
-	vegeta "github.com/tsenart/vegeta/v12/lib"
 )
 
 // DefaultWorkers is the most publishes under way at once, unless Config says otherwise.
 const DefaultWorkers = 512
 
-// Config is one load. Only the last two fields are optional.
+// Config is one load. It needs an API or else a Publisher, and only the last two fields are optional.
 type Config struct {
 	Schedule  *Schedule
 	Payloads  *Payloads
 	Layout    *Layout
 	Clock     *Clock // Run starts it, unless it is running
+	API       API
 	Publisher Publisher
 	Sink      Sink // gets one Publish for each event sent
 
@@ -49,52 +47,47 @@ func Run(ctx context.Context, c Config) (sent int) {
 	workers := min(cmp.Or(max(c.Workers, 0), DefaultWorkers), c.Schedule.Count())
 	pacer := newPacer(scheduling.Done(), c.Schedule, c.Clock, workers)
 	defer pacer.alarm.close()
-	attacker := vegeta.NewAttacker(vegeta.Workers(1), vegeta.MaxWorkers(uint64(workers)),
-		vegeta.Client(&http.Client{Transport: &transport{Config: c, ctx: publishing, pacer: pacer}}))
+	a := newAttack(publishing, c.API, c.Publisher)
 	if c.Clock.Now() == 0 {
 		c.Clock.Start()
 	}
-	for range attacker.Attack(func(*vegeta.Target) error { return nil }, pacer, 0, "") {
+	next := func() *hit {
+		h := &hit{due: <-pacer.due, payload: buffers.Get().(*[]byte)}
+		*h.payload = c.Payloads.Append((*h.payload)[:0], h.due.event)
+		h.event = Event{Number: h.due.event, Topic: c.Layout.Route(h.due.event).Index, Payload: *h.payload}
+		pacer.lastSent.Store(int64(c.Clock.Now()))
+		return h
+	}
+	for h, result := range a.run(pacer, workers, next) {
+		// Vegeta reads its clock before it asks for a target, so a worker that was held up may get a later event.
+		began, answered := max(c.Clock.At(result.Timestamp), h.due.scheduled), c.Clock.At(result.End())
+		// The worker counts as free from its answer, so that a slow sink is not blamed on the sender.
+		pacer.freed <- answered
+		buffers.Put(h.payload)
+		c.Sink(Record{Publish: &Publish{
+			Event: h.event.Number, Scheduled: h.due.scheduled, Sent: began, Answered: answered,
+			Outcome: h.answer.Outcome, Status: h.answer.Status, ID: h.answer.ID, Error: h.answer.Error,
+			Queued: h.due.queued(began),
+		}})
 		sent++
 	}
 	return sent
 }
 
-// transport turns each of vegeta's hits into a publish. The request and the
-// response are empty: the event comes from the pacer, and its record goes to
-// the sink, so no body is copied and no header parsed on the way.
-type transport struct {
-	Config
-	ctx   context.Context
-	pacer *pacer
+// Offer sends one event at once, in the way that Run would.
+func Offer(ctx context.Context, api API, publisher Publisher, e Event) (answer Answer) {
+	for h := range newAttack(ctx, api, publisher).run(once{}, 1, func() *hit { return &hit{event: e} }) {
+		answer = h.answer
+	}
+	return answer
 }
 
-var (
-	payloadBuffers = sync.Pool{New: func() any { return new([]byte) }}
-	noResponse     = &http.Response{StatusCode: http.StatusNoContent, Body: http.NoBody}
-)
+type once struct{}
 
-func (t *transport) RoundTrip(*http.Request) (*http.Response, error) {
-	due := <-t.pacer.due
-	payload := payloadBuffers.Get().(*[]byte)
-	*payload = t.Payloads.Append((*payload)[:0], due.event)
-	event := Event{Number: due.event, Topic: t.Layout.Route(due.event).Index, Payload: *payload}
+func (once) Pace(_ time.Duration, hits uint64) (wait time.Duration, stop bool) { return 0, hits > 0 }
+func (once) Rate(time.Duration) float64                                        { return 0 }
 
-	sent := t.Clock.Now()
-	t.pacer.lastSent.Store(int64(sent))
-	answer := t.Publisher.Publish(t.ctx, event)
-	answered := t.Clock.Now()
-	// The worker counts as free before the sink is called, so that a slow sink is not blamed on the sender.
-	t.pacer.freed <- answered
-	payloadBuffers.Put(payload)
-
-	t.Sink(Record{Publish: &Publish{
-		Event: due.event, Scheduled: due.scheduled, Sent: sent, Answered: answered,
-		Outcome: answer.Outcome, Status: answer.Status, ID: answer.ID, Error: answer.Error,
-		Queued: due.queued(sent),
-	}})
-	return noResponse, nil
-}
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // dueEvent is what the pacer hands to a worker.
 type dueEvent struct {

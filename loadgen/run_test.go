@@ -2,13 +2,20 @@ package loadgen
 
 import (
 	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	vegeta "github.com/tsenart/vegeta/v12/lib"
 )
 
 type publisherFunc func(context.Context, Event) Answer
@@ -201,5 +208,52 @@ func BenchmarkLag(b *testing.B) {
 			b.ReportMetric(float64(lags[len(lags)/2].Microseconds()), "p50-µs")
 			b.ReportMetric(float64(lags[len(lags)*99/100].Microseconds()), "p99-µs")
 		})
+	}
+}
+
+// shop is an API on a real server. Its request for event 7 cannot be sent.
+type shop struct {
+	http.RoundTripper
+	url string
+}
+
+func (s shop) Aim(e Event, request *vegeta.Target) (id string) {
+	*request = vegeta.Target{Method: "PUT", URL: s.url + "/" + strconv.Itoa(e.Number), Header: http.Header{"X-Topic": {strconv.Itoa(e.Topic)}}, Body: e.Payload}
+	if e.Number == 7 {
+		request.URL += "%zz"
+	}
+	return "chosen"
+}
+
+func (shop) Read(result *vegeta.Result, failure error) Answer {
+	if failure != nil {
+		return Answer{Outcome: Unknown, Error: failure.Error()}
+	}
+	return Answer{Outcome: Accepted, Status: int(result.Code), ID: string(result.Body)}
+}
+
+func TestVegetaCarriesEachRequestAndItsRecordIsOfThatResult(t *testing.T) {
+	c := configOf(t, "{burst: 600}", nil)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		event, _ := strconv.Atoi(r.RequestURI[1:])
+		body, _ := io.ReadAll(r.Body)
+		if r.Method != "PUT" || r.Header.Get("X-Topic") != strconv.Itoa(c.Layout.Route(event).Index) ||
+			r.Header.Get("X-Vegeta-Seq") != "" || string(body) != string(c.Payloads.Append(nil, event)) {
+			t.Errorf("%s %s came with %v and %s", r.Method, r.RequestURI, r.Header, body)
+		}
+		w.Header().Set("Location", "/0")
+		w.WriteHeader([]int{202, 307, 503}[event%3])
+		fmt.Fprint(w, "evt", event)
+	}))
+	defer server.Close()
+	c.API, c.Workers = shop{server.Client().Transport, server.URL}, 16
+	for event, p := range publishes(t.Context(), t, c) {
+		if event == 7 {
+			if p.Outcome != Unknown || p.ID != "chosen" || !strings.Contains(p.Error, "invalid URL escape") {
+				t.Errorf("a URL that does not parse gave %+v", p)
+			}
+		} else if p.Status != []int{202, 307, 503}[event%3] || p.ID != fmt.Sprint("evt", event) {
+			t.Fatalf("%+v", p)
+		}
 	}
 }

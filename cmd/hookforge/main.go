@@ -40,7 +40,7 @@ type command interface {
 }
 
 // helpOrder lists the commands as a newcomer meets them.
-var helpOrder = []string{"run", "list", "show", "validate", "schema", "report", "explain", "compare", "view",
+var helpOrder = []string{"run", "list", "show", "validate", "schema", "report", "explain", "export", "compare", "view",
 	"capacity", "forecast", "serve", "receiver", "sqs"}
 
 var commands = make([]kong.Option, len(helpOrder))

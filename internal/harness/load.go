@@ -31,9 +31,10 @@ func (r *run) load(ctx context.Context) (stoppedBy string) {
 
 	var work sync.WaitGroup
 	work.Go(func() {
+		api, publisher := r.sender.Intake()
 		loadgen.Run(loading, loadgen.Config{
 			Schedule: r.Scenario.Schedule(), Layout: r.Scenario.Layout(), Payloads: r.payloads,
-			Publisher: r.sender, Clock: &r.clock, Sink: r.recordPublish, Abort: ctx.Done(),
+			API: api, Publisher: publisher, Clock: &r.clock, Sink: r.recordPublish, Abort: ctx.Done(),
 		})
 	})
 	work.Go(func() {

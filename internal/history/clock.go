@@ -18,3 +18,6 @@ func (c *Clock) Now() time.Duration {
 	}
 	return 0
 }
+
+// At is what the clock read at a moment of this process, once it has started.
+func (c *Clock) At(t time.Time) time.Duration { return t.Sub(*c.start.Load()) }

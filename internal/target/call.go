@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
-	"github.com/valyala/fasthttp"
+	vegeta "github.com/tsenart/vegeta/v12/lib"
 
 	"github.com/hookforge/hookforge/internal/redact"
 )
@@ -54,49 +54,64 @@ func (p *Profile) compile(c Call) *call {
 	return compiled
 }
 
-// send makes the request to the replica at base.
-func (s *Sender) send(c *call, base string, in *inputs, resp *fasthttp.Response) error {
-	req := fasthttp.AcquireRequest()
-	defer fasthttp.ReleaseRequest(req)
-	scratch := make([]byte, 0, 256)
-	req.Header.SetMethod(c.method)
-	req.Header.SetNoDefaultContentType(true)
+// aim fills in the request to the replica at base.
+func (c *call) aim(base string, in *inputs, request *vegeta.Target) {
+	if !c.relative {
+		base = ""
+	}
+	request.Method, request.URL = c.method, base+c.address.expand(in)
+	request.Header = make(http.Header, len(c.headers))
 	for _, h := range c.headers {
 		// Until a setup step has captured a token, there is no header that needs it.
 		if in.hasAll(h.value) {
-			req.Header.SetBytesV(h.name, h.value.append(scratch, in))
+			request.Header[h.name] = []string{h.value.expand(in)}
 		}
 	}
-	req.SwapBody(c.body.append(req.SwapBody(nil)[:0], in))
-	if c.relative {
-		scratch = append(scratch, base...)
-	}
-	return s.client.do(req, c.address.append(scratch, in), resp)
+	const aroundThePayload = 256
+	request.Body = c.body.append(make([]byte, 0, len(in.payload)+aroundThePayload), in)
 }
 
-// ask is send for the requests that an interrupt should not wait for.
-func (s *Sender) ask(ctx context.Context, c *call, base string, in *inputs) (*fasthttp.Response, error) {
+// response is the sender's answer to a request, or what a command printed.
+type response struct {
+	status int
+	header http.Header
+	body   []byte
+}
+
+func (r response) succeeded() bool { return r.status/100 == 2 }
+
+// ask makes a request that is not a publish. An interrupt does not wait for it.
+func (s *Sender) ask(ctx context.Context, c *call, base string, in *inputs) (response, error) {
 	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
+		return response{}, context.Cause(ctx)
 	}
-	resp, done := new(fasthttp.Response), make(chan error, 1)
-	go func() { done <- s.send(c, base, in, resp) }()
+	var target vegeta.Target
+	c.aim(base, in, &target)
+	request, err := target.Request()
+	if err != nil {
+		return response{}, err
+	}
+	var resp response
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		resp, err = s.client.do(request)
+		done <- err
+	}()
 	select {
 	case err := <-done:
 		return resp, err
 	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+		return response{}, context.Cause(ctx)
 	}
 }
 
-func succeeded(resp *fasthttp.Response) bool { return resp.StatusCode()/100 == 2 }
-
 // refusal describes an answer that is not a 2xx.
-func (s *Sender) refusal(resp *fasthttp.Response) error {
-	text := fmt.Sprintf("the sender answered %d %s", resp.StatusCode(), http.StatusText(resp.StatusCode()))
-	if location := resp.Header.Peek("Location"); len(location) > 0 && resp.StatusCode()/100 == 3 {
-		text += ", a redirect to " + s.quote(location)
-	} else if body := s.quote(resp.Body()); body != "" {
+func (s *Sender) refusal(resp response) error {
+	text := fmt.Sprintf("the sender answered %d %s", resp.status, http.StatusText(resp.status))
+	if location := resp.header.Get("Location"); location != "" && resp.status/100 == 3 {
+		text += ", a redirect to " + s.quote([]byte(location))
+	} else if body := s.quote(resp.body); body != "" {
 		text += ": " + body
 	}
 	return errors.New(text)
@@ -113,13 +128,13 @@ func (s *Sender) quote(answer []byte) string {
 }
 
 // extract finds one capture's value. Null and empty values count as missing.
-func extract(resp *fasthttp.Response, path string) (value, bool) {
+func extract(resp response, path string) (value, bool) {
 	var v value
 	if name, isHeader := strings.CutPrefix(path, "header:"); isHeader {
-		v.text = string(resp.Header.Peek(strings.TrimSpace(name)))
+		v.text = resp.header.Get(strings.TrimSpace(name))
 	} else if path == "." {
-		v.text = strings.TrimSpace(string(resp.Body()))
-	} else if result := gjson.GetBytes(resp.Body(), path); result.Type == gjson.String {
+		v.text = strings.TrimSpace(string(resp.body))
+	} else if result := gjson.GetBytes(resp.body, path); result.Type == gjson.String {
 		v.text = result.Str
 	} else if result.Type != gjson.Null {
 		v = value{text: result.Raw, json: result.Raw}
@@ -127,8 +142,8 @@ func extract(resp *fasthttp.Response, path string) (value, bool) {
 	return v, v.text != ""
 }
 
-func (s *Sender) missingCapture(resp *fasthttp.Response, name, path string) error {
-	return fmt.Errorf("capture %s: the answer has nothing at %q: %s", name, path, cmp.Or(s.quote(resp.Body()), "it is empty"))
+func (s *Sender) missingCapture(resp response, name, path string) error {
+	return fmt.Errorf("capture %s: the answer has nothing at %q: %s", name, path, cmp.Or(s.quote(resp.body), "it is empty"))
 }
 
 // steps performs a section's steps in order, and adds their captures to the scope.
@@ -142,13 +157,11 @@ func (s *Sender) steps(ctx context.Context, section string, steps Steps, in *sco
 }
 
 func (s *Sender) step(ctx context.Context, step Step, in *scope) error {
-	resp := new(fasthttp.Response)
+	var resp response
 	var err error
 	if len(step.Run) > 0 {
-		var output []byte
-		output, err = s.command(ctx, step.Run, in)
-		resp.SetBodyRaw(output)
-	} else if resp, err = s.ask(ctx, s.profile.compile(step.Call), s.pick().url, &inputs{scope: in}); err == nil && !succeeded(resp) {
+		resp.body, err = s.command(ctx, step.Run, in)
+	} else if resp, err = s.ask(ctx, s.profile.compile(step.Call), s.pick().url, &inputs{scope: in}); err == nil && !resp.succeeded() {
 		err = s.refusal(resp)
 	}
 	if err != nil {

@@ -6,14 +6,19 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"net"
+	"net/http"
 	"net/url"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
 
 	"github.com/valyala/fasthttp"
+
+	"github.com/hookforge/hookforge/service/socket"
 )
 
 const (
@@ -34,29 +39,47 @@ func (e notSentError) Unwrap() error { return e.error }
 // client sends each request once. It follows no redirect and uses no proxy.
 type client struct {
 	mu    sync.RWMutex
-	hosts map[string]*host // by origin
+	hosts map[origin]*fasthttp.HostClient
 }
 
-type host struct {
-	*fasthttp.HostClient
-	name string // for the Host header
-}
+func newClient() client { return client{hosts: map[origin]*fasthttp.HostClient{}} }
 
-// do sends req to address, a whole URL.
-func (c *client) do(req *fasthttp.Request, address []byte, resp *fasthttp.Response) error {
-	origin, path := splitOrigin(address)
-	h, err := c.host(origin)
+type origin struct{ scheme, host string }
+
+// do sends a request through fasthttp, which costs less than net/http's transport and repeats nothing by itself.
+func (c *client) do(request *http.Request) (response, error) {
+	host, err := c.host(request.URL)
 	if err != nil {
-		return notSentError{err}
+		return response{}, notSentError{err}
 	}
-	if len(req.Header.Host()) == 0 {
-		req.Header.SetHost(h.name)
+	req, resp := fasthttp.AcquireRequest(), fasthttp.AcquireResponse()
+	defer fasthttp.ReleaseRequest(req)
+	defer fasthttp.ReleaseResponse(resp)
+	req.Header.SetMethod(request.Method)
+	req.Header.SetNoDefaultContentType(true)
+	for name, values := range request.Header {
+		req.Header.Set(name, values[0])
 	}
-	req.SetRequestURIBytes(path)
-	req.URI().SetHost(h.name)
+	req.Header.SetHost(request.Host)
+	req.SetRequestURI(request.URL.RequestURI())
+	req.URI().SetHost(request.URL.Host)
 	req.UseHostHeader = true
+	if request.Body != nil {
+		_, _ = io.Copy(req.BodyWriter(), request.Body) // from memory, into memory
+	}
+	if err := exchange(host, req, resp); err != nil {
+		return response{}, err
+	}
+	answer := response{resp.StatusCode(), http.Header{}, bytes.Clone(resp.Body())}
+	for name, value := range resp.Header.All() {
+		answer.header.Add(string(name), string(value))
+	}
+	return answer, nil
+}
+
+func exchange(host *fasthttp.HostClient, req *fasthttp.Request, resp *fasthttp.Response) error {
 	for {
-		switch err := h.DoTimeout(req, resp, answerTimeout); {
+		switch err := host.DoTimeout(req, resp, answerTimeout); {
 		case errors.Is(err, errStale):
 		case errors.Is(err, fasthttp.ErrTimeout):
 			return fmt.Errorf("no answer within %s", answerTimeout)
@@ -68,29 +91,21 @@ func (c *client) do(req *fasthttp.Request, address []byte, resp *fasthttp.Respon
 	}
 }
 
-func splitOrigin(address []byte) (origin, path []byte) {
-	_, rest, _ := bytes.Cut(address, []byte("://"))
-	if slash := bytes.IndexByte(rest, '/'); slash >= 0 {
-		return address[:len(address)-len(rest)+slash], rest[slash:]
+func (c *client) host(u *url.URL) (*fasthttp.HostClient, error) {
+	to := origin{u.Scheme, u.Host}
+	if err := checkOrigin(u); err != nil {
+		return nil, err
 	}
-	return address, []byte("/")
-}
-
-func (c *client) host(origin []byte) (*host, error) {
 	c.mu.RLock()
-	h := c.hosts[string(origin)]
+	h := c.hosts[to]
 	c.mu.RUnlock()
 	if h != nil {
 		return h, nil
 	}
-	u, err := parseOrigin(origin)
-	if err != nil {
-		return nil, err
-	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.hosts[string(origin)] == nil {
-		c.hosts[string(origin)] = &host{name: u.Host, HostClient: &fasthttp.HostClient{
+	if c.hosts[to] == nil {
+		c.hosts[to] = &fasthttp.HostClient{
 			Addr:                      u.Host,
 			Name:                      "hookforge",
 			Dial:                      func(string) (net.Conn, error) { return dial(u) },
@@ -101,21 +116,31 @@ func (c *client) host(origin []byte) (*host, error) {
 			ReadBufferSize:            16 << 10,
 			DisablePathNormalizing:    true,
 			ConnPoolStrategy:          fasthttp.LIFO,
-		}}
+		}
 	}
-	return c.hosts[string(origin)], nil
+	return c.hosts[to], nil
 }
 
-func parseOrigin(address []byte) (*url.URL, error) {
-	origin, _ := splitOrigin(address)
-	u, err := url.Parse(string(origin))
-	switch {
-	case err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https":
-		return nil, errors.New("the address is not an http:// or https:// URL")
-	case u.User != nil:
-		return nil, errors.New("the URL holds a user name: send credentials in headers")
+func parseOrigin(address string) (*url.URL, error) {
+	scheme, rest, _ := strings.Cut(address, "://")
+	host, _, _ := strings.Cut(rest, "/") // a path may still hold variables
+	u, err := url.Parse(scheme + "://" + host)
+	if err != nil {
+		return nil, errNotHTTP
 	}
-	return u, nil
+	return u, checkOrigin(u)
+}
+
+var errNotHTTP = errors.New("the address is not an http:// or https:// URL")
+
+func checkOrigin(u *url.URL) error {
+	switch {
+	case u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https":
+		return errNotHTTP
+	case u.User != nil:
+		return errors.New("the URL holds a user name: send credentials in headers")
+	}
+	return nil
 }
 
 func (c *client) closeIdle() {
@@ -133,7 +158,7 @@ func dial(u *url.URL) (net.Conn, error) {
 	if err != nil {
 		return nil, notSentError{err}
 	}
-	socket, err := conn.(*net.TCPConn).SyscallConn()
+	raw, err := conn.(*net.TCPConn).SyscallConn()
 	if err == nil && u.Scheme == "https" {
 		secure := tls.Client(conn, &tls.Config{ServerName: u.Hostname()})
 		conn, err = secure, cmp.Or(conn.SetDeadline(time.Now().Add(dialTimeout)), secure.Handshake())
@@ -142,7 +167,7 @@ func dial(u *url.URL) (net.Conn, error) {
 		conn.Close()
 		return nil, notSentError{err}
 	}
-	return &keptConn{Conn: conn, socket: socket}, nil
+	return &keptConn{Conn: conn, socket: raw}, nil
 }
 
 // keptConn looks, before it is used again, whether the sender has closed it.
@@ -159,18 +184,9 @@ func (c *keptConn) Read(p []byte) (int, error) {
 }
 
 func (c *keptConn) Write(p []byte) (int, error) {
-	if c.answered && !c.quiet() {
+	if c.answered && !socket.Quiet(c.socket) {
 		return 0, errStale
 	}
 	c.answered = false
 	return c.Conn.Write(p)
-}
-
-func (c *keptConn) quiet() bool {
-	var err error
-	_ = c.socket.Control(func(fd uintptr) {
-		var next [1]byte
-		_, _, err = syscall.Recvfrom(int(fd), next[:], syscall.MSG_PEEK)
-	})
-	return errors.Is(err, syscall.EAGAIN)
 }

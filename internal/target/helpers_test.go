@@ -2,6 +2,7 @@ package target
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -148,6 +149,11 @@ func setUp(t testing.TB, text string, groups ...history.Group) run {
 
 func (r run) send(t testing.TB, payload string) loadgen.Answer {
 	return r.Publish(t.Context(), loadgen.Event{Payload: []byte(payload)})
+}
+
+func (s *Sender) Publish(ctx context.Context, event loadgen.Event) loadgen.Answer {
+	api, publisher := s.Intake()
+	return loadgen.Offer(ctx, api, publisher, event)
 }
 
 // request is what a fake sender was sent.

@@ -47,15 +47,15 @@ func (s *Sender) status(ctx context.Context, eventID string, endpoint int) (stri
 	switch {
 	case err != nil:
 		return "", err
-	case resp.StatusCode() == http.StatusNotFound:
+	case resp.status == http.StatusNotFound:
 		return "", noRecordError{s.refusal(resp)}
-	case !succeeded(resp):
+	case !resp.succeeded():
 		return "", s.refusal(resp)
 	}
 	path := s.statusPath.expand(&inputs{scope: variables, id: eventID})
 	found, ok := extract(resp, path)
 	if !ok {
-		return "", noRecordError{fmt.Errorf("the answer has nothing at %q: %s", path, s.quote(resp.Body()))}
+		return "", noRecordError{fmt.Errorf("the answer has nothing at %q: %s", path, s.quote(resp.body))}
 	}
 	return found.text, nil
 }

@@ -1,13 +1,16 @@
 package target
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"net/http"
 	"slices"
 	"syscall"
 
-	"github.com/valyala/fasthttp"
+	vegeta "github.com/tsenart/vegeta/v12/lib"
 
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/queues"
@@ -18,74 +21,83 @@ import (
 // shortages are the errors of a harness that has run out of descriptors, ports or buffers.
 var shortages = []error{syscall.EMFILE, syscall.ENFILE, syscall.EADDRNOTAVAIL, syscall.ENOBUFS}
 
-// Publish offers one event to a replica that is up, once. It implements loadgen.Publisher.
-func (s *Sender) Publish(ctx context.Context, event loadgen.Event) loadgen.Answer {
-	answer, err := s.offer(ctx, &inputs{scope: s.topic(event.Topic), payload: event.Payload})
-	if err != nil {
-		answer.Error = err.Error()
+// Intake is how the generator reaches the sender: by its HTTP API, or else through its queue.
+func (s *Sender) Intake() (loadgen.API, loadgen.Publisher) {
+	if s.publisher != nil {
+		return nil, byQueue{s}
 	}
-	return answer
+	return byHTTP{s}, nil
 }
 
 // PublishCanary sends a payload to the canary's topic, and returns the event's
 // ID. Its error, a failed capture included, is one of set-up.
 func (s *Sender) PublishCanary(ctx context.Context, payload []byte) (id string, err error) {
-	answer, err := s.offer(ctx, &inputs{scope: s.topic(history.Canary), payload: payload})
-	if err != nil {
-		return "", s.explain(fmt.Errorf("publish (%s): %w", s.profile.Publish, err))
+	api, publisher := s.Intake()
+	answer := loadgen.Offer(ctx, api, publisher, loadgen.Event{Topic: history.Canary, Payload: payload})
+	if answer.Error != "" {
+		return "", s.explain(fmt.Errorf("publish (%s): %s", s.profile.Publish, answer.Error))
 	}
 	return answer.ID, nil
 }
 
-func (s *Sender) offer(ctx context.Context, in *inputs) (loadgen.Answer, error) {
-	if s.publisher != nil {
-		return s.enqueue(ctx, in)
-	}
-	resp := fasthttp.AcquireResponse()
-	defer fasthttp.ReleaseResponse(resp)
-	err := s.send(s.publish, s.pick().url, in, resp)
-
-	var answer loadgen.Answer
-	path, captures := s.profile.Publish.Capture[varEventID]
-	if !captures {
-		answer.ID = in.id
-	}
-	if err != nil {
-		_, notSent := errors.AsType[notSentError](err)
-		answer.Outcome = outcomeOf(err, notSent)
-		return answer, err
-	}
-	switch answer.Status = resp.StatusCode(); answer.Status / 100 {
-	case 2:
-		answer.Outcome = history.Accepted
-	case 4:
-		answer.Outcome = history.Declined
-	default:
-		answer.Outcome = history.Unknown
-	}
-	if answer.Outcome != history.Accepted {
-		return answer, s.refusal(resp)
-	}
-	if captures {
-		id, found := extract(resp, path)
-		if answer.ID = id.text; !found {
-			return answer, s.missingCapture(resp, varEventID, path)
-		}
-	}
-	return answer, nil
+func (s *Sender) inputs(event loadgen.Event) *inputs {
+	return &inputs{scope: s.topic(event.Topic), payload: event.Payload}
 }
 
-func (s *Sender) enqueue(ctx context.Context, in *inputs) (loadgen.Answer, error) {
+// byHTTP offers each event to a replica that is up, once.
+type byHTTP struct{ *Sender }
+
+func (s byHTTP) Aim(event loadgen.Event, request *vegeta.Target) (id string) {
+	in := s.inputs(event)
+	s.publish.aim(s.pick().url, in, request)
+	if _, captures := s.profile.Publish.Capture[varEventID]; captures {
+		return ""
+	}
+	return in.id
+}
+
+func (s byHTTP) RoundTrip(request *http.Request) (*http.Response, error) {
+	resp, err := s.client.do(request)
+	if err != nil {
+		return nil, err
+	}
+	return &http.Response{StatusCode: resp.status, Header: resp.header, Body: io.NopCloser(bytes.NewReader(resp.body))}, nil
+}
+
+func (s byHTTP) Read(result *vegeta.Result, failure error) loadgen.Answer {
+	if failure != nil {
+		_, notSent := errors.AsType[notSentError](failure)
+		return loadgen.Answer{Outcome: outcomeOf(failure, notSent), Error: failure.Error()}
+	}
+	resp := response{int(result.Code), result.Headers, result.Body}
+	answer := loadgen.Answer{Outcome: history.Accepted, Status: resp.status}
+	if !resp.succeeded() {
+		answer.Outcome, answer.Error = outcomeOf(nil, resp.status/100 == 4), s.refusal(resp).Error()
+	} else if path, captures := s.profile.Publish.Capture[varEventID]; captures {
+		id, found := extract(resp, path)
+		if answer.ID = id.text; !found {
+			answer.Error = s.missingCapture(resp, varEventID, path).Error()
+		}
+	}
+	return answer
+}
+
+// byQueue puts each event on the sender's queue.
+type byQueue struct{ *Sender }
+
+func (s byQueue) Publish(ctx context.Context, event loadgen.Event) loadgen.Answer {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
+	in := s.inputs(event)
 	err := s.publisher.Publish(ctx, s.publish.body.expand(in))
-	answer := loadgen.Answer{Outcome: history.Accepted, ID: in.id}
-	if errors.Is(err, queues.ErrClosed) {
-		answer.Outcome = history.Unsent
-	} else if err != nil {
-		answer.Outcome = outcomeOf(err, errors.Is(err, queue.ErrRefused))
+	switch {
+	case err == nil:
+		return loadgen.Answer{Outcome: history.Accepted, ID: in.id}
+	case errors.Is(err, queues.ErrClosed):
+		return loadgen.Answer{Outcome: history.Unsent, ID: in.id, Error: err.Error()}
+	default:
+		return loadgen.Answer{Outcome: outcomeOf(err, errors.Is(err, queue.ErrRefused)), ID: in.id, Error: err.Error()}
 	}
-	return answer, err
 }
 
 func outcomeOf(err error, notKept bool) history.Outcome {

@@ -50,7 +50,7 @@ func (s *Sender) newReplica(n int) (*replica, error) {
 	r.variables.values[varPort] = number(strconv.Itoa(port.number))
 	r.url = strings.TrimRight(s.profile.URL.expand(&inputs{scope: r.variables}), "/")
 	if address := r.address(); address != "" {
-		if _, err := parseOrigin([]byte(address)); err != nil {
+		if _, err := parseOrigin(address); err != nil {
 			return nil, errors.Join(fmt.Errorf("url (%s): %w", address, err), port.lock.Close())
 		}
 	}
@@ -174,16 +174,16 @@ func (r *replica) probe(ctx context.Context) (status int, err error) {
 		if err != nil {
 			return 0, err
 		}
-		if !succeeded(resp) {
+		if !resp.succeeded() {
 			err = s.refusal(resp)
 		}
-		return resp.StatusCode(), err
+		return resp.status, err
 	}
 	address := r.address()
 	if address == "" {
 		return 0, nil
 	}
-	u, err := parseOrigin([]byte(address))
+	u, err := parseOrigin(address)
 	if err != nil {
 		return 0, err
 	}

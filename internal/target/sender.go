@@ -96,7 +96,7 @@ func Start(ctx context.Context, plan Plan, env Environment) (*Sender, error) {
 	s := &Sender{
 		plan: plan, profile: plan.profile, env: env,
 		secrets: env.Secrets,
-		client:  client{hosts: map[string]*host{}},
+		client:  newClient(),
 		crashes: make(chan error, MaxReplicas),
 		publish: plan.profile.compile(plan.profile.Publish.Call),
 	}

@@ -15,6 +15,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/hookforge/hookforge/service/socket"
 )
 
 const (
@@ -70,7 +72,7 @@ func (c *client) connect(address string, deadline time.Time) (*connection, error
 	}
 	to := origin{target.Scheme, target.Host}
 	for conn := c.take(to); conn != nil; conn = c.take(to) {
-		if !conn.expired() && conn.SetDeadline(deadline) == nil && conn.quiet() {
+		if !conn.expired() && conn.SetDeadline(deadline) == nil && socket.Quiet(conn.socket) {
 			conn.target = target
 			return conn, nil
 		}
@@ -114,17 +116,6 @@ func markShortage(dialErr error) error {
 		return fmt.Errorf("%w: %w", errShortage, dialErr)
 	}
 	return dialErr
-}
-
-// quiet reports whether the peer has neither closed nor sent anything. Asking
-// before a byte is written is what spares an attempt on a connection gone stale.
-func (conn *connection) quiet() (quiet bool) {
-	err := conn.socket.Control(func(fd uintptr) {
-		var one [1]byte
-		_, err := syscall.Read(int(fd), one[:])
-		quiet = errors.Is(err, syscall.EAGAIN)
-	})
-	return quiet && err == nil
 }
 
 // close skips TLS's farewell, which could wait on a peer that does not read.
