@@ -24,7 +24,7 @@ linters:
             - github.com/hookforge/hookforge/internal/history
         service-cores:
           list-mode: lax
-          files: ["${base-path}/service/policy/**", "${base-path}/service/queue/**", "!$test"]
+          files: ["${base-path}/service/policy/**", "${base-path}/service/queue/**", "${base-path}/service/socket/**", "!$test"]
           deny: [{pkg: github.com/hookforge/hookforge}]
         service:
           list-mode: lax
@@ -41,7 +41,7 @@ linters:
             - github.com/hookforge/hookforge/internal/history
         check:
           list-mode: lax
-          files: ["${base-path}/internal/check/**", "!$test"]
+          files: ["${base-path}/internal/check/**", "${base-path}/internal/export/**", "!$test"]
           deny: [{pkg: github.com/hookforge/hookforge}]
           allow:
             - github.com/hookforge/hookforge/internal/units

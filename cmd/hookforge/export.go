@@ -1,0 +1,38 @@
+package main
+
+import (
+	"context"
+	"os"
+
+	"github.com/hookforge/hookforge/internal/export"
+	"github.com/hookforge/hookforge/internal/report"
+)
+
+func init() { register("export", "Write a run's times for another tool.", &exportCommand{}) }
+
+type exportCommand struct {
+	Folder     string `arg:"" name:"run" help:"A run's folder."`
+	Format     string `enum:"vegeta" default:"vegeta" help:"The only one is vegeta: its results, as JSON Lines."`
+	Deliveries bool   `help:"Write the end-to-end time of each delivery, in place of each publish's."`
+}
+
+func (c *exportCommand) Help() string {
+	return `Times count from each event's scheduled time, as they do in the report.
+
+Examples:
+
+  hookforge export results/nightly/outage --format vegeta | vegeta report
+  hookforge export results/nightly/outage --format vegeta --deliveries | vegeta plot > outage.html`
+}
+
+func (c *exportCommand) Run(context.Context) error {
+	_, l, err := report.ReadRun(c.Folder)
+	if err != nil {
+		return err
+	}
+	measures := export.Publishes(l)
+	if c.Deliveries {
+		measures = export.Deliveries(l)
+	}
+	return export.Vegeta(os.Stdout, l.Header, measures)
+}
