@@ -68,7 +68,7 @@ var (
 	countQueued = &bulk{
 		oneRow:   `SELECT ?1, count(*) FROM deliveries WHERE ` + inQueue + ` AND endpoint_id = ?1`,
 		manyRows: `SELECT id, (SELECT count(*) FROM deliveries WHERE ` + inQueue + ` AND endpoint_id = id) FROM unnest($1::bigint[]) given(id)`,
-		types:    integers(1),
+		width:    1,
 	}
 	selectFirst = map[policy.Place]*bulk{policy.Outbox: firstDue(inOutbox), policy.Queue: firstDue(inQueue)}
 )
@@ -79,7 +79,7 @@ func firstDue(place string) *bulk {
 	return &bulk{
 		oneRow:   first + ` AND endpoint_id = ? ORDER BY due LIMIT ?`,
 		manyRows: `SELECT d.* FROM unnest($1::bigint[], $2::bigint[]) given(id, n), LATERAL (` + first + ` AND endpoint_id = id ORDER BY due LIMIT n) d`,
-		types:    integers(2),
+		width:    2,
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 	"io"
 	"net"
 	"regexp"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -119,39 +118,17 @@ func postgresDown(err error) bool {
 	return network || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) || errors.Is(err, pgconn.ErrReadOnlyConnection)
 }
 
-var valuesList = regexp.MustCompile(`VALUES \((.*?)\)`)
-
-// overArrays rewrites a statement for one row into a statement for many, whose
-// parameters are arrays of the given types. A SELECT also locks what it reads from d.
-func overArrays(statement string, types []string) string {
-	arrays, names := make([]string, len(types)), make([]string, len(types))
-	for i, name := range types {
-		arrays[i], names[i] = fmt.Sprintf("$%d::%s[]", i+1, name), fmt.Sprintf("p%d", i+1)
-		statement = strings.Replace(statement, "?", "given."+names[i], 1)
-	}
-	source := fmt.Sprintf("unnest(%s) given(%s)", strings.Join(arrays, ", "), strings.Join(names, ", "))
-	switch verb := strings.Fields(statement)[0]; verb {
-	case "INSERT":
-		statement = valuesList.ReplaceAllString(statement, "SELECT $1 FROM @")
-	case "UPDATE":
-		statement = strings.Replace(statement, "WHERE", "FROM @ WHERE", 1)
-	default:
-		statement = strings.Replace(statement, "FROM", "FROM @ CROSS JOIN", 1) + " FOR UPDATE OF d"
-	}
-	return strings.Replace(statement, "@", source, 1)
-}
-
 // columns turns rows, laid end to end, into one typed array a column.
-func columns(values []any, types []string) []any {
-	arrays := make([]any, len(types))
-	for i, name := range types {
-		switch name {
-		case integer:
-			arrays[i] = column[int64](values[i:], len(types))
-		case text:
-			arrays[i] = column[string](values[i:], len(types))
-		case blob:
-			arrays[i] = column[[]byte](values[i:], len(types))
+func columns(values []any, width int) []any {
+	arrays := make([]any, width)
+	for i := range arrays {
+		switch values[i].(type) {
+		case int64:
+			arrays[i] = column[int64](values[i:], width)
+		case string:
+			arrays[i] = column[string](values[i:], width)
+		case []byte:
+			arrays[i] = column[[]byte](values[i:], width)
 		}
 	}
 	return arrays

@@ -48,14 +48,32 @@ func (s *Store) Publish(p *Publication) error {
 	return p.refusal
 }
 
+const unlessKeyIsTaken = ` ON CONFLICT (key_hash) WHERE key_hash IS NOT NULL DO NOTHING`
+
 var (
-	insertEvent = newBulk(`INSERT INTO events (id, type, payload) VALUES (?, ?, ?)`, integer, text, blob)
-
-	insertKeyedEvent = newBulk(`INSERT INTO events (id, type, payload, key_hash, fingerprint) VALUES (?, ?, ?, ?, ?)
-		ON CONFLICT (key_hash) WHERE key_hash IS NOT NULL DO NOTHING`, integer, text, blob, blob, blob)
-	selectByKey = newBulk(`SELECT d.key_hash, d.id, d.fingerprint FROM events d WHERE d.key_hash = ?`, blob)
-
-	insertDelivery = newBulk(`INSERT INTO deliveries VALUES (?, ?, ?, ?, ?, 0, 0, ?, ?, 0, 0)`, integers(7)...)
+	insertEvent = &bulk{
+		oneRow:   `INSERT OR FAIL INTO events (id, type, payload) VALUES (?, ?, ?)`,
+		manyRows: `INSERT INTO events (id, type, payload) SELECT * FROM unnest($1::bigint[], $2::text[], $3::bytea[])`,
+		width:    3,
+	}
+	insertKeyedEvent = &bulk{
+		oneRow: `INSERT OR FAIL INTO events (id, type, payload, key_hash, fingerprint) VALUES (?, ?, ?, ?, ?)` + unlessKeyIsTaken,
+		manyRows: `INSERT INTO events (id, type, payload, key_hash, fingerprint)
+			SELECT * FROM unnest($1::bigint[], $2::text[], $3::bytea[], $4::bytea[], $5::bytea[])` + unlessKeyIsTaken,
+		width: 5,
+	}
+	selectByKey = &bulk{
+		oneRow:   `SELECT key_hash, id, fingerprint FROM events WHERE key_hash = ?`,
+		manyRows: `SELECT key_hash, id, fingerprint FROM unnest($1::bytea[]) given(hash) JOIN events e ON key_hash = hash FOR UPDATE OF e`,
+		width:    1,
+	}
+	insertDelivery = &bulk{
+		oneRow: `INSERT OR FAIL INTO deliveries VALUES (?, ?, ?, ?, ?, 0, 0, ?, ?, 0, 0)`,
+		manyRows: `INSERT INTO deliveries SELECT event, endpoint, status, reason, place, 0, 0, generation, due, 0, 0
+			FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bigint[], $6::bigint[], $7::bigint[])
+			given(event, endpoint, status, reason, place, generation, due)`,
+		width: 7,
+	}
 )
 
 func (s *Store) insertEvents(tx *session, events []*Publication, moves []Move) ([]Move, error) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 )
@@ -111,31 +110,20 @@ func (s *session) count(name string, by int64) (n int64, err error) {
 	return n, err
 }
 
-// The types of a bulk statement's parameters: int64, string and []byte.
-const integer, text, blob = "bigint", "text", "bytea"
-
-// bulk is a statement that is written for one row and run for many: in SQLite
-// again and again, and in PostgreSQL once, over arrays, to save round trips.
+// bulk is a statement to run for many rows: in SQLite again and again, and in PostgreSQL once, over arrays, to save round trips.
+// A failure rolls back the whole transaction anyway, and saying OR FAIL spares SQLite a journal for each statement.
 type bulk struct {
 	oneRow, manyRows string
-	types            []string
+	width            int // parameters
 }
-
-func newBulk(statement string, types ...string) *bulk {
-	// A failure rolls back the whole transaction anyway, and saying so spares SQLite a journal for each statement.
-	oneRow := strings.NewReplacer("INSERT", "INSERT OR FAIL", "UPDATE", "UPDATE OR FAIL").Replace(statement)
-	return &bulk{oneRow, overArrays(statement, types), types}
-}
-
-func integers(n int) []string { return slices.Repeat([]string{integer}, n) }
 
 // run takes the parameters of all rows, laid end to end. Only a SELECT has a read.
 func (s *session) run(b *bulk, values []any, read func(*sql.Rows) error) error {
-	statement, width := b.oneRow, len(b.types)
+	statement := b.oneRow
 	if s.remote && len(values) > 0 {
-		statement, values = b.manyRows, columns(values, b.types)
+		statement, values = b.manyRows, columns(values, b.width)
 	}
-	for args := range slices.Chunk(values, width) {
+	for args := range slices.Chunk(values, b.width) {
 		var err error
 		if read == nil {
 			err = s.execOften(statement, args...)

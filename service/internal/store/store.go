@@ -1,6 +1,5 @@
 // Package store keeps endpoints, events, deliveries and attempts, in SQLite or
-// PostgreSQL. The SQL is written once; a dialect says how to connect, and how
-// to run one statement for many rows.
+// PostgreSQL. The SQL is the same for both, but for the statements that run for many rows at once.
 package store
 
 import (

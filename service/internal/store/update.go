@@ -71,17 +71,41 @@ func (s *Store) Payload(ctx context.Context, id EventID) (payload []byte, err er
 const (
 	deliveryColumns = `d.event_id, d.endpoint_id, d.status, d.reason, d.place, d.attempts, d.returns, d.generation, d.due, d.claim, d.lease_end`
 	byKey           = ` WHERE d.event_id = ? AND d.endpoint_id = ?`
+	byGivenKey      = ` WHERE d.event_id = given.event AND d.endpoint_id = given.endpoint`
 )
 
 var (
+	selectWithContent = fmt.Sprintf(`SELECT %s, coalesce(e.type, ''), CASE WHEN octet_length(e.payload) <= %d THEN e.payload END`,
+		deliveryColumns, InlinePayload)
 	// The first parameter says whether to look at the event.
-	lockDelivery = newBulk(fmt.Sprintf(`SELECT %s, coalesce(e.type, ''), CASE WHEN octet_length(e.payload) <= %d THEN e.payload END
-		FROM deliveries d LEFT JOIN events e ON ? = 1 AND e.id = d.event_id`+byKey, deliveryColumns, InlinePayload), integers(3)...)
-	updateClaim    = newBulk(`UPDATE deliveries AS d SET claim = ?, lease_end = ?`+byKey, integers(4)...)
-	updateDelivery = newBulk(`UPDATE deliveries AS d SET claim = ?, lease_end = ?,
-		status = ?, reason = ?, place = ?, attempts = ?, returns = ?, generation = ?, due = ?`+byKey, integers(11)...)
-	insertAttempt = newBulk(`INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
-		append(integers(5), text, blob)...)
+	lockDelivery = &bulk{
+		oneRow: selectWithContent + ` FROM deliveries d LEFT JOIN events e ON ? = 1 AND e.id = d.event_id` + byKey,
+		manyRows: selectWithContent + ` FROM unnest($1::bigint[], $2::bigint[], $3::bigint[]) given(wanted, event, endpoint)
+			CROSS JOIN deliveries d LEFT JOIN events e ON wanted = 1 AND e.id = d.event_id` + byGivenKey + ` FOR UPDATE OF d`,
+		width: 3,
+	}
+	updateClaim = &bulk{
+		oneRow: `UPDATE OR FAIL deliveries AS d SET claim = ?, lease_end = ?` + byKey,
+		manyRows: `UPDATE deliveries AS d SET claim = given.claim, lease_end = given.lease_end
+			FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[]) given(claim, lease_end, event, endpoint)` + byGivenKey,
+		width: 4,
+	}
+	updateDelivery = &bulk{
+		oneRow: `UPDATE OR FAIL deliveries AS d SET claim = ?, lease_end = ?,
+			status = ?, reason = ?, place = ?, attempts = ?, returns = ?, generation = ?, due = ?` + byKey,
+		manyRows: `UPDATE deliveries AS d SET claim = given.claim, lease_end = given.lease_end, status = given.status, reason = given.reason,
+				place = given.place, attempts = given.attempts, returns = given.returns, generation = given.generation, due = given.due
+			FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bigint[], $6::bigint[],
+				$7::bigint[], $8::bigint[], $9::bigint[], $10::bigint[], $11::bigint[])
+			given(claim, lease_end, status, reason, place, attempts, returns, generation, due, event, endpoint)` + byGivenKey,
+		width: 11,
+	}
+	insertAttempt = &bulk{
+		oneRow: `INSERT OR FAIL INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
+		manyRows: `INSERT INTO attempts
+			SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bigint[], $6::text[], $7::bytea[]) ON CONFLICT DO NOTHING`,
+		width: 7,
+	}
 )
 
 // Delivery is a delivery's key and state.
