@@ -3,6 +3,7 @@ package history
 import (
 	"bufio"
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -18,7 +19,7 @@ const FileName = "history.jsonl.zst"
 type Writer struct {
 	file       *os.File
 	compressor *zstd.Encoder
-	line       []byte
+	lines      *json.Encoder
 }
 
 // Create starts a history, and refuses to replace one.
@@ -32,20 +33,11 @@ func Create(path string) (*Writer, error) {
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	return &Writer{file: file, compressor: compressor}, nil
+	return &Writer{file: file, compressor: compressor, lines: json.NewEncoder(compressor)}, nil
 }
 
 // Write adds one record. It reaches the file by the next Flush.
-func (w *Writer) Write(record *Record) error {
-	line, err := appendRecord(w.line[:0], record)
-	if err != nil {
-		return err
-	}
-	line = append(line, '\n')
-	w.line = line
-	_, err = w.compressor.Write(line)
-	return err
-}
+func (w *Writer) Write(record *Record) error { return w.lines.Encode(record) }
 
 // Flush makes all that was written readable, even if the process then dies.
 func (w *Writer) Flush() error { return w.compressor.Flush() }
@@ -78,6 +70,11 @@ func Read(path string, add func(Record) error) error {
 		return fmt.Errorf("%s: the history is empty, or ends before its header does", path)
 	}
 	return err
+}
+
+func parseRecord(line []byte) (r Record, err error) {
+	err = json.Unmarshal(line, &r)
+	return r, err
 }
 
 // maxLine is far above the largest header that a scenario's limits allow.

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+
+	"github.com/tidwall/gjson"
 )
 
 // errFound ends a look-up early.
@@ -21,7 +23,7 @@ func SenderIDs(path string, events []int) (map[int]string, error) {
 		if len(open) == 0 {
 			return errFound
 		}
-		if event, ok := eventOf(line); !ok || !open[event] {
+		if event := gjson.GetBytes(line, "*.event"); !event.Exists() || !open[int(event.Int())] {
 			return nil
 		}
 		r, err := parseRecord(line)
@@ -35,14 +37,6 @@ func SenderIDs(path string, events []int) (map[int]string, error) {
 		return err
 	})
 	return ids, unlessFound(err)
-}
-
-// eventOf reads no more of a line than the number of its event.
-func eventOf(line []byte) (event int, ok bool) {
-	_, rest, _ := bytes.Cut(line, []byte(`"event":`))
-	c := cursor{line: rest, reading: true}
-	number(&c, "", &event)
-	return event, !c.lost
 }
 
 // FindEvent returns the event that the sender knows by id.
