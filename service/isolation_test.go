@@ -111,3 +111,22 @@ func TestAWideFanOutReachesEachEndpointOnce(t *testing.T) {
 		r.wantHits(t, width, event)
 	})
 }
+
+func TestAFanOutToHangingEndpointsLeavesSlotsFree(t *testing.T) {
+	t.Parallel()
+	c := testConfig(t)
+	c.Store, c.Concurrency, c.Lease = Memory, 100, time.Hour
+	s, hanging, healthy := start(t, c), newReceiver(t, held(nil)), newReceiver(t, statuses(200))
+	s.many(policy.WideFanOut+50, 201, "POST /v1/endpoints", `{"url":"`+hanging.URL+`"}`)
+	other := s.register(healthy.URL, `"eventTypes":[]`)
+	for range 25 {
+		s.publishType("a")
+	}
+	eventually(t, "the fan-out has the spare slots", func() bool {
+		running, _ := hanging.concurrency()
+		return running >= 90
+	})
+	for range 20 {
+		s.wantSettled("DELIVERED 1", s.publish(other))
+	}
+}

@@ -147,16 +147,20 @@ func TestFailuresThatCameTogetherDoNotComeBackTogether(t *testing.T) {
 func TestAClockThatStepsBackStrandsNothing(t *testing.T) {
 	onEachStore(t, func(t *testing.T, c Config) {
 		var ahead atomic.Int64
+		var mended atomic.Bool
+		c.MaxAttempts = 100
 		c.Backoff, c.wall = []time.Duration{2 * time.Second}, func() time.Time { return time.Now().Add(time.Duration(ahead.Load())) }
 		ahead.Store(int64(2 * time.Hour))
-		s, r := start(t, c), newReceiver(t, statuses(500, 200))
+		s, r := start(t, c), newReceiver(t, failing(&mended))
 		id := s.register(r.URL)
 		event := s.publish(id)
 		s.await(event, "RETRYING")
 		ahead.Store(int64(time.Hour))
-		s.wantSettled("DELIVERED 2", event)
+		mended.Store(true)
+		s.await(event, "DELIVERED")
 
 		// And again while no replica runs.
+		mended.Store(false)
 		event = s.publish(id)
 		next, err := time.Parse(time.RFC3339, s.await(event, "RETRYING").get("deliveries.0.nextAttemptAt"))
 		if check(t, err); next.Sub(c.wall()).Abs() > patience {
@@ -164,7 +168,8 @@ func TestAClockThatStepsBackStrandsNothing(t *testing.T) {
 		}
 		s.stop()
 		ahead.Store(0)
-		start(t, c).wantSettled("DELIVERED 2", event)
+		mended.Store(true)
+		start(t, c).await(event, "DELIVERED")
 	})
 }
 

@@ -44,6 +44,15 @@ func statuses(codes ...int) answerer {
 	return func(w http.ResponseWriter, _ *http.Request, n int) { w.WriteHeader(codes[min(n, len(codes))-1]) }
 }
 
+// failing answers 500 until it is mended.
+func failing(mended *atomic.Bool) answerer {
+	return func(w http.ResponseWriter, _ *http.Request, _ int) {
+		if !mended.Load() {
+			w.WriteHeader(http.StatusInternalServerError)
+		}
+	}
+}
+
 // held answers 200 once the gate is closed.
 func held(gate <-chan struct{}) answerer {
 	return func(_ http.ResponseWriter, r *http.Request, _ int) {

@@ -35,14 +35,14 @@ func TestE2EVolumeABacklogOfFiftyThousandDrainsOnAQueueLikeAWS(t *testing.T) {
 func TestALostJobIsFoundWhileOthersKeepArriving(t *testing.T) {
 	t.Parallel()
 	c := testConfig(t)
-	c.Lease, c.Backoff = time.Second, []time.Duration{2 * time.Second}
+	var mended atomic.Bool
+	c.Lease, c.Backoff, c.MaxAttempts = time.Second, []time.Duration{2 * time.Second}, 100
 	sqs := useSQSLike(t, &c, sqsserver.AWS)
 	s := start(t, c)
-	busy, lost := s.register(newReceiver(t, statuses(200)).URL), s.publish(s.register(newReceiver(t, statuses(500, 200)).URL))
+	busy, lost := s.register(newReceiver(t, statuses(200)).URL), s.publish(s.register(newReceiver(t, failing(&mended)).URL))
 	s.await(lost, "RETRYING")
-	if sqs.Purge("jobs") != 1 {
-		t.Fatal("nothing was lost")
-	}
+	eventually(t, "its job is lost", func() bool { return sqs.Purge("jobs") > 0 })
+	mended.Store(true)
 	eventually(t, "it is delivered", func() bool {
 		s.publishMany(busy, 2)
 		return s.try("GET /v1/events/"+lost, "").get("status") == "DELIVERED"

@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"context"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -29,62 +30,80 @@ type batcher[T any] struct {
 	failing atomic.Bool
 	took    atomic.Int64 // the latest call that worked
 
-	mu           sync.Mutex
-	pending      []T
-	calling      int
-	added, ended int
-	// As many entries as had been added at markedAt, the mark, have yet to end.
-	mark     int
-	markedAt time.Time
+	mu      sync.Mutex
+	pending []T
+	added   []time.Time // of each
+	calling int
+	inCalls int
+	// A call may hang. Entries wait for it only so long, and then get another.
+	lastCall time.Time
+	overtake *time.Timer
 }
 
 func newBatcher[T any](s *Setup, doing string, least int, call func(context.Context, []T) []error, again func(T, error) bool) *batcher[T] {
 	b := &batcher[T]{Setup: s, doing: doing, least: least, call: call, again: again}
 	b.ctx, b.cancel = context.WithCancel(context.Background())
+	b.overtake = time.AfterFunc(math.MaxInt64, func() { b.add() })
 	return b
 }
+
+func (b *batcher[T]) patience() time.Duration { return policy.SlowCall(b.Retry.Lease) / 4 }
 
 func (b *batcher[T]) add(entries ...T) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.pending = append(b.pending, entries...)
-	b.count(len(entries), 0)
+	b.push(entries)
 	b.hire(b.least)
 }
 
-// hire starts as many callers as have a full batch each, up to most.
-func (b *batcher[T]) hire(most int) {
-	for b.ctx.Err() == nil && b.calling < min(most, b.QueueCalls) && len(b.pending) >= max(b.calling*queue.MaxBatch, 1) {
-		b.calling++
-		b.callers.Go(b.work)
+func (b *batcher[T]) push(entries []T) {
+	now := time.Now()
+	for _, entry := range entries {
+		b.pending, b.added = append(b.pending, entry), append(b.added, now)
 	}
 }
 
-func (b *batcher[T]) count(added, ended int) {
-	if b.added, b.ended = b.added+added, b.ended+ended; b.ended >= b.mark {
-		b.mark, b.markedAt = b.added, time.Now()
+// hire starts callers, up to most, while there is a full batch for each or the last call is long in coming back.
+func (b *batcher[T]) hire(most int) {
+	for b.ctx.Err() == nil && len(b.pending) > 0 && b.calling < min(most, b.QueueCalls) &&
+		(len(b.pending) >= b.calling*queue.MaxBatch || time.Since(b.lastCall) >= b.patience()) {
+		batch := b.take()
+		b.calling++
+		b.callers.Go(func() { b.work(batch) })
 	}
+}
+
+func (b *batcher[T]) take() []T {
+	n := min(len(b.pending), queue.MaxBatch)
+	batch := slices.Clip(b.pending[:n])
+	b.pending, b.added, b.inCalls, b.lastCall = b.pending[n:], b.added[n:], b.inCalls+n, time.Now()
+	b.overtake.Reset(b.patience())
+	return batch
 }
 
 func (b *batcher[T]) outstanding() int {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.added - b.ended
+	return len(b.pending) + b.inCalls
 }
 
-// delay is how long the entries that wait have been waiting, at least. One call that hangs while others go on does not count.
-func (b *batcher[T]) delay() time.Duration {
+// delay is how far behind the entries are: by how long the first has waited for a call, or the last will take to be through.
+func (b *batcher[T]) delay() (delay time.Duration) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.ended == b.added {
-		return 0
+	if len(b.pending) > 0 {
+		delay = time.Since(b.added[0])
 	}
-	return time.Since(b.markedAt)
+	if b.calling > 0 {
+		calls := 1 + len(b.pending)/(b.calling*queue.MaxBatch)
+		delay = max(delay, time.Duration(int64(calls)*b.took.Load()))
+	}
+	return delay
 }
 
-func (b *batcher[T]) work() {
+func (b *batcher[T]) work(batch []T) {
 	failures := 0
-	for batch := b.next(0, nil); batch != nil; {
+	for batch != nil {
 		started := time.Now()
 		size, errs := len(batch), b.call(b.ctx, batch)
 		var failed []T
@@ -107,28 +126,26 @@ func (b *batcher[T]) work() {
 			sleep(b.ctx, b.pause(failures))
 			failures++
 		}
-		batch = b.next(size-len(failed), failed)
+		batch = b.next(size, failed)
 	}
 }
 
 // next takes back the entries that failed, and returns a batch, or nil to end this caller.
-func (b *batcher[T]) next(ended int, failed []T) []T {
+func (b *batcher[T]) next(size int, failed []T) []T {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.count(0, ended)
-	b.pending = append(b.pending, failed...)
+	b.inCalls -= size
+	b.push(failed)
 	slow := time.Duration(b.took.Load()) > policy.SlowCall(b.Retry.Lease)
-	if ended > 0 && !slow {
-		b.hire(b.calling + 1)
-	}
 	spare := (b.calling > 1 && len(b.pending) < queue.MaxBatch) || (slow && b.calling > b.least)
 	if b.ctx.Err() != nil || len(b.pending) == 0 || spare {
 		b.calling--
 		return nil
 	}
-	n := min(len(b.pending), queue.MaxBatch)
-	batch := slices.Clip(b.pending[:n])
-	b.pending = b.pending[n:]
+	batch := b.take()
+	if len(failed) < size && !slow {
+		b.hire(b.calling + 1)
+	}
 	return batch
 }
 
@@ -139,5 +156,6 @@ func (b *batcher[T]) flush(ctx context.Context) []T {
 	b.cancel()
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.overtake.Stop()
 	return b.pending
 }

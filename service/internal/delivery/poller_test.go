@@ -17,6 +17,7 @@ import (
 type distant struct {
 	*queue.Memory
 	receive, remove time.Duration
+	hang            *atomic.Bool // the next delete, if set
 }
 
 func (d distant) Receive(ctx context.Context, _ int, wait, visibility time.Duration) ([]queue.Message, error) {
@@ -25,7 +26,9 @@ func (d distant) Receive(ctx context.Context, _ int, wait, visibility time.Durat
 }
 
 func (d distant) Delete(ctx context.Context, receipts []queue.Receipt) []error {
-	time.Sleep(d.remove)
+	if time.Sleep(d.remove); d.hang != nil && d.hang.Swap(false) {
+		time.Sleep(10 * time.Second)
+	}
 	return d.Memory.Delete(ctx, receipts)
 }
 
@@ -71,5 +74,20 @@ func TestReceivesWaitForAcknowledgements(t *testing.T) {
 		if got, again := consume(t, distant{receive: 50 * time.Millisecond, remove: 500 * time.Millisecond}, 5000, time.Minute); got != 5000 || again != 0 {
 			t.Errorf("%d were received, and %d came back before their delete", got, again)
 		}
+	})
+}
+
+func TestADeleteThatHangsHoldsUpNothingElse(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		q := distant{Memory: queue.NewMemory(queue.Limits{}), remove: 20 * time.Millisecond, hang: new(atomic.Bool)}
+		q.hang.Store(true)
+		a := newAcks(&Setup{Retry: policy.Retry{Lease: 3 * time.Second}, QueueCalls: 16}, q)
+		for i := range 20 {
+			a.delete("a receipt")
+			if time.Sleep(400 * time.Millisecond); a.behind() || a.deletes.outstanding() != 1 {
+				t.Fatalf("after %d, %d are outstanding, and receives wait: %v", i+1, a.deletes.outstanding(), a.behind())
+			}
+		}
+		a.flush(t.Context())
 	})
 }

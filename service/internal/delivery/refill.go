@@ -11,45 +11,54 @@ import (
 )
 
 const (
-	refillAtOnce    = 1000 // deliveries in a round, and so in one commit
+	refillAtOnce    = 2000 // deliveries in a round
 	endpointsAtOnce = 100  // whose outboxes are read together
 )
 
-// run refills the queue from the outbox until ctx ends. Two lines of endpoints
-// take turns: those that are working off their jobs, and all others that have a
-// delivery due. The second may be thousands long, after a wide fan-out or an outage.
-// It moves only as fast as there is room, so that a new event finds a short queue.
+// run refills the queue from the outbox until ctx ends. Two lines of endpoints take turns:
+// those that are working off their jobs, and at each tick all others that have a delivery due.
 func (r *relay) run(ctx context.Context) {
 	tick := time.NewTicker(policy.RefillEvery)
 	defer tick.Stop()
 	var hungry, others []store.EndpointID
-	var moved time.Time // the second line, last; once a pulse it does so without room
+	crowd, pace := false, pace{lease: r.Retry.Lease}
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-r.wake:
+			if crowd && r.released.Load() > 0 {
+				continue
+			}
 		case <-tick.C:
-			if len(others) == 0 {
-				others, moved = r.withDeliveriesDue(), time.Time{}
+			due := r.withDeliveriesDue()
+			if crowd = len(due) > policy.WideFanOut; len(others) == 0 {
+				others = due
 			}
 		}
 		if len(hungry) == 0 {
 			hungry = r.takeHungry()
 		}
-		if len(hungry) > 0 {
-			hungry = r.round(ctx, hungry, refillAtOnce)
-			r.rouse()
+		if crowd {
+			hungry, others = r.pacedRound(ctx, &pace, hungry, others)
+			tick.Reset(policy.RefillEvery) // so that its jobs have arrived by the next
+			continue
 		}
-		if room := r.room(); len(others) > 0 && (room > 0 || time.Since(moved) > r.pulse()) {
-			others, moved = r.round(ctx, others, room), time.Now()
+		hungry, _ = r.round(ctx, hungry, refillAtOnce)
+		others, _ = r.round(ctx, others, refillAtOnce)
+		if len(hungry)+len(others) > 0 {
 			r.rouse()
 		}
 	}
 }
 
-// room is how many more jobs could start about now, with slots to spare for new events.
-func (r *relay) room() int { return min(r.slots.spare(), refillAtOnce) - r.sends.outstanding() }
+func (r *relay) pacedRound(ctx context.Context, pace *pace, hungry, others []store.EndpointID) (_, _ []store.EndpointID) {
+	room := min(pace.room(r.slots.use(), time.Now()), refillAtOnce) - r.sends.outstanding()
+	hungry, first := r.round(ctx, hungry, room/2)
+	others, second := r.round(ctx, others, room-first)
+	r.released.Store(int64(max(first+second, 1)))
+	return hungry, others
+}
 
 func (r *relay) withDeliveriesDue() (due []store.EndpointID) {
 	r.mu.Lock()
@@ -70,14 +79,14 @@ func (r *relay) takeHungry() []store.EndpointID {
 	return slices.Collect(maps.Keys(r.hungry))
 }
 
-// round queues about so many deliveries from the head of a line, and returns the rest of the line.
+// round queues up to so many deliveries from the head of a line, and returns the rest of the line.
 // What a failure leaves in the outbox, the next survey finds.
-func (r *relay) round(ctx context.Context, line []store.EndpointID, room int) []store.EndpointID {
+func (r *relay) round(ctx context.Context, line []store.EndpointID, room int) (rest []store.EndpointID, queued int) {
 	var keys []store.Key
 	var err error
-	for more := true; more; more = err == nil && len(line) > 0 && len(keys) < room {
-		n := min(len(line), endpointsAtOnce)
-		keys, err = r.appendDue(ctx, keys, line[:n])
+	for err == nil && len(line) > 0 && len(keys) < room {
+		n := min(len(line), endpointsAtOnce, room-len(keys))
+		keys, err = r.appendDue(ctx, keys, line[:n], (room-len(keys))/n)
 		line = line[n:]
 	}
 	if now := r.Store.Now(); err == nil {
@@ -90,16 +99,16 @@ func (r *relay) round(ctx context.Context, line []store.EndpointID, room int) []
 	if err != nil && ctx.Err() == nil {
 		r.storeFailed("move the outbox to the queue", err)
 	}
-	return line
+	return line, len(keys)
 }
 
-// appendDue adds the deliveries that the endpoints have room for, after those already gathered.
-func (r *relay) appendDue(ctx context.Context, keys []store.Key, endpoints []store.EndpointID) ([]store.Key, error) {
+// appendDue adds the deliveries that the endpoints have room for, after those already gathered, and up to so many each.
+func (r *relay) appendDue(ctx context.Context, keys []store.Key, endpoints []store.EndpointID, each int) ([]store.Key, error) {
 	queued, err := r.Store.Queued(ctx, endpoints)
 	if err != nil {
 		return nil, err
 	}
-	limits := r.allot(queued, len(keys))
+	limits := r.allot(queued, len(keys), each)
 	first, err := r.Store.First(ctx, policy.Outbox, limits)
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -115,7 +124,7 @@ func (r *relay) appendDue(ctx context.Context, keys []store.Key, endpoints []sto
 }
 
 // allot takes the store's counts, and says how far to read in each outbox: one past its room, to learn whether more waits.
-func (r *relay) allot(queued map[store.EndpointID]int, promised int) map[store.EndpointID]int {
+func (r *relay) allot(queued map[store.EndpointID]int, promised, each int) map[store.EndpointID]int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	limits := make(map[store.EndpointID]int, len(queued))
@@ -126,7 +135,7 @@ func (r *relay) allot(queued map[store.EndpointID]int, promised int) map[store.E
 		r.setQueued(a, n)
 		load := r.load(a)
 		load.Total += promised
-		room := min(load.Refill(a.failures), 2*refillAtOnce/len(queued))
+		room := min(load.Refill(a.failures), each)
 		limits[id], a.full, promised = room+1, !load.Hungry(a.failures), promised+room
 	}
 	return limits

@@ -3,6 +3,7 @@ package delivery
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hookforge/hookforge/service/internal/store"
@@ -21,6 +22,8 @@ type relay struct {
 	slots *slots
 	sends *batcher[message]
 	wake  chan struct{}
+	// released counts down from a paced round as attempts end, so that the next need not wait for the tick.
+	released atomic.Int64
 
 	mu       sync.Mutex
 	total    int
@@ -147,6 +150,9 @@ func (r *relay) report(m store.Move) {
 
 // attempted notes an outcome, and reports whether the queue is too crowded for a retry to wait in.
 func (r *relay) attempted(e *store.Endpoint, outcome policy.Outcome) (crowded bool) {
+	if r.released.Add(-1) == 0 {
+		r.rouse()
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	a := r.account(e.ID)

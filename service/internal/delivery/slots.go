@@ -139,10 +139,10 @@ func (s *slots) awaitFree(ctx context.Context) (waited bool) {
 	return true
 }
 
-func (s *slots) spare() int {
+func (s *slots) use() policy.Slots {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.Spare()
+	return s.Slots
 }
 
 // forget frees the lanes that a new one would stand in for: not in use, with no rate to hold, and with no job to come.
