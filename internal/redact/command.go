@@ -18,8 +18,9 @@ var shortFlags = map[string]string{
 
 var (
 	// userFlags take user:password.
-	userFlags  = []string{"-u", "--user", "--proxy-user"}
-	userAndGID = regexp.MustCompile(`^\d+:\d+$`)
+	userFlags = regexp.MustCompile(`^(-[A-Za-z]*u|--user|--proxy-user)$`)
+	// twoNumbers is a user and a group, or two ports.
+	twoNumbers = regexp.MustCompile(`^\d+:\d+$`)
 	keywords   = []string{"AUTH", "PASSWORD", "requirepass"}
 	flag       = regexp.MustCompile(`^(--[\w.-]+|-[A-Za-z]|-[a-z][\w.-]+)$`)
 	joinedFlag = regexp.MustCompile(`(?s)^(--[\w.-]+=|-[A-Za-z])(.+)$`)
@@ -54,6 +55,8 @@ func (f finder) command(words []string) []string {
 		f.note(word, shown[i])
 		if own, known := shortFlags[path.Base(word)]; known {
 			short = own
+		} else if shown[i] != word && (previous == short || strings.HasPrefix(word, short)) {
+			short = "" // a later one is another program's, as in sshpass -p PASSWORD ssh -p 2222
 		}
 		previous = word
 	}
@@ -63,9 +66,10 @@ func (f finder) command(words []string) []string {
 // flagValue reads a value by the word before it. short is the program's own flag for a password.
 func (f finder) flagValue(name, separator, value, short string) string {
 	switch {
+	case twoNumbers.MatchString(value):
 	case name != "" && name == short, slices.Contains(keywords, name), flag.MatchString(name) && IsSecretName(name):
 		return f.secret(value, name+separator)
-	case slices.Contains(userFlags, name) && !strings.Contains(value, "://") && !userAndGID.MatchString(value):
+	case userFlags.MatchString(name) && !strings.Contains(value, "://"):
 		return f.credentials(value)
 	case separator == "=":
 		return f.text(value) // as in --header=X-Key: value

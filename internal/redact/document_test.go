@@ -11,12 +11,12 @@ import (
 )
 
 func TestNames(t *testing.T) {
-	for _, name := range strings.Fields("Authorization X-Api-Key apiKey API_KEY_2 PGPASSWORD MYSQL_PWD DB_PASS SECRET_KEY_BASE secret_id Cookie sig --token credentials.value") {
+	for _, name := range strings.Fields("Authorization X-Api-Key apiKey API_KEY_2 PGPASSWORD MYSQL_PWD SMTP_PW HASH_SALT DB_PASS SECRET_KEY_BASE secret_id Cookie sig --token credentials.value") {
 		if !IsSecretName(name) {
 			t.Errorf("%s is a secret's name", name)
 		}
 	}
-	for _, name := range strings.Fields("PWD author keyboard passes Idempotency-Key routingKey KEY_FILE TOKEN_TTL AUTH_MODE SSH_AUTH_SOCK --no-password --password-stdin credentials.user signature") {
+	for _, name := range strings.Fields("PWD author keyboard passes Idempotency-Key routingKey PRIMARY_KEY KEY_FILE TOKEN_TTL AUTH_MODE SSH_AUTH_SOCK --no-password --password-stdin credentials.user signature") {
 		if IsSecretName(name) {
 			t.Errorf("%s is not a secret's name", name)
 		}
@@ -38,16 +38,21 @@ func TestCopy(t *testing.T) {
 		`{a: "https://S3aaaaaaaaaaaaaaaaaaaaaa@host/x"}`:                              `{a: "https://#@host/x"}`,
 		`{key: S3a$$a, token: S3cc-$run}`:                                             `{key: "#", token: "#"}`,
 
-		`[x, --password=S3c c, --token, S3bb, -v, --auth, --quiet]`:             `[x, "--password=#", --token, "#", -v, --auth, --quiet]`,
-		`[docker, exec, db, redis-cli, -a, pw, ls]`:                             `[docker, exec, db, redis-cli, -a, "#", ls]`,
-		`[mysql, -uroot, -pS3aa, -P, "3306"]`:                                   `[mysql, -uroot, "-p#", -P, "3306"]`,
-		`[curl, -H, "Authorization: Bearer S3aa", "--header=X-Key: a b"]`:       `[curl, -H, "Authorization: Bearer #", "--header=X-Key: #"]`,
-		`[curl, -u, "me:S3aa", -d, "token=S3bb&x=1"]`:                           `[curl, -u, "me:#", -d, "token=#&x=1"]`,
-		`[sh, -c, "PGPASSWORD='S3a a' psql; redis-cli -a S3bb ping"]`:           `[sh, -c, "PGPASSWORD=# psql; redis-cli -a # ping"]`,
-		`[sh, -c, "curl -H \"X-Key: S3aa\" -d '{\"token\":\"S3bb\"}' x"]`:       `[sh, -c, "curl -H 'X-Key: #' -d '{\"token\":\"#\"}' x"]`,
-		`[ssh, db, "psql 'postgres://u:S3aa@h/x' -c \"ALTER PASSWORD 'S3b'\""]`: `[ssh, db, "psql 'postgres://u@h/x' -c 'ALTER PASSWORD #'"]`,
+		`[x, --password=S3c c, --token, S3bb, -v, --auth, --quiet]`:                 `[x, "--password=#", --token, "#", -v, --auth, --quiet]`,
+		`[docker, exec, db, redis-cli, -a, pw, ls]`:                                 `[docker, exec, db, redis-cli, -a, "#", ls]`,
+		`[mysql, -uroot, -pS3aa, -P, "3306"]`:                                       `[mysql, -uroot, "-p#", -P, "3306"]`,
+		`[curl, -H, "Authorization: Bearer S3aa", "--header=X-Key: a b"]`:           `[curl, -H, "Authorization: Bearer #", "--header=X-Key: #"]`,
+		`[curl, -u, "me:S3aa", -d, "token=S3bb&x=1"]`:                               `[curl, -u, "me:#", -d, "token=#&x=1"]`,
+		`[sh, -c, "PGPASSWORD='S3a a' psql; redis-cli -a S3bb ping"]`:               `[sh, -c, "PGPASSWORD=# psql; redis-cli -a # ping"]`,
+		`[sh, -c, "curl -H \"X-Key: S3aa\" -d '{\"token\":\"S3bb\"}' x"]`:           `[sh, -c, "curl -H 'X-Key: #' -d '{\"token\":\"#\"}' x"]`,
+		`[ssh, db, "psql 'postgres://u:S3aa@h/x' -c \"ALTER PASSWORD 'S3b'\""]`:     `[ssh, db, "psql 'postgres://u@h/x' -c 'ALTER PASSWORD #'"]`,
+		`[curl, -sSu, "me:S3aa", "https://S3bbbbbbbb@host"]`:                        `[curl, -sSu, "me:#", "https://#@host"]`,
+		`[psql, -c, "alter role a password 'S3aa'", "USER a IDENTIFIED BY 'S3bb'"]`: `[psql, -c, "alter role a password '#'", "USER a IDENTIFIED BY '#'"]`,
+		`{dsn: "app:S3aa@tcp(db:3306)/app"}`:                                        `{dsn: "app:#@tcp(db:3306)/app"}`,
+		`[sshpass, -p, S3aa, ssh, -p, "2222", db, mkdir, -p, folder]`:               `[sshpass, -p, "#", ssh, -p, "2222", db, mkdir, -p, folder]`,
 
 		// These hold none.
+		`[docker, run, --name, mysql, -p, "33060:3306", "mysql:8"]`:                  ``,
 		`{a: "postgres://me@db:5432/x", b: "why?", url: "http://h:$port/a@b"}`:       ``,
 		`{Authorization: Bearer $token, key: "evt-${id}", db: "pg://u:$PW@h"}`:       ``,
 		`{capture: {token: data.token}, KEY: ./tls.key}`:                             ``,

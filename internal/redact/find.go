@@ -22,8 +22,14 @@ var (
 	parameter  = regexp.MustCompile(`(([\w.-]+)=)([^\s&;"'\\]+)`)
 	jsonField  = regexp.MustCompile(`("([^"]*)"\s*:\s*[\[\s]*")((?:[^"\\]|\\.)+)`)
 	scheme     = regexp.MustCompile(`(?i)^((bearer|basic|token|api-?key) +)(.+)$`)
-	// unnamed is a secret by its look: after Bearer, or as all that a URL says of its user.
-	unnamed = []*regexp.Regexp{regexp.MustCompile(`(\b(Bearer) +)([^\s"'\\]+)`), regexp.MustCompile(`((://))([\w-]{20,})(?:@)`)}
+	// unnamed is a secret by its look or its place.
+	unnamed = []*regexp.Regexp{
+		regexp.MustCompile(`(\b(Bearer) +)([^\s"'\\]+)`),
+		regexp.MustCompile(`((://))([\w-]{20,})(?:@)`),                   // all that a URL says of its user
+		regexp.MustCompile(`((?i:https?)(://))([\w-]{9,})(?:@)`),         // where users have no names
+		regexp.MustCompile(`((?i)\b(password|identified by) +')([^']+)`), // in SQL
+		regexp.MustCompile(`(\b([\w-]+):)(\S+)(?:@(?:tcp|unix)\()`),      // in a DSN of Go's MySQL driver
+	}
 )
 
 var (

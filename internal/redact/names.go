@@ -7,8 +7,8 @@ import (
 
 var (
 	wordBreak  = regexp.MustCompile(`([a-z0-9])([A-Z])|[^A-Za-z0-9]+`)
-	secretWord = regexp.MustCompile(`secret|token|passw|passphrase|credential|cookie|auth|(keys?|pass|pwd|_sig)\d*_`)
-	lookalike  = regexp.MustCompile(`(public|routing|partition|idempotency)_key|max_tokens|author(s|ity)?_|askpass|bypass|monkey|^_+no_.*`)
+	secretWord = regexp.MustCompile(`secret|token|passw|passphrase|credential|cookie|auth|(keys?|pass|pwd|_pw|_salt|_sig)\d*_`)
+	lookalike  = regexp.MustCompile(`(public|routing|partition|idempotency|primary|foreign|sort|cache)_key|max_tokens|author(s|ity)?_|askpass|bypass|monkey|^_+no_.*`)
 	// aboutASecret ends a name such as KEY_FILE or TOKEN_TTL.
 	aboutASecret = regexp.MustCompile(`_(file|path|dir|sock|stdin|url|uri|host|port|region|name|user|username|mode|type|method|scheme|algorithm|provider|header|prefix|enabled|ttl|timeout|expiry|seconds|size|length|count|limit|rate)_+$`)
 

@@ -7,6 +7,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/hookforge/hookforge/internal/sqsserver"
 	"github.com/hookforge/hookforge/internal/units"
 	"github.com/hookforge/hookforge/loadgen"
 	"github.com/hookforge/hookforge/service/policy"
@@ -55,6 +56,9 @@ func (s *Scenario) Describe() ([]Fact, error) {
 	}
 	if s.Queue != (Queue{}) {
 		facts = append(facts, Fact{"Queue", "must be the embedded one"})
+		if s.Queue.Like != sqsserver.Plain {
+			facts[len(facts)-1].Text += ", like " + s.Queue.Like.String()
+		}
 	}
 	if s.Runnable() != nil {
 		facts = append(facts, Fact{"Run", "for forecast only: a run holds at most " + count(MaxRunDeliveries, "delivery")})
