@@ -69,6 +69,8 @@ func TestBadRequestsGetProblemDocuments(t *testing.T) {
 		{422, "DELETE /v1/endpoints/" + id + "?dryRun=true", ``, "dryRun"},
 		{422, publish + "?dryRun=true", eventFor(id, `{}`), "dryRun"},
 		{422, create, `{"url":"` + r.URL + `","eventTypes":["a"],"allEventTypes":true}`, "allEventTypes"},
+		{422, create, `{"url":"` + r.URL + `","eventTypes":null}`, "is null"},
+		{422, "PATCH /v1/endpoints/" + id, `{"rateLimit": null}`, "is null"},
 		{404, "GET /v2/events", ``, "no such call"},
 		{405, "PUT /v1/endpoints", ``, "no such call"},
 	} {

@@ -151,7 +151,8 @@ func TestThroughPgBouncer(t *testing.T) {
 	c.Store = direct
 	start(t, c).must(200, "GET /v1/events/"+event, "") // so it is in the schema that search_path names
 
-	wantRefusal(t, c, pooled.String()+"&work_mem=8MB", "unsupported startup parameter: work_mem")
+	wantRefusal(t, c, pooled.String()+"&statement_timeout=5000", "unsupported startup parameter: statement_timeout")
+	wantRefusal(t, c, strings.Replace(pooled.String(), "search_path=", "search_path=missing_", 1), "search_path must name a schema that exists")
 	wantRefusal(t, c, strings.Replace(pooled.String(), "/postgres?", "/missing?", 1), "no such database")
 	for _, pooled.Host = range []string{bouncer.address(), server.address()} {
 		pooled.User = url.UserPassword("postgres", "hunter2")

@@ -13,7 +13,7 @@ import (
 
 // EndpointOptions are the fields that are optional both in creating and in changing.
 type EndpointOptions struct {
-	EventTypes    *[]string     `json:"eventTypes,omitempty" maxItems:"1000" doc:"The types that it takes. An empty list means none."`
+	EventTypes    *[]string     `json:"eventTypes,omitempty" maxItems:"1000" nullable:"false" doc:"The types that it takes. An empty list means none."`
 	AllEventTypes *bool         `json:"allEventTypes,omitempty" doc:"It takes every type, as a new endpoint does unless eventTypes is given."`
 	RateLimit     *float64      `json:"rateLimit,omitempty" minimum:"0" maximum:"1000000" doc:"Attempts a second, from each replica. Zero means no limit."`
 	Signature     *store.Scheme `json:"signature,omitempty" enum:"hookforge,standard-webhooks"`

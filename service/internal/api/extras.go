@@ -1,6 +1,7 @@
 package api
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
@@ -28,6 +29,18 @@ func checkExtras(ctx huma.Context) *refusal {
 	}
 	if body, err := io.ReadAll(ctx.BodyReader()); err != nil || !noFields.Match(body) {
 		return invalid("this call takes no body")
+	}
+	return nil
+}
+
+// checkNulls refuses what huma takes as a field left out. Some clients write an empty list of types as null.
+func checkNulls(body []byte) *refusal {
+	var fields map[string]json.RawMessage
+	_ = json.Unmarshal(body, &fields) // huma says what is wrong with it
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		if string(fields[name]) == "null" {
+			return invalid(fmt.Sprintf("%.60q is null: give a value, such as [] or 0 for none, or leave it out", name))
+		}
 	}
 	return nil
 }

@@ -37,7 +37,7 @@ func (s *server) live(context.Context, *struct{}) (*answer[healthReport], error)
 func (s *server) ready(context.Context, *struct{}) (*answer[healthReport], error) {
 	report := healthReport{Status: "ok", Queue: s.Queue()}
 	if s.KeyHash() == nil {
-		return nil, problem(http.StatusServiceUnavailable, "this replica's API key has been revoked")
+		return nil, problem(http.StatusServiceUnavailable, keyRevoked)
 	}
 	switch report.Queue {
 	case QueueNotReached:

@@ -90,6 +90,9 @@ func (s *server) route(c *fasthttp.RequestCtx, body []byte) error {
 	if _, err := url.ParseRequestURI(string(c.RequestURI())); err != nil {
 		return problem(http.StatusBadRequest, "the URL is not valid: "+errors.Unwrap(err).Error())
 	}
+	if r := checkNulls(body); r != nil {
+		return r
+	}
 	c.Request.SetBody(body)
 	c.Request.Header.SetContentLength(len(body))
 	c.Request.Header.SetContentType("application/json") // which curl -d does not say

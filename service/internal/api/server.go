@@ -30,6 +30,8 @@ const (
 	maxRequests = 20_000           // under way at once
 )
 
+const keyRevoked = "this replica's API key has been revoked"
+
 // Setup is what the API needs.
 type Setup struct {
 	Store       *store.Store
@@ -122,6 +124,9 @@ func (s *server) gate(c *fasthttp.RequestCtx) error {
 	}
 	if !s.authorized(c) {
 		c.Response.Header.Set("WWW-Authenticate", "Bearer")
+		if s.KeyHash() == nil {
+			return problem(http.StatusUnauthorized, keyRevoked)
+		}
 		return problem(http.StatusUnauthorized, "send the API key as Authorization: Bearer KEY")
 	}
 	defer s.requests.Add(-1)

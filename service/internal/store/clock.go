@@ -39,15 +39,15 @@ func (s *Store) Wall(t time.Time) time.Time {
 // CatchUp brings this replica's clock and endpoints level with the database's.
 func (s *Store) CatchUp() error { return s.transact(promptly, s.shareClock) }
 
-// shareClock writes only after other writes, so that an idle database stays idle.
+// shareClock writes only after other writes, so that an idle database stays idle,
+// unless the machine's clock is behind and a restart could not tell the time from that.
 func (s *Store) shareClock(tx *session) error {
 	var shared int64
 	if err := tx.query(`SELECT value FROM counters WHERE name = 'clock'`).scanOne(&shared); err != nil {
 		return err
 	}
-	s.clock.reach(fromMicros(shared))
-	groups := s.groups.Load()
-	if groups == s.clock.marked {
+	now, groups := s.clock.reach(fromMicros(shared)), s.groups.Load()
+	if groups == s.clock.marked && s.Wall(now).Equal(now) {
 		return nil
 	}
 	s.clock.marked = groups

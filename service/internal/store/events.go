@@ -126,7 +126,7 @@ func (s *Store) replay(keys []Key) (replayed int, err error) {
 // Prune looks at a stretch of the events after the given one, and deletes those
 // that were finished before cutoff. It returns where to go on, or zero at the end.
 func (s *Store) Prune(after EventID, cutoff time.Time) (next EventID, err error) {
-	err = s.transact(patiently, func(tx *session) error {
+	err = s.transact(promptly, func(tx *session) error {
 		from, to := int64(after), micros(s.Wall(cutoff))<<replicaBits
 		// A stretch is short in events and in deliveries, since publishing may be waiting for this writer.
 		for _, ids := range []string{`SELECT id FROM events`, `SELECT event_id AS id FROM deliveries`} {

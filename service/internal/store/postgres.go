@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -32,12 +33,30 @@ const sessionSettings = `
 	SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
 
 // errPostgresURL does not quote the URL, since the password cannot always be found in a broken one.
-var errPostgresURL = errors.New("not a valid URL of the form postgres://USER:PASSWORD@HOST:PORT/DATABASE?OPTION=VALUE")
+var errPostgresURL = errors.New("not a valid URL of the form postgres://USER:PASSWORD@HOST:PORT/DATABASE?OPTION=VALUE (in a password, write / as %2F, ? as %3F and # as %23)")
+
+var urlParts = regexp.MustCompile(`(?s)^(\w+://)([^/?#]*)([^?]*)(.*)$`)
+
+// parseURL takes a password up to the host's own @. The driver stops at the first, and would
+// then look up the rest as a host, and quote it. An @ further on may be a password's too, and is refused.
+func parseURL(address string) (*pgx.ConnConfig, error) {
+	parts := urlParts.FindStringSubmatch(address)
+	scheme, authority, path, query := parts[1], parts[2], parts[3], parts[4]
+	signs := strings.Count(authority, "@")
+	if strings.Contains(path, "@") || signs > 0 && strings.Contains(query, "@") {
+		return nil, errPostgresURL
+	}
+	config, err := pgx.ParseConfig(scheme + strings.Replace(authority, "@", "%40", max(signs-1, 0)) + path + query)
+	if err != nil {
+		return nil, errPostgresURL
+	}
+	return config, nil
+}
 
 func openPostgres(address string, lease time.Duration) (dialect, error) {
-	config, err := pgx.ParseConfig(address)
+	config, err := parseURL(address)
 	if err != nil {
-		return dialect{}, errPostgresURL
+		return dialect{}, err
 	}
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, promptly)
 	config.ValidateConnect = validate // in place of target_session_attrs: only a primary will do
@@ -100,8 +119,17 @@ func excludePostgres(ctx context.Context, db *sql.DB) (func(), error) {
 	return release, nil
 }
 
+// explainMissingTable is for a migration, which reports the table that it could not make as one that it cannot find.
+func explainMissingTable(err error) error {
+	const undefinedTable = "42P01"
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == undefinedTable {
+		return fmt.Errorf("the tables could not be made: search_path must name a schema that exists, and on which the role has CREATE (%w)", err)
+	}
+	return err
+}
+
 // PgBouncer gives every refusal the code of a protocol violation. These are the ones that may pass.
-var bouncerBusy = regexp.MustCompile(`no more connections|server login has been failing|cannot connect|_timeout|` +
+var bouncerBusy = regexp.MustCompile(`no more connections|server login has been failing|cannot connect|^\w+_timeout$|` +
 	`server conn crashed|shutting down|is disabled|does not allow connections`)
 
 // postgresDown tells a server that is away, starting, full or not yet promoted from one that refuses us.

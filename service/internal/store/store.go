@@ -142,7 +142,7 @@ func (d dialect) migrate(ctx context.Context) error {
 	}
 	defer release()
 	if _, err := provider.Up(ctx); err != nil {
-		return err
+		return explainMissingTable(err)
 	}
 	found, known, err := provider.GetVersions(ctx)
 	if err == nil && found > known {

@@ -255,3 +255,23 @@ func TestEndpointWritesThatShareACommitAllApply(t *testing.T) {
 		}
 	})
 }
+
+func TestAPasswordIsNeverTakenForAHost(t *testing.T) {
+	for address, want := range map[string]string{
+		"postgres://a:P@ss@w@127.0.0.1/b":            "a P@ss@w 127.0.0.1",
+		"postgres://a:P%40ss@127.0.0.1:1,[::1]:2/b":  "a P@ss 127.0.0.1",
+		"postgres://127.0.0.1/b?user=a@b&password=c": "a@b c 127.0.0.1",
+		"postgres://a:p@ss/word@127.0.0.1/b":         "",
+		"postgres://a:p@ss#word@127.0.0.1/b":         "",
+		"postgres://a:p@ss?w=rd@127.0.0.1/b":         "",
+		"postgres://a:12/word@127.0.0.1/b":           "",
+	} {
+		var got string
+		if config, err := parseURL(address); err == nil {
+			got = config.User + " " + config.Password + " " + config.Host
+		}
+		if got != want {
+			t.Errorf("%s gave %q, want %q", address, got, want)
+		}
+	}
+}

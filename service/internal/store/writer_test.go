@@ -55,3 +55,17 @@ func TestACopyOfAnIdleDatabaseIsWhole(t *testing.T) {
 	_, err := open(t, copied).Event(t.Context(), p.ID)
 	check(t, err)
 }
+
+func TestAClockThatIsAheadIsStoredWhileIdle(t *testing.T) {
+	location := backEnds["sqlite"](t)
+	ahead, err := Open(t.Context(), Options{location, time.Minute, func() time.Time { return time.Now().Add(time.Hour) }})
+	check(t, err)
+	check(t, ahead.Close())
+	idle := open(t, location)
+	idle.clock.origin.Add(time.Minute.Microseconds()) // as if that had passed
+	before := idle.Now()
+	check(t, idle.CatchUp())
+	if restarted := open(t, location).Now(); restarted.Before(before) {
+		t.Errorf("the clock went back by %v", before.Sub(restarted))
+	}
+}
