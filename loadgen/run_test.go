@@ -218,7 +218,7 @@ type shop struct {
 }
 
 func (s shop) Aim(e Event, request *vegeta.Target) (id string) {
-	*request = vegeta.Target{Method: "PUT", URL: s.url + "/" + strconv.Itoa(e.Number), Header: http.Header{"X-Topic": {strconv.Itoa(e.Topic)}}, Body: e.Payload}
+	*request = vegeta.Target{Method: "PUT", URL: s.url + "/" + strconv.Itoa(e.Number), Header: http.Header{"X-Topic": {strconv.Itoa(e.Topic)}}, Body: slices.Clone(e.Payload)}
 	if e.Number == 7 {
 		request.URL += "%zz"
 	}

@@ -10,6 +10,7 @@ import (
 	"os"
 
 	"github.com/klauspost/compress/zstd"
+	fastjson "github.com/segmentio/encoding/json"
 )
 
 // FileName is the history's name in a run folder.
@@ -72,8 +73,14 @@ func Read(path string, add func(Record) error) error {
 	return err
 }
 
-func parseRecord(line []byte) (r Record, err error) {
-	err = json.Unmarshal(line, &r)
+// parseRecord leaves two cases to the slower standard decoder: a line that could be deep, since it
+// alone limits nesting, and one at fault, since it says why. The faster library cannot write a history: it spells durations as text.
+func parseRecord(line []byte) (Record, error) {
+	if r := (Record{}); len(line) < 10_000 && fastjson.Unmarshal(line, &r) == nil {
+		return r, nil
+	}
+	var r Record
+	err := json.Unmarshal(line, &r)
 	return r, err
 }
 

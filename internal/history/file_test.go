@@ -1,6 +1,7 @@
 package history
 
 import (
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/klauspost/compress/zstd"
+	"pgregory.net/rapid"
 )
 
 var sample = []Record{
@@ -90,6 +92,7 @@ func TestReadNamesTheDamage(t *testing.T) {
 		"line 1: format 2 is not one":        compress(`{"header":{"format":2}}` + "\n"),
 		"line 2: invalid character":          compress(header + "{oops}\n"),
 		"line 2: json: cannot unmarshal str": compress(header + `{"publish":{"event":"one"}}` + "\n"),
+		"exceeded max depth":                 compress(header + `{"newer":` + strings.Repeat("[", 20<<20) + "\n"),
 		"token too long":                     compress(header + strings.Repeat(" ", maxLine+1)),
 	} {
 		path := filepath.Join(t.TempDir(), FileName)
@@ -113,4 +116,15 @@ func TestLookUpsByTheSendersIDs(t *testing.T) {
 			t.Errorf("%q: %d, %v, %v", id, event, found, err)
 		}
 	}
+}
+
+func TestAnyRecordReadsBackAsItWasWritten(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		for _, r := range []Record{{Publish: new(rapid.Make[Publish]().Draw(t, "publish"))}, {Attempt: new(rapid.Make[Attempt]().Draw(t, "attempt"))}} {
+			line, _ := json.Marshal(r)
+			if back, err := parseRecord(line); err != nil || !cmp.Equal(back, r) {
+				t.Fatalf("%s read back differently: %v %s", line, err, cmp.Diff(r, back))
+			}
+		}
+	})
 }
