@@ -130,3 +130,20 @@ func TestAFanOutToHangingEndpointsLeavesSlotsFree(t *testing.T) {
 		s.wantSettled("DELIVERED 1", s.publish(other))
 	}
 }
+
+func TestSteadyTrafficDoesNotHoldBackOneFanOutAfterAnother(t *testing.T) {
+	t.Parallel()
+	const width = policy.WideFanOut + 1
+	c := testConfig(t)
+	c.Store = Memory
+	s, wide := start(t, c), newReceiver(t, statuses(200))
+	s.many(width, 201, "POST /v1/endpoints", `{"url":"`+wide.URL+`"}`)
+	steady := eventFor(s.register(newReceiver(t, statuses(200)).URL, `"eventTypes":[]`), "1")
+	for range 3 {
+		event := s.publishType("a").get("id")
+		eventually(t, "the fan-out has arrived", func() bool {
+			s.must(202, "POST /v1/events", steady)
+			return len(wide.seen(event)) == width
+		})
+	}
+}

@@ -21,15 +21,12 @@ func (r *relay) run(ctx context.Context) {
 	tick := time.NewTicker(policy.RefillEvery)
 	defer tick.Stop()
 	var hungry, others []store.EndpointID
-	crowd, pace := false, pace{lease: r.Retry.Lease}
+	crowd := false
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-r.wake:
-			if crowd && r.released.Load() > 0 {
-				continue
-			}
 		case <-tick.C:
 			due := r.withDeliveriesDue()
 			if crowd = len(due) > policy.WideFanOut; len(others) == 0 {
@@ -39,25 +36,20 @@ func (r *relay) run(ctx context.Context) {
 		if len(hungry) == 0 {
 			hungry = r.takeHungry()
 		}
-		if crowd {
-			hungry, others = r.pacedRound(ctx, &pace, hungry, others)
-			tick.Reset(policy.RefillEvery) // so that its jobs have arrived by the next
-			continue
-		}
-		hungry, _ = r.round(ctx, hungry, refillAtOnce)
-		others, _ = r.round(ctx, others, refillAtOnce)
-		if len(hungry)+len(others) > 0 {
-			r.rouse()
+		if !crowd {
+			hungry, _ = r.round(ctx, hungry, refillAtOnce)
+			others, _ = r.round(ctx, others, refillAtOnce)
+			if len(hungry)+len(others) > 0 {
+				r.rouse()
+			}
+		} else if r.pace.due(time.Now()) {
+			room := min(r.pace.room(r.slots.use(), time.Now()), refillAtOnce) - r.sends.outstanding()
+			var first, second int
+			hungry, first = r.round(ctx, hungry, room/2)
+			others, second = r.round(ctx, others, room-first)
+			r.pace.released(first+second, time.Now())
 		}
 	}
-}
-
-func (r *relay) pacedRound(ctx context.Context, pace *pace, hungry, others []store.EndpointID) (_, _ []store.EndpointID) {
-	room := min(pace.room(r.slots.use(), time.Now()), refillAtOnce) - r.sends.outstanding()
-	hungry, first := r.round(ctx, hungry, room/2)
-	others, second := r.round(ctx, others, room-first)
-	r.released.Store(int64(max(first+second, 1)))
-	return hungry, others
 }
 
 func (r *relay) withDeliveriesDue() (due []store.EndpointID) {

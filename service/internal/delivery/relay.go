@@ -3,7 +3,6 @@ package delivery
 import (
 	"context"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/hookforge/hookforge/service/internal/store"
@@ -22,8 +21,7 @@ type relay struct {
 	slots *slots
 	sends *batcher[message]
 	wake  chan struct{}
-	// released counts down from a paced round as attempts end, so that the next need not wait for the tick.
-	released atomic.Int64
+	pace  pace
 
 	mu       sync.Mutex
 	total    int
@@ -50,6 +48,7 @@ func newRelay(s *Setup, slots *slots) *relay {
 	return &relay{
 		Setup:    s,
 		slots:    slots,
+		pace:     pace{lease: s.Retry.Lease},
 		sends:    newBatcher(s, "send jobs", leastSends, send, func(_ message, err error) bool { return err != nil }),
 		wake:     make(chan struct{}, 1),
 		accounts: map[store.EndpointID]*account{},
@@ -150,7 +149,7 @@ func (r *relay) report(m store.Move) {
 
 // attempted notes an outcome, and reports whether the queue is too crowded for a retry to wait in.
 func (r *relay) attempted(e *store.Endpoint, outcome policy.Outcome) (crowded bool) {
-	if r.released.Add(-1) == 0 {
+	if r.pace.attemptEnded() {
 		r.rouse()
 	}
 	r.mu.Lock()
