@@ -42,10 +42,10 @@ func newAttack(ctx context.Context, api API, publisher Publisher) *attack {
 func (a *attack) run(pacer vegeta.Pacer, workers int, next func() *hit) iter.Seq2[*hit, *vegeta.Result] {
 	attacker := vegeta.NewAttacker(vegeta.Workers(1), vegeta.MaxWorkers(uint64(workers)),
 		vegeta.Client(&http.Client{Transport: a}), vegeta.Redirects(vegeta.NoFollow))
-	targeter := func(target *vegeta.Target) error {
+	targeter := vegeta.Targeter(func(target *vegeta.Target) error {
 		a.aim(next(), target)
 		return nil
-	}
+	})
 	return func(yield func(*hit, *vegeta.Result) bool) {
 		for result := range attacker.Attack(targeter, pacer, 0, "") {
 			yield(a.read(result), result)

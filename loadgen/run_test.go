@@ -237,7 +237,7 @@ func TestVegetaCarriesEachRequestAndItsRecordIsOfThatResult(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		event, _ := strconv.Atoi(r.RequestURI[1:])
 		body, _ := io.ReadAll(r.Body)
-		if r.Method != "PUT" || r.Header.Get("X-Topic") != strconv.Itoa(c.Layout.Route(event).Index) ||
+		if r.Method != http.MethodPut || r.Header.Get("X-Topic") != strconv.Itoa(c.Layout.Route(event).Index) ||
 			r.Header.Get("X-Vegeta-Seq") != "" || string(body) != string(c.Payloads.Append(nil, event)) {
 			t.Errorf("%s %s came with %v and %s", r.Method, r.RequestURI, r.Header, body)
 		}
