@@ -27,7 +27,7 @@ func TestABacklogIsNotTakenAsLoss(t *testing.T) {
 				a.Arrived(now.Sub(queued[i]))
 				queued = append(slices.Delete(queued, i, i+1), now)
 			}
-			a.Polled(now)
+			a.Polled(now, true)
 			for lost := a.LostBefore(lease); queued[0].Before(lost); swept++ {
 				queued = append(queued[1:], now)
 			}
@@ -48,7 +48,7 @@ func TestLossShowsWhileOtherJobsArriveOnTime(t *testing.T) {
 	now := epoch
 	for ; !a.LostBefore(lease).After(epoch); now = now.Add(Pulse(lease)) {
 		a.Arrived(20 * time.Millisecond)
-		a.Polled(now)
+		a.Polled(now, false)
 	}
 	if took := now.Sub(epoch); took < Grace(lease) || took > LongestSilence(0, lease, nil) {
 		t.Errorf("it showed after %v", took)

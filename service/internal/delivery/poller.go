@@ -68,7 +68,7 @@ func (p *poller) poll(ctx, cutOff context.Context) (backlog bool, err error) {
 		p.addPoll(ctx, cutOff)
 	}
 	p.handle(messages)
-	p.arrivals.Polled(started)
+	p.arrivals.Polled(started, backlog)
 	return backlog, nil
 }
 
