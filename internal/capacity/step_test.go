@@ -34,7 +34,7 @@ func (r Result) story() string {
 	return r.Answer + "\n" + strings.Join(steps, "\n")
 }
 
-func TestSearchLandsJustBelowLittlesLaw(t *testing.T) {
+func TestE2ESearchLandsJustBelowLittlesLaw(t *testing.T) {
 	for name, m := range models {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -46,7 +46,7 @@ func agree(t *testing.T, got, want report.Summary) {
 }
 
 // In each case one limit binds, so a sample that scaled it wrongly would be far out.
-func TestASampleAgreesWithTheWhole(t *testing.T) {
+func TestE2EASampleAgreesWithTheWhole(t *testing.T) {
 	const steady = "load: [{rate: 1000/s, for: 32s}]\ndrain: 24h\n"
 	for name, text := range map[string]string{
 		"the bound on all jobs": `
