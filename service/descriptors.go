@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	ownDescriptors   = 64 // for the store, the log and the runtime
-	leastDescriptors = 128
+	ownDescriptors   = 32 // for the store, the log and the runtime
+	leastDescriptors = 80
 	// An attempt has a connection, and may leave an idle one behind.
 	descriptorsPerAttempt = 2
 	// Sends, polls, deletes and changes of visibility, and the DLQ's polls and deletes.
