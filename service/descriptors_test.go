@@ -25,9 +25,7 @@ func TestTheSharesFitTheLimit(t *testing.T) {
 }
 
 func spawnWithOpenFiles(t *testing.T, c Config, limit uint64) *process {
-	p := &process{t: t, config: c, openFiles: limit, log: newLog(t)}
-	p.begin()
-	t.Cleanup(p.kill)
+	p := newProcess(t, portable{Config: c, OpenFiles: limit})
 	p.await()
 	p.client().awaitReady()
 	return p

@@ -1,8 +1,6 @@
 package service
 
 import (
-	"context"
-	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -202,10 +200,6 @@ func TestRefusalsAtStart(t *testing.T) {
 	} {
 		c := base
 		edit(&c)
-		ctx, cancel := context.WithTimeout(t.Context(), patience)
-		if got := fmt.Sprint(Run(ctx, c)); !strings.Contains(got, says) || strings.Contains(got, "hunter2") {
-			t.Errorf("got %q, want an error about %q", got, says)
-		}
-		cancel()
+		wantRefusal(t, c, c.Store, says)
 	}
 }

@@ -27,9 +27,7 @@ func TestE2EPostgresIsStoppedAndStarted(t *testing.T) {
 		awaitMore(t, "accepted", &load.accepted, 40)
 		server.control("stop", "-m", mode)
 		replicas[0].client().must(503, "GET /readyz", "")
-		late := &process{t: t, config: c, log: newLog(t)}
-		late.begin()
-		t.Cleanup(late.kill)
+		late := newProcess(t, portable{Config: c})
 		awaitMore(t, "refused", &load.unavailable, 100)
 		late.log.await(t, "waiting for the database")
 		server.start()
@@ -57,9 +55,7 @@ func TestE2EAFailOverToAStandbyThatLags(t *testing.T) {
 	link.to.Store(new(standby.address()))
 	primary.control("stop", "-m", "fast")
 	s.must(503, "POST /v1/events", eventFor(old, "1"))
-	late := &process{t: t, config: c, log: newLog(t)}
-	late.begin()
-	t.Cleanup(late.kill)
+	late := newProcess(t, portable{Config: c})
 	late.log.await(t, "read only")
 	standby.control("promote")
 	late.await()

@@ -78,23 +78,27 @@ func runChild(settings string) error {
 
 // process is a service that can be killed, and started again on another port.
 type process struct {
-	t         testing.TB
-	config    Config
-	openFiles uint64
-	log       *logBuffer
-	cmd       *exec.Cmd
-	input     *os.File
-	api       atomic.Pointer[client]
-	await     func() // until it listens
+	t      testing.TB
+	config portable
+	log    *logBuffer
+	cmd    *exec.Cmd
+	input  *os.File
+	api    atomic.Pointer[client]
+	await  func() // until it listens
+}
+
+// newProcess starts one, and does not wait for it.
+func newProcess(t testing.TB, config portable) *process {
+	p := &process{t: t, config: config, log: newLog(t)}
+	p.begin()
+	t.Cleanup(p.kill)
+	return p
 }
 
 // spawn starts several at the same moment, as a deployment does.
 func spawn(t testing.TB, c Config, n int) (replicas []*process) {
 	for range n {
-		p := &process{t: t, config: c, log: newLog(t)}
-		p.begin()
-		t.Cleanup(p.kill)
-		replicas = append(replicas, p)
+		replicas = append(replicas, newProcess(t, portable{Config: c}))
 	}
 	for _, p := range replicas {
 		p.await()
@@ -106,7 +110,7 @@ func spawn(t testing.TB, c Config, n int) (replicas []*process) {
 func (p *process) client() client { return *p.api.Load() }
 
 func (p *process) begin() {
-	settings, err := json.Marshal(portable{Config: p.config, OpenFiles: p.openFiles})
+	settings, err := json.Marshal(p.config)
 	check(p.t, err)
 	p.cmd = exec.Command(os.Args[0])
 	p.cmd.Env, p.cmd.Stderr = append(os.Environ(), childVariable+"="+string(settings), "GORACE=halt_on_error=1"), p.log

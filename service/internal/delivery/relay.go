@@ -10,7 +10,7 @@ import (
 	"github.com/hookforge/hookforge/service/queue"
 )
 
-// leastSends keeps one call that hangs from holding up all jobs.
+// leastSends may be under way however slow the queue is, so that some can overtake one that hangs.
 const leastSends = 4
 
 // relay moves deliveries from the outbox to the queue, within the admission
