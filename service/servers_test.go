@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/hookforge/hookforge/internal/port"
 	"github.com/hookforge/hookforge/internal/testenv"
 )
 
@@ -39,10 +40,10 @@ func newHome(t *testing.T) *home {
 		check(t, os.Chown(folder, uid, uid))
 		h.as.Credential = &syscall.Credential{Uid: uint32(uid), Gid: uint32(uid)}
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	reserved, err := port.Reserve()
 	check(t, err)
-	defer listener.Close()
-	h.port = listener.Addr().(*net.TCPAddr).Port
+	t.Cleanup(reserved.Release)
+	h.port = reserved.Number
 	return h
 }
 
@@ -58,7 +59,8 @@ func (h *home) command(program string, args ...string) *exec.Cmd {
 func (h *home) run(program string, args ...string) {
 	h.t.Helper()
 	if output, err := h.command(program, args...).CombinedOutput(); err != nil {
-		h.t.Fatalf("%s %v: %v\n%s", program, args, err, output)
+		log, _ := os.ReadFile(filepath.Join(h.folder, "log"))
+		h.t.Fatalf("%s %v: %v\n%s%s", program, args, err, output, log)
 	}
 }
 

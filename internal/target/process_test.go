@@ -165,14 +165,6 @@ func TestTheSenderDiesWithTheHarness(t *testing.T) {
 	eventually(t, "the sender ended", func() bool { return state(pid) == "" })
 }
 
-func TestAReservedPortIsNotGivenTwice(t *testing.T) {
-	reserved, err := reservePort()
-	noError(t, err)
-	defer reserved.lock.Close()
-	_, err = tryPort(reserved.number)
-	contains(t, err, "address already in use")
-}
-
 func referencePlan(t *testing.T, settings Settings) Plan {
 	source, _ := scenarios.Targets.Read(Default)
 	return plan(t, string(source), settings)

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/hookforge/hookforge/internal/port"
 )
 
 // How long a sender may take to be ready, unless its profile says otherwise.
@@ -26,7 +28,7 @@ type replica struct {
 	sender    *Sender
 	name      string
 	logPrefix string
-	port      port
+	port      port.Port
 	variables *scope
 	url       string
 	up        atomic.Bool // it is given events
@@ -39,19 +41,20 @@ type replica struct {
 }
 
 func (s *Sender) newReplica(n int) (*replica, error) {
-	port, err := reservePort()
+	reserved, err := port.Reserve()
 	if err != nil {
 		return nil, fmt.Errorf("find a port for the sender: %w", err)
 	}
-	r := &replica{sender: s, name: "the sender", port: port, variables: s.variables.child(), holds: map[string]int{}, undos: map[string]func() error{}}
+	r := &replica{sender: s, name: "the sender", port: reserved, variables: s.variables.child(), holds: map[string]int{}, undos: map[string]func() error{}}
 	if s.plan.Replicas > 1 {
 		r.name, r.logPrefix = fmt.Sprintf("replica %d", n), fmt.Sprintf("[%d] ", n)
 	}
-	r.variables.values[varPort] = number(strconv.Itoa(port.number))
+	r.variables.values[varPort] = number(strconv.Itoa(reserved.Number))
 	r.url = strings.TrimRight(s.profile.URL.expand(&inputs{scope: r.variables}), "/")
 	if address := r.address(); address != "" {
 		if _, err := parseOrigin(address); err != nil {
-			return nil, errors.Join(fmt.Errorf("url (%s): %w", address, err), port.lock.Close())
+			reserved.Release()
+			return nil, fmt.Errorf("url (%s): %w", address, err)
 		}
 	}
 	return r, nil
@@ -220,5 +223,5 @@ func (r *replica) close() {
 	if p != nil {
 		_ = p.terminate(closeGrace) // the run is over: a slow exit is no finding
 	}
-	r.port.lock.Close()
+	r.port.Release()
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/port"
 	"github.com/hookforge/hookforge/loadgen"
 )
 
@@ -99,14 +100,14 @@ func TestSetUpFailuresNameTheStepAndNoSecret(t *testing.T) {
 		}
 	})
 	url += "headers: {X-Key: $MY_KEY}\n"
-	closed, err := reservePort()
+	closed, err := port.Reserve()
 	noError(t, err)
-	t.Cleanup(func() { closed.lock.Close() })
+	t.Cleanup(closed.Release)
 	const good = "publish: {request: POST /ok, body: [$topic, $payload]}\n"
 
 	for name, c := range map[string]struct{ profile, want string }{
 		"missing variable":  {url + good + "command: [sh, -c, 'echo launched']\nenv: {A: $NOT_SET, B: $EMPTY}", "not set: EMPTY, NOT_SET"},
-		"wrong port":        {fmt.Sprintf("url: http://127.0.0.1:%d\n", closed.number) + good, "connection refused"},
+		"wrong port":        {fmt.Sprintf("url: http://127.0.0.1:%d\n", closed.Number) + good, "connection refused"},
 		"not a URL":         {"url: $MY_KEY\n" + good, "url ($MY_KEY): the address is not an http://"},
 		"wrong ready path":  {url + good + "ready: GET /helth\nready_within: 1h", "the sender answered 401 Unauthorized: bad key $MY_KEY for /helth"},
 		"wrong key":         {url + good + "topic: [{request: PUT /ok}, {request: PUT /$MY_KEY}]", "topic step 2 (PUT /$MY_KEY): the sender answered 401 Unauthorized: bad key $MY_KEY for /$MY_KEY"},
