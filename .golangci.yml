@@ -34,11 +34,13 @@ linters:
             - github.com/hookforge/hookforge/service
         ledger:
           list-mode: lax
-          files: ["${base-path}/internal/ledger/**", "!$test"]
+          files: ["${base-path}/internal/evidence/**", "${base-path}/internal/ledger/**", "${base-path}/internal/totals/**", "!$test"]
           deny: [{pkg: github.com/hookforge/hookforge}]
           allow:
             - github.com/hookforge/hookforge/internal/units
             - github.com/hookforge/hookforge/internal/history
+            - github.com/hookforge/hookforge/internal/evidence
+            - github.com/hookforge/hookforge/internal/ledger
         check:
           list-mode: lax
           files: ["${base-path}/internal/check/**", "${base-path}/internal/export/**", "!$test"]
@@ -46,7 +48,9 @@ linters:
           allow:
             - github.com/hookforge/hookforge/internal/units
             - github.com/hookforge/hookforge/internal/history
+            - github.com/hookforge/hookforge/internal/evidence
             - github.com/hookforge/hookforge/internal/ledger
+            - github.com/hookforge/hookforge/internal/totals
         report:
           list-mode: lax
           files: ["${base-path}/internal/report/**", "!$test"]
@@ -55,7 +59,9 @@ linters:
             - github.com/hookforge/hookforge/internal/units
             - github.com/hookforge/hookforge/internal/history
             - github.com/hookforge/hookforge/internal/sizing
+            - github.com/hookforge/hookforge/internal/evidence
             - github.com/hookforge/hookforge/internal/ledger
+            - github.com/hookforge/hookforge/internal/totals
             - github.com/hookforge/hookforge/internal/check
             - github.com/hookforge/hookforge/internal/report
         queues:

@@ -43,7 +43,7 @@ test: ## Run the tests, but for the long ones
 # The race detector would slow the large volumes tenfold.
 e2e: build ## Run the long tests, and all that can be run on a queue like AWS
 	$(TEST) -p 1 -run '^TestE2E' -skip '^TestE2EVolume' ./...
-	go test -run '^TestE2EVolume' ./service
+	go test -run '^TestE2EVolume' ./service ./internal/check
 	$(TEST) -skip '^TestE2EVolume' ./service -service.like=aws
 	bin/hookforge run service/testdata/one-busy-endpoint.yaml
 	bin/hookforge run all --set queue.like=aws

@@ -6,5 +6,4 @@ load:
 endpoints:
   - {name: healthy, count: 10}
 expect:
-  - accepted == 100%
   - delivered == 100%

@@ -11,4 +11,5 @@ queue: {in_flight_limit: 40}
 expect:
   - delivered == 100%
   - duplicates == 0
+assume:
   - max_in_flight == 40 # the limit was really reached

@@ -14,3 +14,4 @@ service: {max_attempts: 20}
 expect:
   - delivered == 100%
   - asks-to-wait.attempts == 200%
+needs: [retry_after]

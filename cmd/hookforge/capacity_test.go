@@ -16,6 +16,7 @@ import (
 
 	"github.com/hookforge/hookforge/internal/capacity"
 	"github.com/hookforge/hookforge/internal/check"
+	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/report"
 )
 
@@ -110,7 +111,7 @@ func TestE2ECapacityDoesNotBuryAnExternalSender(t *testing.T) {
 		if len(dirs) == 0 {
 			return false
 		}
-		_, l, err := report.ReadRun(dirs[0])
+		l, err := check.Read(filepath.Join(dirs[0], history.FileName))
 		return err == nil && l.Live().Delivered > 0
 	})
 	if err := r.Process.Signal(os.Interrupt); err != nil {

@@ -24,9 +24,9 @@ Example:
 }
 
 func (c *explainCommand) Run(context.Context) error {
-	dir, l, err := report.ReadRun(c.Folder)
+	path, err := report.FindHistory(c.Folder)
 	if err != nil {
 		return err
 	}
-	return report.Explain(os.Stdout, dir, l, c.Event)
+	return report.Explain(os.Stdout, path, c.Event)
 }

@@ -26,13 +26,9 @@ Examples:
 }
 
 func (c *exportCommand) Run(context.Context) error {
-	_, l, err := report.ReadRun(c.Folder)
+	path, err := report.FindHistory(c.Folder)
 	if err != nil {
 		return err
 	}
-	measures := export.Publishes(l)
-	if c.Deliveries {
-		measures = export.Deliveries(l)
-	}
-	return export.Vegeta(os.Stdout, l.Header, measures)
+	return export.Vegeta(os.Stdout, path, c.Deliveries)
 }

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/forecast"
 	"github.com/hookforge/hookforge/internal/harness"
 	"github.com/hookforge/hookforge/internal/report"
@@ -72,11 +71,11 @@ func (c *forecastCommand) Run(ctx context.Context) error {
 
 	header := harness.NewHeader(s, options.Plan, c.origin("forecast", sources[0], s, c.words()...))
 	options.Progress = forecastProgress(s.Name)
-	l, err := forecast.Run(ctx, options, header, dir)
+	result, err := forecast.Run(ctx, options, header, dir)
 	if err != nil {
 		return err
 	}
-	summary, err := report.WriteRun(dir, l, check.Judge(l))
+	summary, err := report.WriteRun(dir, result)
 	report.Print(os.Stdout, summary)
 	summaries := []report.Summary{summary}
 	if err := errors.Join(err, report.WriteSuite(out, withEarlierRuns(out, summaries), nil)); err != nil {

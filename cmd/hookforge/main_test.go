@@ -15,6 +15,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/shirou/gopsutil/v4/process"
 
+	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/report"
 )
 
@@ -129,7 +130,11 @@ func (r *trial) await(what string, done func() bool) {
 func (r *trial) awaitLoad() []*process.Process {
 	r.t.Helper()
 	r.await("a delivery is recorded", func() bool {
-		_, l, err := report.ReadRun(r.dir)
+		path, err := report.FindHistory(r.dir)
+		if err != nil {
+			return false
+		}
+		l, err := check.Read(path)
 		return err == nil && l.Live().Delivered > 0
 	})
 	children, err := (&process.Process{Pid: int32(r.Process.Pid)}).Children()

@@ -7,7 +7,6 @@ import (
 
 	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/history"
-	"github.com/hookforge/hookforge/internal/ledger"
 	"github.com/hookforge/hookforge/internal/report"
 )
 
@@ -20,7 +19,7 @@ type reportCommand struct {
 }
 
 func (c *reportCommand) Help() string {
-	return `It rewrites summary.json, report.html and failures.txt, and exits with the verdict's code.
+	return `It rewrites summary.json, series.json, report.html and failures.txt, and exits with the verdict's code.
 A history that was cut short is read as far as it goes.
 
 Example:
@@ -35,14 +34,14 @@ func (c *reportCommand) Run(ctx context.Context) error {
 	}
 	var runs []report.Summary
 	for _, dir := range dirs {
-		l, err := ledger.Read(filepath.Join(dir, history.FileName))
+		judge, err := check.Read(filepath.Join(dir, history.FileName))
 		if err != nil {
 			return err
 		}
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		s, err := report.WriteRun(dir, l, check.Judge(l))
+		s, err := report.WriteRun(dir, judge.Result())
 		if err != nil {
 			return err
 		}

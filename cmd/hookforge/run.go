@@ -96,7 +96,7 @@ func (c *runCommand) plan(stop <-chan struct{}) (suite harness.Suite, err error)
 		if err != nil {
 			return suite, fmt.Errorf("%s: %w", s.Name, err)
 		}
-		if err := errors.Join(s.Runnable(), plan.CheckEnvironment(), c.SQS.CanBe(s.Queue.Like)); err != nil {
+		if err := errors.Join(plan.CheckEnvironment(), c.SQS.CanBe(s.Queue.Like)); err != nil {
 			return suite, err
 		}
 		external = plan.External

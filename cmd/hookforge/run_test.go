@@ -95,7 +95,7 @@ func TestE2EARunOnPostgresLeavesNoSchemaAndNoPassword(t *testing.T) {
 	r := newTrial(t, onPaper, "--set", "service.store="+address.String(), "--set", "service.replicas=2")
 	summary := assertOnPaper(t, r)
 
-	_, l, err := report.ReadRun(r.dir)
+	l, err := check.Read(filepath.Join(r.dir, history.FileName))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -19,7 +20,6 @@ import (
 	"testing"
 
 	"github.com/hookforge/hookforge/internal/report"
-	"github.com/hookforge/hookforge/internal/report/page"
 	"github.com/hookforge/hookforge/internal/testenv"
 )
 
@@ -94,7 +94,9 @@ func (r *trial) assertNoLeak() {
 	_ = filepath.WalkDir(r.Dir, func(path string, _ fs.DirEntry, _ error) error {
 		if filepath.Ext(path) == ".html" {
 			var document any
-			if err := page.Load(path, &document); err != nil {
+			html, _ := os.ReadFile(path)
+			_, data, _ := bytes.Cut(html, []byte(`id="document">`))
+			if err := json.NewDecoder(bytes.NewReader(data)).Decode(&document); err != nil {
 				r.t.Error(err)
 			}
 			text += fmt.Sprint(document)

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/hookforge/hookforge/internal/check"
-	"github.com/hookforge/hookforge/internal/ledger"
 	"github.com/hookforge/hookforge/internal/report/format"
+	"github.com/hookforge/hookforge/internal/totals"
 )
 
 func burst(events int) string { return fmt.Sprintf("load: [{burst: %d}]", events) }
@@ -153,6 +153,6 @@ func (b *bench) againstPeer() error {
 	return nil
 }
 
-func percentiles(p *ledger.Percentiles) string {
+func percentiles(p *totals.Percentiles) string {
 	return fmt.Sprintf("p50 %.2f ms, p99 %.2f ms", p.P50*1000, p.P99*1000)
 }

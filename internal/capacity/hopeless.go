@@ -72,8 +72,11 @@ func (o *lookout) reasonToStop(l *ledger.Ledger, now time.Duration) string {
 
 // waited is the least time for which one of an event's deliveries has waited for its first attempt.
 func (o *lookout) waited(l *ledger.Ledger, event int, now time.Duration) time.Duration {
-	deliveries := l.Story(event)
-	d := deliveries[o.chance.IntN(len(deliveries))]
+	e := l.Find(event)
+	if e == nil { // it has long settled
+		return 0
+	}
+	d := &e.Deliveries[o.chance.IntN(len(e.Deliveries))]
 	from, to := d.Event.Scheduled, now-o.hidden
 	switch {
 	case !d.Event.Published:

@@ -26,7 +26,7 @@ type Evidence struct {
 	SlotsGroup string `json:"slots_group,omitempty"`
 }
 
-// measurement is one pass over a step's ledger.
+// measurement is one pass over a step's events.
 type measurement struct {
 	rules  [][]receiver.Rule
 	window span
@@ -43,7 +43,10 @@ type measurement struct {
 	attempts, attemptsInLoad, throttled int
 }
 
-func measure(l *ledger.Ledger, t trial, rules [][]receiver.Rule) *measurement {
+// replay passes over the events of a step.
+type replay func(use func(*ledger.Event)) error
+
+func measure(l *ledger.Ledger, events replay, t trial, rules [][]receiver.Rule) (*measurement, error) {
 	window := span{t.lead, t.length()}
 	if counts := l.Live(); counts.Unsent > 0 {
 		sent := time.Duration(float64(counts.Planned-counts.Unsent+1) / t.rate * float64(time.Second))
@@ -54,24 +57,23 @@ func measure(l *ledger.Ledger, t trial, rules [][]receiver.Rule) *measurement {
 		rules: rules, window: window, openByGroup: make([]occupancy, len(l.Header.Groups)),
 		unsent: empty, unanswered: empty, waiting: empty, unsettled: empty,
 	}
-	for event, deliveries := range l.Events() {
-		if !event.Published {
-			continue
+	return m, events(func(e *ledger.Event) {
+		if !e.Published {
+			return
 		}
-		if m.events++; !event.Queued && event.Sent-event.Scheduled > lateSend {
+		if m.events++; !e.Queued && e.Sent-e.Scheduled > lateSend {
 			m.late++
 		}
-		for i := range deliveries {
-			m.addPublish(event)
-			if deliveries[i].State != ledger.NotOwed {
-				m.addDelivery(&deliveries[i])
+		for i := range e.Deliveries {
+			m.addPublish(e)
+			if e.Deliveries[i].State != ledger.NotOwed {
+				m.addDelivery(&e.Deliveries[i])
 			}
 		}
-	}
-	return m
+	})
 }
 
-func (m *measurement) addPublish(e ledger.Event) {
+func (m *measurement) addPublish(e *ledger.Event) {
 	offered := e.Sent
 	if e.Queued {
 		offered = e.Scheduled
@@ -93,7 +95,7 @@ func (m *measurement) addDelivery(d *ledger.Delivery) {
 		}
 	}
 	// What a receiver's limit pushed out of the sender was not carried, so it stays in the backlog.
-	if d.State == ledger.Lost || d.State == ledger.Pending || turnedAway {
+	if d.Unsettled() || turnedAway {
 		settled = units.Forever
 	}
 	m.unsettled.add(due, settled)
@@ -112,7 +114,7 @@ func (m *measurement) addDelivery(d *ledger.Delivery) {
 	}
 }
 
-func throttles(rules []receiver.Rule, a ledger.Attempt) bool {
+func throttles(rules []receiver.Rule, a *history.Attempt) bool {
 	return !a.Taken() && slices.ContainsFunc(rules, func(r receiver.Rule) bool {
 		return r.Above != nil && (r.Status != 0 && r.Status == a.Status || r.Fault != "" && r.Fault == a.Fault)
 	})

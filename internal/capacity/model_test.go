@@ -121,14 +121,29 @@ func (m model) play(t trial, events int, add func(time.Duration, history.Record)
 
 func (t trial) events() int { return int(t.rate * t.length().Seconds()) }
 
-func newLedger(t trial) *ledger.Ledger {
-	return ledger.New(&history.Header{
+func newLedger(t trial) *check.Judge {
+	j := check.New(&history.Header{
 		Format: history.Format, Run: "model", Planned: t.events(), LoadEnds: t.length(), Warmup: t.lead,
 		Groups: []history.Group{{Name: "all", Count: 1, Weight: 1}}, Promises: history.Promises{RetryWithin: time.Minute},
 	})
+	j.SetRoom(math.MaxInt)
+	return j
 }
 
-func mustAdd(tb testing.TB, l *ledger.Ledger, record history.Record) {
+func judgeStep(tb testing.TB, t trial, j *check.Judge, rules [][]receiver.Rule, stoppedBy string) Step {
+	step, err := newStep(t, j.Result(), func(use func(*ledger.Event)) error {
+		for _, e := range j.Open() {
+			use(e)
+		}
+		return nil
+	}, rules, stoppedBy)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return step
+}
+
+func mustAdd(tb testing.TB, l *check.Judge, record history.Record) {
 	if err := l.Add(record); err != nil {
 		tb.Fatal(err)
 	}
@@ -151,7 +166,7 @@ func (m model) watch(tb testing.TB, t trial) (events int, stoppedBy string) {
 		for ; len(records) > 0 && records[0].at <= now; records = records[1:] {
 			mustAdd(tb, l, records[0].record)
 		}
-		stoppedBy = o.reasonToStop(l, now)
+		stoppedBy = o.reasonToStop(l.Ledger, now)
 	}
 	if stoppedBy == "" {
 		return l.Header.Planned, ""
@@ -164,7 +179,7 @@ func (m model) step(tb testing.TB, t trial) Step {
 	events, stoppedBy := m.watch(tb, t)
 	end := m.play(t, events, func(_ time.Duration, r history.Record) { mustAdd(tb, l, r) })
 	mustAdd(tb, l, history.Record{End: &history.End{At: end + 2*time.Minute, Ending: history.Drained}})
-	return newStep(t, l, check.Judge(l), make([][]receiver.Rule, 1), stoppedBy)
+	return judgeStep(tb, t, l, make([][]receiver.Rule, 1), stoppedBy)
 }
 
 const defaultWindow = 7 * time.Second

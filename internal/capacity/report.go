@@ -13,9 +13,9 @@ import (
 
 	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/history"
-	"github.com/hookforge/hookforge/internal/ledger"
 	"github.com/hookforge/hookforge/internal/report/format"
 	"github.com/hookforge/hookforge/internal/report/page"
+	"github.com/hookforge/hookforge/internal/totals"
 )
 
 // The files of a report.
@@ -44,7 +44,7 @@ type Report struct {
 
 	Version  string            `json:"version"`
 	Started  time.Time         `json:"started"`
-	Duration ledger.Seconds    `json:"duration"`
+	Duration totals.Seconds    `json:"duration"`
 	Host     history.Host      `json:"host"`
 	Labels   map[string]string `json:"labels,omitempty"`
 	Rerun    string            `json:"rerun"`
@@ -55,7 +55,7 @@ func (s *Study) newReport(h history.Header, results []Result) *Report {
 	r := &Report{
 		Format: history.Format, Scenario: h.Scenario, Description: h.Description, Target: h.Target, SQS: h.SQS,
 		Verdict: best.Verdict, Answer: best.Answer, Ceiling: best.Ceiling, Sweep: s.Sweep.Key, Results: results,
-		Version: h.Version, Started: h.Started, Duration: ledger.InSeconds(time.Since(h.Started).Round(time.Second)),
+		Version: h.Version, Started: h.Started, Duration: totals.InSeconds(time.Since(h.Started).Round(time.Second)),
 		Host: h.Host, Labels: h.Labels, Rerun: h.Rerun,
 	}
 	for _, verdict := range []check.Verdict{check.Inconclusive, check.Fail} {

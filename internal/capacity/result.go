@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/hookforge/hookforge/internal/check"
-	"github.com/hookforge/hookforge/internal/ledger"
 	"github.com/hookforge/hookforge/internal/report/format"
 	"github.com/hookforge/hookforge/internal/sizing"
+	"github.com/hookforge/hookforge/internal/totals"
 )
 
 // Ceiling is the highest rate that held, and what follows from it. Its rates are 0 if none did.
@@ -129,7 +129,7 @@ func knee(curve []Step) float64 {
 	if len(curve) == 0 {
 		return 0
 	}
-	p90 := func(s Step) ledger.Seconds { return s.Latency.P90 }
+	p90 := func(s Step) totals.Seconds { return s.Latency.P90 }
 	best := p90(slices.MinFunc(curve, func(a, b Step) int { return cmp.Compare(p90(a), p90(b)) }))
 	last := len(curve) - 1
 	for p90(curve[last]) > max(2*best, best+jitter) {

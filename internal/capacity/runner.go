@@ -12,6 +12,8 @@ import (
 
 	"github.com/shirou/gopsutil/v4/cpu"
 
+	"github.com/hookforge/hookforge/internal/check"
+	"github.com/hookforge/hookforge/internal/evidence"
 	"github.com/hookforge/hookforge/internal/harness"
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/ledger"
@@ -50,9 +52,6 @@ func (r *runner) try(ctx context.Context, t trial) (Step, error) {
 	if err != nil {
 		return Step{}, err
 	}
-	if s.Runnable() != nil {
-		return Step{}, halt(fmt.Sprintf("a step at %s would be too large for one run: shorten --step", format.Rate(t.rate)))
-	}
 	r.count++
 	dir := path.Join(r.folder, fmt.Sprintf("step-%02d-%s", r.count, strconv.FormatFloat(rounded(t.rate), 'f', -1, 64)))
 	outcome, watch, err := r.perform(ctx, t, s, filepath.Join(r.Dir, dir))
@@ -69,10 +68,17 @@ func (r *runner) try(ctx context.Context, t trial) (Step, error) {
 	case end.Ending == history.Interrupted && watch.stoppedBy == "":
 		return Step{}, interrupted
 	}
-	step := newStep(t, outcome.Ledger, outcome.Result, s.Rules(), cmp.Or(watch.stoppedBy, end.Reason))
+	events := func(use func(*ledger.Event)) error {
+		_, err := ledger.Replay(filepath.Join(outcome.Summary.Dir, history.FileName), use)
+		return err
+	}
+	step, err := newStep(t, outcome.Result, events, s.Rules(), cmp.Or(watch.stoppedBy, end.Reason))
+	if err != nil {
+		return Step{}, err
+	}
 	step.Dir, step.MachineBusy = dir, watch.machineBusy()
 	r.OnStep(r.label(), step)
-	if left := step.Counts.Pending; r.plan.External && left > 0 && !outcome.Ledger.AllSilent(end.At) {
+	if left := step.Counts.Pending; r.plan.External && left > 0 && outcome.Ledger.AllSilent(end.At) == evidence.No {
 		return step, halt(fmt.Sprintf("the sender still owed %s from the step at %s, so no further step was started",
 			format.Plural(left, "delivery", "deliveries"), format.Rate(t.rate)))
 	}
@@ -107,13 +113,13 @@ type stepWatch struct {
 	lookout  *lookout
 	length   time.Duration
 	stop     func()
-	snapshot func(use func(*ledger.Ledger))
+	snapshot func(use func(*check.Judge))
 
 	stoppedBy   string
 	first, last cpu.TimesStat
 }
 
-func (w *stepWatch) begin(snapshot func(use func(*ledger.Ledger))) {
+func (w *stepWatch) begin(snapshot func(use func(*check.Judge))) {
 	w.snapshot, w.first = snapshot, machineTimes()
 }
 
@@ -122,7 +128,7 @@ func (w *stepWatch) look(now time.Duration) {
 		return
 	}
 	w.last = machineTimes()
-	w.snapshot(func(l *ledger.Ledger) { w.stoppedBy = w.lookout.reasonToStop(l, now) })
+	w.snapshot(func(j *check.Judge) { w.stoppedBy = w.lookout.reasonToStop(j.Ledger, now) })
 	if w.stoppedBy != "" {
 		w.stop()
 	}

@@ -8,7 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/hookforge/hookforge/internal/check"
-	"github.com/hookforge/hookforge/internal/ledger"
+	"github.com/hookforge/hookforge/internal/totals"
 )
 
 func searchWith(first, most float64, judge func(trial) (Step, error)) Result {
@@ -112,14 +112,14 @@ func TestAnInterruptedSearchTellsWhatItKnows(t *testing.T) {
 }
 
 func TestKnee(t *testing.T) {
-	for want, latencies := range map[float64][]ledger.Seconds{
+	for want, latencies := range map[float64][]totals.Seconds{
 		0: {0.001, 0.003, 0.008}, // all but nothing
 		2: {0.1, 0.15, 0.3, 4},
 		3: {0.1, 0.9, 0.1, 4}, // one noisy step is no knee
 	} {
 		var curve []Step
 		for i, p90 := range latencies {
-			curve = append(curve, Step{Rate: float64(i + 1), Latency: &ledger.Percentiles{P90: p90}})
+			curve = append(curve, Step{Rate: float64(i + 1), Latency: &totals.Percentiles{P90: p90}})
 		}
 		if got := knee(curve); got != want {
 			t.Errorf("%v: got %v, want %v", latencies, got, want)

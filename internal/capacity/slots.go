@@ -4,13 +4,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hookforge/hookforge/internal/ledger"
+	"github.com/hookforge/hookforge/internal/history"
 )
 
 // occupancy is the attempts that were open at some endpoints.
 type occupancy struct{ starts, ends []time.Duration }
 
-func (o *occupancy) add(a ledger.Attempt) {
+func (o *occupancy) add(a *history.Attempt) {
 	o.starts, o.ends = append(o.starts, a.Arrived), append(o.ends, a.Ended)
 }
 

@@ -24,7 +24,7 @@ func steady(s *scenario.Scenario) (_ *scenario.Scenario, leftOut []string, err e
 	needs := slices.DeleteFunc(slices.Clone(s.Needs), func(n target.Need) bool {
 		return n == target.NeedKill || n == target.NeedStop || n == target.NeedPause
 	})
-	sets := []string{"chaos=[]", "must_fail=[]", setList("needs", needs)}
+	sets := []string{"chaos=[]", "must_fail=[]", "assume=[]", setList("needs", needs)}
 	if len(s.Chaos) > 0 {
 		leftOut = append(leftOut, format.Plural(len(s.Chaos), "chaos step", "chaos steps"))
 	}
@@ -48,6 +48,9 @@ func steady(s *scenario.Scenario) (_ *scenario.Scenario, leftOut []string, err e
 		} else {
 			leftOut = append(leftOut, "the expectation "+e.String())
 		}
+	}
+	if len(s.Assume) > 0 {
+		leftOut = append(leftOut, "assume")
 	}
 	if len(s.MustFail) > 0 {
 		leftOut = append(leftOut, "must_fail")

@@ -9,6 +9,7 @@ import (
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/ledger"
 	"github.com/hookforge/hookforge/internal/report/format"
+	"github.com/hookforge/hookforge/internal/totals"
 	"github.com/hookforge/hookforge/receiver"
 )
 
@@ -36,8 +37,8 @@ const (
 // Step is one run at a steady rate.
 type Step struct {
 	Rate     float64        `json:"rate"` // events a second
-	Lead     ledger.Seconds `json:"lead"`
-	Window   ledger.Seconds `json:"window"`
+	Lead     totals.Seconds `json:"lead"`
+	Window   totals.Seconds `json:"window"`
 	Confirms bool           `json:"confirms,omitempty"`
 	Dir      string         `json:"dir"` // its run folder, from the report's
 	Outcome  Outcome        `json:"outcome"`
@@ -46,7 +47,7 @@ type Step struct {
 	OfferedRate  float64             `json:"offered_rate"` // deliveries a second
 	SettledRate  float64             `json:"settled_rate"` // deliveries a second, within the window
 	Counts       ledger.Counts       `json:"counts"`
-	Latency      *ledger.Percentiles `json:"latency,omitempty"`
+	Latency      *totals.Percentiles `json:"latency,omitempty"`
 	SQSRequests  *int                `json:"sqs_requests,omitempty"`
 	MaxInFlight  *int                `json:"max_in_flight,omitempty"`
 	Sender       *Usage              `json:"sender,omitempty"`
@@ -68,8 +69,9 @@ type Usage struct {
 }
 
 // newStep judges a run. stoppedBy says why its load was ended early, if it was.
-func newStep(t trial, l *ledger.Ledger, result check.Result, rules [][]receiver.Rule, stoppedBy string) Step {
-	m := measure(l, t, rules)
+func newStep(t trial, result check.Result, events replay, rules [][]receiver.Rule, stoppedBy string) (Step, error) {
+	l := result.Ledger
+	m, err := measure(l, events, t, rules)
 	usage := func(u *history.Usage) *Usage {
 		if u == nil {
 			return nil
@@ -78,7 +80,7 @@ func newStep(t trial, l *ledger.Ledger, result check.Result, rules [][]receiver.
 	}
 	offered := t.rate * ratio(l.Layout.Deliveries(l.Header.Planned), l.Header.Planned)
 	s := Step{
-		Rate: t.rate, Lead: ledger.InSeconds(t.lead), Window: ledger.InSeconds(t.window), Confirms: t.confirms,
+		Rate: t.rate, Lead: totals.InSeconds(t.lead), Window: totals.InSeconds(t.window), Confirms: t.confirms,
 		OfferedRate: offered, SettledRate: rounded(m.window.perSecond(float64(m.settled))),
 		Counts: result.All.Counts, Latency: result.All.Latency, SQSRequests: result.All.SQSRequests, MaxInFlight: result.All.MaxInFlight,
 		Sender: usage(l.End.Sender), Harness: usage(l.End.Harness), FailedChecks: map[string]int{},
@@ -92,7 +94,7 @@ func newStep(t trial, l *ledger.Ledger, result check.Result, rules [][]receiver.
 	s.Outcome, s.Reason = s.judge(l, result, stoppedBy)
 	s.disturbed = len(s.FailedChecks) == 0 && result.All.Pending == 0 &&
 		(s.Outcome == Lagged || s.Outcome == Undecided || l.Stalled(0, t.length()) > disturbingStall)
-	return s
+	return s, err
 }
 
 func (s Step) judge(l *ledger.Ledger, result check.Result, stoppedBy string) (Outcome, string) {
@@ -108,6 +110,9 @@ func (s Step) judge(l *ledger.Ledger, result check.Result, stoppedBy string) (Ou
 		return FailedCheck, s.failures()
 	case e.BacklogGrowth > 0:
 		return Growing, "the backlog grew by " + format.Rate(e.BacklogGrowth)
+	}
+	if slices.ContainsFunc(result.Margins, func(m totals.Margin) bool { return m.Unaccepted > 0 }) {
+		return Missed, "some publishes were not accepted in time"
 	}
 	knownToMiss := slices.Contains(l.Header.KnownFailures, check.KnownExpectations)
 	for _, o := range result.Expectations {

@@ -110,7 +110,7 @@ func TestWhatAReceiversLimitTurnsAwayIsNotCarried(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if s := newStep(step, l, check.Judge(l), [][]receiver.Rule{rules}, ""); s.Outcome != want || want != Held && limitOf(s, twoCores).Cause != ByReceivers {
+		if s := judgeStep(t, step, l, [][]receiver.Rule{rules}, ""); s.Outcome != want || want != Held && limitOf(s, twoCores).Cause != ByReceivers {
 			t.Errorf("%s: %+v", rule, s)
 		}
 	}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/history"
-	"github.com/hookforge/hookforge/internal/ledger"
 )
 
 var deliveries = flag.Int("deliveries", 500_000, "the size of the benchmarks' history")
@@ -20,7 +19,7 @@ var deliveries = flag.Int("deliveries", 500_000, "the size of the benchmarks' hi
 func steadyHeader(events, endpoints int) *history.Header {
 	s := fullStyle()
 	return &history.Header{
-		Format: history.Format, Run: "run", Planned: events, LoadEnds: time.Duration(events) * 100 * time.Microsecond,
+		Format: history.Format, Revision: history.Revision, Run: "run", Planned: events, LoadEnds: time.Duration(events) * 100 * time.Microsecond,
 		Groups: []history.Group{{Name: "shops", Count: endpoints, Weight: endpoints}}, Promises: s.promises, Sees: s.sees,
 	}
 }
@@ -29,8 +28,6 @@ func steadyHeader(events, endpoints int) *history.Header {
 type steady struct {
 	endpoints int
 	id        uuid.UUID
-	publish   history.Publish
-	attempt   history.Attempt
 }
 
 func (s *steady) records(event int) [2]history.Record {
@@ -39,12 +36,12 @@ func (s *steady) records(event int) [2]history.Record {
 		s.id[i] = byte(mixed * uint64(2*i+1) >> (8 * (i % 8)))
 	}
 	at, jitter, id := time.Duration(event)*100*time.Microsecond, time.Duration(mixed>>44), s.id.String()
-	s.publish = history.Publish{Event: event, Scheduled: at, Sent: at + jitter/8, Answered: at + jitter, Outcome: history.Accepted, Status: 202, ID: id}
-	s.attempt = history.Attempt{
+	publish := history.Publish{Event: event, Scheduled: at, Sent: at + jitter/8, Answered: at + jitter, Outcome: history.Accepted, Status: 202, ID: id}
+	attempt := history.Attempt{
 		Event: event, Endpoint: event % s.endpoints, Arrived: at + 3*jitter, Ended: at + 3*jitter + jitter/64, Status: 200,
 		ID: id, Signed: 1_700_000_000 + int64(at/sec),
 	}
-	return [2]history.Record{{Publish: &s.publish}, {Attempt: &s.attempt}}
+	return [2]history.Record{{Publish: &publish}, {Attempt: &attempt}}
 }
 
 func must[T any](value T, err error) T {
@@ -54,9 +51,9 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func steadyLedger(header *history.Header, file *history.Writer) *ledger.Ledger {
-	l, s := ledger.New(header), steady{endpoints: header.Layout().Endpoints()}
-	for event := range header.Planned {
+func playSteady(l *check.Judge, file *history.Writer) *check.Judge {
+	s := steady{endpoints: l.Layout.Endpoints()}
+	for event := range l.Header.Planned {
 		records := s.records(event)
 		for i := range records {
 			must(0, l.Add(records[i]))
@@ -78,7 +75,7 @@ func heapInUse() float64 {
 // BenchmarkRecord writes and folds one publish and its attempt.
 func BenchmarkRecord(b *testing.B) {
 	file := must(history.Create(filepath.Join(b.TempDir(), history.FileName)))
-	steadyLedger(steadyHeader(b.N, 10), file)
+	playSteady(check.New(steadyHeader(b.N, 10)), file)
 	must(0, file.Close())
 }
 
@@ -86,36 +83,37 @@ func BenchmarkReadAndJudge(b *testing.B) {
 	path, header := filepath.Join(b.TempDir(), history.FileName), steadyHeader(*deliveries, 10)
 	file := must(history.Create(path))
 	must(0, file.Write(&history.Record{Header: header}))
-	steadyLedger(header, file)
+	playSteady(check.New(header), file)
 	must(0, file.Close())
 	for b.Loop() {
-		check.Judge(must(ledger.Read(path)))
+		must(check.Read(path)).Result()
 	}
 	b.ReportMetric(float64(b.Elapsed())/float64(b.N**deliveries), "ns/delivery")
 }
 
 func BenchmarkJudge(b *testing.B) {
-	for name, burden := range map[string]func(*ledger.Ledger){
-		"plain": func(*ledger.Ledger) {},
-		"10000 stalls, 1000 chaos steps": func(l *ledger.Ledger) {
+	for name, burden := range map[string]func(*history.Header) []history.Record{
+		"plain": func(*history.Header) []history.Record { return nil },
+		"10000 stalls, 1000 chaos steps": func(h *history.Header) (records []history.Record) {
 			for i := range 10_000 {
-				at := l.Header.LoadEnds / 10_000 * time.Duration(i)
-				must(0, l.Add(history.Record{Stall: &history.Stall{From: at, To: at + time.Microsecond}}))
-				must(0, l.Add(history.Record{Chaos: &history.Chaos{Step: i / 10, Subject: history.Service, Action: history.Kill, At: at, Recovered: true}}))
+				at := h.LoadEnds / 10_000 * time.Duration(i)
+				records = append(records, history.Record{Stall: &history.Stall{From: at, To: at + time.Microsecond}},
+					history.Record{Chaos: &history.Chaos{Step: i / 10, Subject: history.Service, Action: "kill", At: at, Recovered: true}})
 			}
+			return records
 		},
-		"100 scheduled expectations": func(l *ledger.Ledger) {
+		"100 scheduled expectations": func(h *history.Header) (none []history.Record) {
 			for i := range time.Duration(100) {
-				step := l.Header.LoadEnds / 100
-				l.Header.Expect = append(l.Header.Expect, fmt.Sprintf("latency.p99 < 1s scheduled %v..%v", i*step, (i+1)*step))
+				h.Expect = append(h.Expect, fmt.Sprintf("latency.p99 < 1s scheduled %v..%v", i*h.LoadEnds/100, (i+1)*h.LoadEnds/100))
 			}
+			return none
 		},
 	} {
 		b.Run(name, func(b *testing.B) {
-			l := steadyLedger(steadyHeader(*deliveries, 10), nil)
-			burden(l)
+			header := steadyHeader(*deliveries, 10)
+			records := burden(header)
 			for b.Loop() {
-				check.Judge(l)
+				playSteady(fold(b, header, records), nil).Result()
 			}
 			b.ReportMetric(float64(b.Elapsed())/float64(b.N**deliveries), "ns/delivery")
 		})
@@ -124,7 +122,7 @@ func BenchmarkJudge(b *testing.B) {
 
 // BenchmarkPoll is what a run asks of its ledger many times a second, with 100,000 endpoints.
 func BenchmarkPoll(b *testing.B) {
-	l := steadyLedger(steadyHeader(100_000, 100_000), nil)
+	l := playSteady(check.New(steadyHeader(100_000, 100_000)), nil)
 	for b.Loop() {
 		l.Live()
 		l.Settled()
@@ -133,22 +131,19 @@ func BenchmarkPoll(b *testing.B) {
 }
 
 // Not parallel, since it weighs the whole heap.
-func TestMemoryPerDelivery(t *testing.T) {
-	const events = 300_000
-	before := heapInUse()
-	l := steadyLedger(steadyHeader(events, 10), nil)
-	plain := (heapInUse() - before) / events
-	must(0, l.Add(history.Record{DeadLetter: &history.DeadLetter{EventID: "some other run's"}}))
-	indexed := (heapInUse() - before) / events
-
-	var start, end runtime.MemStats
-	runtime.ReadMemStats(&start)
-	check.Judge(l)
-	runtime.ReadMemStats(&end)
-	judging := float64(end.TotalAlloc-start.TotalAlloc) / events
-
-	t.Logf("bytes a delivery: %.1f; %.1f with the index of IDs; judging allocates %.1f more", plain, indexed, judging)
-	if plain > 80 || indexed > 88 || judging > 16 {
-		t.Error("the ledger has grown")
+func TestE2EVolumeMemoryDoesNotGrowWithTheRun(t *testing.T) {
+	weigh := func(events int) float64 {
+		before := heapInUse()
+		j := playSteady(check.New(steadyHeader(events, 10)), nil)
+		held := heapInUse() - before
+		if delivered := j.Result().All.Delivered; delivered != events {
+			t.Errorf("%d of %d were delivered", delivered, events)
+		}
+		return held / 1e6
+	}
+	short, long := weigh(200_000), weigh(2_000_000)
+	t.Logf("the judge holds %.1f MB after 200,000 deliveries, and %.1f MB after 2 million", short, long)
+	if long > 1.25*short || short > 50 {
+		t.Error("the judge has grown")
 	}
 }

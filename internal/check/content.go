@@ -3,47 +3,44 @@ package check
 import (
 	"time"
 
+	"github.com/hookforge/hookforge/internal/evidence"
 	"github.com/hookforge/hookforge/internal/history"
-	"github.com/hookforge/hookforge/internal/ledger"
 )
 
-func payloadIntact(f *finding, d *ledger.Delivery) {
-	for i, a := range d.Attempts {
+func payloadIntact(v *view) finding {
+	for i, a := range v.Attempts {
 		switch a.Payload {
 		case history.Missing:
-			f.violate(d, words("attempt %d had no payload where the profile says it is", i+1))
-			return
+			return violation("attempt %d had no payload where the profile says it is", i+1)
 		case history.Wrong:
-			f.violate(d, words("the payload of attempt %d differs from what was published", i+1))
-			return
+			return violation("the payload of attempt %d differs from what was published", i+1)
 		}
 	}
-	for _, a := range d.Follows {
+	for _, a := range v.Follows {
 		if a.Payload == history.Wrong {
-			f.violate(d, words("the payload that followed a redirect differs from what was published"))
-			return
+			return violation("the payload that followed a redirect differs from what was published")
 		}
 	}
+	return finding{}
 }
 
-func signatureValid(f *finding, d *ledger.Delivery) {
-	for i, a := range d.Attempts {
+func signatureValid(v *view) finding {
+	for i, a := range v.Attempts {
 		if a.Signature != "" {
-			f.violate(d, words("the signature of attempt %d is %s", i+1, a.Signature))
-			return
+			return violation("the signature of attempt %d is %s", i+1, a.Signature)
 		}
 	}
-	f.judgeRetries(d, func(before, after *ledger.Attempt, n int) breach {
+	return v.eachRetry(func(v *view, before, after *evidence.Attempt, n int) breach {
 		// The sender's clock may be set differently, so it is only compared with itself.
 		// It signed the first attempt before that arrived, and should sign this one after
 		// the last was over. Whole seconds can hide just under one second of that gap.
-		first := &d.Attempts[0]
-		if first.Signed == 0 || after.Signed == 0 || after.Arrived < f.overAt(before) {
+		first := &v.Attempts[0]
+		if first.Signed == 0 || after.Signed == 0 || after.Arrived < before.Over.From {
 			return breach{}
 		}
-		if time.Duration(after.Signed-first.Signed+1)*time.Second+clockSlack > f.overAt(before)-first.Arrived {
+		if time.Duration(after.Signed-first.Signed+1)*time.Second+clockSlack > before.Over.From-first.Arrived {
 			return breach{}
 		}
-		return breach{words("attempt %d, at %v, has a timestamp from before the previous answer", n, after.Arrived), after.Arrived, nil}
+		return breach{words("attempt %d, at %v, has a timestamp from before the previous answer", n, after.Arrived), after.Arrived}
 	})
 }

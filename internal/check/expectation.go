@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/hookforge/hookforge/internal/history"
-	"github.com/hookforge/hookforge/internal/ledger"
+	"github.com/hookforge/hookforge/internal/totals"
 	"github.com/hookforge/hookforge/internal/units"
 )
 
@@ -23,6 +23,8 @@ type Expectation struct {
 	operator  string
 	bound     float64
 	share     bool // bound is a fraction of the events or deliveries
+
+	unreadable error
 }
 
 // The subject is greedy, so that a group's name may hold an operator.
@@ -65,7 +67,7 @@ func (e *Expectation) parseBound(text []byte) error {
 	case e.metric.unit == seconds:
 		var d units.Duration
 		err := d.UnmarshalText(text)
-		e.bound = float64(ledger.InSeconds(time.Duration(d)))
+		e.bound = float64(totals.InSeconds(time.Duration(d)))
 		return err
 	case e.metric.unit == perSecond && strings.Contains(string(text), "/"):
 		var rate units.Rate
@@ -98,7 +100,7 @@ func (e Expectation) String() string { return e.text }
 func (e Expectation) AtEnd() bool { return e.metric.traits&(whole|late) != 0 }
 
 // base is what a percentage is of, and what must not be zero for there to be samples.
-func (e Expectation) base(m *ledger.Metrics) float64 {
+func (e Expectation) base(m *totals.Metrics) float64 {
 	if e.metric.unit == events || e.metric.name == "deliveries" && !e.share {
 		return float64(m.Planned)
 	}
@@ -106,7 +108,7 @@ func (e Expectation) base(m *ledger.Metrics) float64 {
 }
 
 // holdsFor reports whether any value from low to high meets the bound.
-func (e Expectation) holdsFor(low, high float64, m *ledger.Metrics) bool {
+func (e Expectation) holdsFor(low, high float64, m *totals.Metrics) bool {
 	bound := e.bound
 	if e.share {
 		bound = math.Round(bound*e.base(m)*1e6) / 1e6 // so that 7% of 100 is 7
@@ -127,26 +129,26 @@ func (e Expectation) holdsFor(low, high float64, m *ledger.Metrics) bool {
 	}
 }
 
-// HoldsNow evaluates a stop_if condition on a run that is under way.
-func (e Expectation) HoldsNow(l *ledger.Ledger) bool {
-	part, known := e.part(l)
-	if !known {
-		return false
+// part is the events that it speaks of, if the run has its group.
+func (e Expectation) part(header *history.Header) (part totals.Part, known bool) {
+	part.Group = totals.AllGroups
+	if e.Scheduled != nil {
+		part.Scheduled = *e.Scheduled
 	}
-	m := &ledger.Metrics{Counts: l.Live()}
-	if e.metric.traits&live == 0 || e.Group != "" || e.Scheduled != nil {
-		m = &l.MeasureParts([]ledger.Part{part})[0]
+	if e.Group != "" {
+		part.Group = slices.IndexFunc(header.Groups, func(g history.Group) bool { return g.Name == e.Group })
 	}
-	value, sampled := e.Read(m)
-	return sampled && e.base(m) > 0 && e.holdsFor(value, value, m)
+	return part, e.unreadable == nil && (e.Group == "" || part.Group >= 0)
 }
 
-// part is the events that it speaks of, if the run has its group.
-func (e Expectation) part(l *ledger.Ledger) (part ledger.Part, known bool) {
-	part = ledger.Part{Scope: ledger.Scope{Scheduled: e.Scheduled}, Group: ledger.AllGroups}
-	if e.Group == "" {
-		return part, true
+// parseAll keeps those that it cannot read, such as a later release's, to be reported.
+func parseAll(texts []string) (all []Expectation) {
+	for _, text := range texts {
+		var e Expectation
+		if err := e.UnmarshalText([]byte(text)); err != nil {
+			e = Expectation{text: text, unreadable: err}
+		}
+		all = append(all, e)
 	}
-	part.Group = slices.IndexFunc(l.Header.Groups, func(g history.Group) bool { return g.Name == e.Group })
-	return part, part.Group >= 0
+	return all
 }

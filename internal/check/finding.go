@@ -4,93 +4,110 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/hookforge/hookforge/internal/evidence"
+	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/ledger"
+	"github.com/hookforge/hookforge/internal/totals"
+	"github.com/hookforge/hookforge/internal/units"
 )
 
-const keptExamples = 5
+// view is what a rule is shown: one delivery, under one reading.
+type view struct {
+	*ledger.Delivery
+	Attempts []evidence.Attempt
+	reading  evidence.Reading
+	admits   evidence.Cause
+	run      *Judge
+	promises *history.Promises
 
-// examiner is shown every event of a run, and is then told that there are no more.
-type examiner struct {
-	event  func(ledger.Event, []ledger.Delivery)
-	finish func()
+	excused  int  // the most attempts that any rule has excused
+	hindered bool // slowness kept its event from being accepted
 }
 
-// each makes an examiner of a rule that looks at one delivery at a time.
-func each(examine func(*finding, *ledger.Delivery)) func(*finding) examiner {
-	return func(f *finding) examiner {
-		return examiner{event: func(_ ledger.Event, deliveries []ledger.Delivery) {
-			for i := range deliveries {
-				examine(f, &deliveries[i])
-			}
-		}}
+func (v *view) open(j *Judge, d *ledger.Delivery) {
+	*v = view{Delivery: d, reading: v.reading, admits: -1, run: j, promises: &j.Header.Promises}
+}
+
+func (v *view) under(cause evidence.Cause) *view {
+	if v.admits != cause {
+		v.run.Read(&v.reading, cause, v.Delivery)
+		v.Attempts, v.admits = v.reading.Attempts, cause
 	}
+	return v
 }
 
-// finding gathers what one rule finds in one run.
-type finding struct {
-	Check
-	*ledger.Ledger
-	expectations []Expectation
-	leeways      *leeways
+// heardSuccess returns the last attempt, if the sender surely knows that it was taken.
+func (v *view) heardSuccess() *evidence.Attempt {
+	if n := len(v.Attempts); n > 0 && v.Attempts[n-1].Taken() && v.Attempts[n-1].Heard == evidence.Yes {
+		return &v.Attempts[n-1]
+	}
+	return nil
 }
 
-func (f *finding) violate(d *ledger.Delivery, what func() string) {
-	f.Violations++
-	f.Examples = f.note(f.Examples, d, what)
+// margin is how far faults and slowness may have changed the delivery's counts. Ask once every rule has seen it.
+func (v *view) margin() (m totals.Margin) {
+	if v.hindered {
+		m.Unaccepted = len(v.Event.Deliveries)
+	}
+	if v.State == ledger.Pending && v.Silent == evidence.Maybe {
+		m.Unpromised = 1
+	}
+	// An attempt that was spoiled breaks no rule, but its retry is not the sender's doing.
+	spoiled, limit := 0, v.promises.MaxAttempts
+	if len(v.Delivery.Attempts) > 1 || v.Taken == nil || v.Dead {
+		r := &v.under(evidence.Any).reading
+		for i := range v.Attempts {
+			a := &v.Attempts[i]
+			if r.Spoiled(a) && (len(v.Attempts) > 1 || v.State == ledger.Exhausted) {
+				spoiled++
+			}
+			// A failure that is missed changes nothing: it is retried either way.
+			unheeded := (a.Taken() || v.run.Refuses(a.Attempt)) && (i < len(v.Attempts)-1 || v.Dead)
+			if (a.Status == 0 || unheeded) && (r.Spoiled(a) || r.Outwaited(a)) {
+				m.Missed++
+			}
+		}
+		if v.State == ledger.Exhausted && r.Delayed(v.Settled) {
+			spoiled = max(spoiled, limit-len(v.Attempts))
+		}
+	}
+	m.Attempts = max(v.excused, spoiled)
+	if m.MostAttempts = m.Attempts; m.Attempts > 0 && (v.State == ledger.Exhausted || v.Dead || limit > 0 && len(v.Attempts) > limit) {
+		m.Outcomes = 1
+	}
+	return m
 }
 
-// pardon counts a case that a fault accounts for.
-func (f *finding) pardon(d *ledger.Delivery, what, by func() string) {
-	f.Excused++
-	f.ExcusedExamples = f.note(f.ExcusedExamples, d, func() string { return what() + "; excused by " + by() })
-}
+// sentence puts words off until they are needed, since only the first few ever are.
+type sentence func() string
 
-// words puts off a sentence until it is needed, and rounds the times in it.
-func words(format string, args ...any) func() string {
+// words rounds the times in a sentence.
+func words(format string, args ...any) sentence {
 	return func() string {
 		for i, arg := range args {
 			if d, ok := arg.(time.Duration); ok {
-				args[i] = brief(d)
+				args[i] = units.Brief(d)
 			}
 		}
 		return fmt.Sprintf(format, args...)
 	}
 }
 
-// doubt makes the check inconclusive, unless it fails.
-func (f *finding) doubt(reason string) {
-	if f.Reason == "" {
-		f.Reason = reason
-	}
+// finding is what one rule makes of one delivery. Its zero value is that the rule holds.
+type finding struct {
+	violation sentence
+	doubt     string
+	excuses   []sentence
+	attempts  int  // of those, the ones that are an attempt too many or too few
+	hindered  bool // one is for a publish
+
+	// It holds only if needs is admitted. Without is what it comes to otherwise.
+	needs   evidence.Cause
+	without sentence
 }
 
-func (f *finding) note(examples []Example, d *ledger.Delivery, what func() string) []Example {
-	if len(examples) == keptExamples {
-		return examples
-	}
-	return append(examples, Example{
-		Event: d.Event.Number, Marker: f.Marker(d.Event.Number), Endpoint: d.Endpoint,
-		Group: f.Header.Groups[f.Layout.TopicOf(d.Endpoint).Group].Name, Detail: what(),
-	})
-}
+func violation(format string, args ...any) finding { return finding{violation: words(format, args...)} }
 
-func (f *finding) conclude() Check {
-	switch {
-	case f.Verdict == Skipped:
-	case f.Violations > 0:
-		f.Verdict, f.Reason = Fail, ""
-	case f.Reason != "":
-		f.Verdict = Inconclusive
-	default:
-		f.Verdict = Pass
-	}
-	return f.Check
-}
-
-// brief rounds a time for a sentence.
-func brief(d time.Duration) time.Duration {
-	if d.Abs() < 10*time.Millisecond {
-		return d.Round(time.Microsecond)
-	}
-	return d.Round(time.Millisecond)
+func (f *finding) excuse(what sentence, by string) {
+	f.excuses = append(f.excuses, func() string { return what() + "; excused by " + by })
 }

@@ -1,139 +1,119 @@
 package check
 
 import (
-	"fmt"
 	"slices"
-	"time"
 
+	"github.com/hookforge/hookforge/internal/evidence"
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/ledger"
+	"github.com/hookforge/hookforge/internal/totals"
 )
 
-// KnownExpectations is the name under which a profile lists a scenario's missed expectations as a known failure.
-const KnownExpectations = "expect"
-
-type judge struct {
-	Result
-	ledger      *ledger.Ledger
-	findings    []*finding
-	lag         ownLag
-	reach       reach
-	leeways     leeways
-	lastSettled time.Duration
+// Judge follows one run. Add its records, and ask for its Result at any time.
+type Judge struct {
+	*ledger.Ledger
+	expectations, assumptions []Expectation
+	parts                     []totals.Part // that those and the conditions speak of
+	skipped                   []string      // by rule: why, if it is
+	closed                    *account      // of the events that the ledger has closed
+	view                      view          // memory to reuse
 }
 
-// Judge runs every check and expectation on a ledger.
-func Judge(l *ledger.Ledger) Result {
-	j := &judge{ledger: l, reach: newReach(l.Disturbances), leeways: leeways{limit: l.Header.Promises.MaxAttempts}}
-	j.Measurement = l.Measure(ledger.Scope{})
-	if l.End != nil && l.End.Ending == history.Skipped {
-		return Result{Verdict: Skipped, Reasons: []string{l.End.Reason}, Measurement: j.Measurement}
-	}
-	if l.End != nil && l.End.Ending == history.SetupFailed {
-		return Result{Verdict: Inconclusive, Reasons: []string{"set-up failed: " + l.End.Reason}, Measurement: j.Measurement}
-	}
-
-	var expectations []Expectation
-	for _, text := range l.Header.Expect {
-		var e Expectation
-		if err := e.UnmarshalText([]byte(text)); err != nil {
-			j.Expectations = append(j.Expectations, Observation{Expect: text, Verdict: Inconclusive, Reason: err.Error()})
-			continue
+// New starts judging the history that header opens. Conditions are those that Holds will be asked about.
+func New(header *history.Header, conditions ...Expectation) *Judge {
+	j := &Judge{expectations: parseAll(header.Expect), assumptions: parseAll(header.Assume)}
+	j.Ledger = ledger.New(header, func(e *ledger.Event) { j.examine(j.closed, e) })
+	for _, e := range slices.Concat(j.expectations, j.assumptions, conditions) {
+		if part, known := e.part(header); known {
+			j.parts = append(j.parts, part)
+			part.SendersShare = e.metric.traits&timed != 0
+			j.parts = append(j.parts, part)
 		}
-		expectations = append(expectations, e)
 	}
-	j.examine(expectations)
-	j.discountStalls(expectations)
-	j.discountRepeats(expectations)
-	j.observeAll(expectations)
-	j.decide()
-	return j.Result
-}
-
-// examine shows every event to every rule, in one pass.
-func (j *judge) examine(expectations []Expectation) {
-	header := j.ledger.Header
-	examiners := []examiner{each(noteSpoiled)(&finding{Ledger: j.ledger, leeways: &j.leeways})}
 	for _, r := range rules {
-		f := &finding{
-			Check:  Check{Name: r.name, Examples: []Example{}, MustFail: slices.Contains(header.MustFail, r.name)},
-			Ledger: j.ledger, expectations: expectations, leeways: &j.leeways,
-		}
-		j.findings = append(j.findings, f)
-		if r.lacks != nil && r.lacks(header) != "" {
-			f.Verdict, f.Reason = Skipped, r.lacks(header)
-			continue
-		}
-		examiners = append(examiners, r.start(f))
+		j.skipped = append(j.skipped, r.whySkipped(header))
 	}
-	for event, deliveries := range j.ledger.Events() {
-		j.lag.add(event)
-		j.noteSpan(event, deliveries)
-		for _, e := range examiners {
-			e.event(event, deliveries)
-		}
-	}
-	for _, e := range examiners {
-		if e.finish != nil {
-			e.finish()
-		}
-	}
-	for _, f := range j.findings {
-		check := f.conclude()
-		check.Known = check.Verdict == Fail && !check.MustFail && slices.Contains(header.KnownFailures, check.Name)
-		j.Checks = append(j.Checks, check)
-	}
+	j.closed = j.newAccount()
+	return j
 }
 
-// decide gives the run its verdict: a failure outranks a doubt.
-func (j *judge) decide() {
-	var failures, known, intended []string
-	doubts := j.doubts()
-	inDoubt := len(doubts) > 0
-	for _, c := range j.Checks {
-		switch {
-		case c.Verdict == Fail && c.MustFail:
-			intended = append(intended, fmt.Sprintf("%s failed %s, as this scenario exists to show", c.Name, times(c.Violations)))
-		case c.Known:
-			known = append(known, c.failure()+" (a known failure of this target)")
-		case c.Verdict == Fail:
-			failures = append(failures, c.failure())
-		case c.MustFail && c.Verdict == Pass && !inDoubt:
-			failures = append(failures, c.Name+" passed, but this scenario exists to see it fail")
-		case c.Verdict == Inconclusive || c.MustFail && c.Verdict == Skipped:
-			doubts = append(doubts, fmt.Sprintf("%s could not be decided: %s", c.Name, c.Reason))
+// Read judges a history file. The held events stay open, so that their whole story can be told.
+func Read(path string, held ...int) (j *Judge, err error) {
+	_, err = ledger.Read(path, func(header *history.Header) *ledger.Ledger {
+		j = New(header)
+		for _, event := range held {
+			j.Hold(event)
 		}
-	}
-	for _, o := range j.Expectations {
-		missed := fmt.Sprintf("expected %s, but observed %s", o.Expect, o.Observed)
-		switch {
-		case o.Verdict == Fail && slices.Contains(j.ledger.Header.KnownFailures, KnownExpectations):
-			known = append(known, missed+" (a known failure of this target)")
-		case o.Verdict == Fail:
-			failures = append(failures, missed)
-		case o.Verdict == Inconclusive:
-			doubts = append(doubts, fmt.Sprintf("%q could not be decided: %s", o.Expect, o.Reason))
-		}
-	}
-
-	switch {
-	case len(failures)+len(known) > 0:
-		j.Verdict, j.Known, j.Reasons = Fail, len(failures) == 0, slices.Concat(failures, known, doubts)
-	case len(doubts) > 0:
-		j.Verdict, j.Reasons = Inconclusive, doubts
-	default:
-		j.Verdict, j.Reasons = Pass, intended
-	}
+		return j.Ledger
+	})
+	return j, err
 }
 
-func (c Check) failure() string {
-	first := c.Examples[0]
-	return fmt.Sprintf("%s failed %s, first for event %s: %s", c.Name, times(c.Violations), first.Marker, first.Detail)
+// Result judges the run as it stands: the events that have closed, and those that are open.
+func (j *Judge) Result() Result {
+	all := j.newAccount()
+	all.merge(j.closed)
+	for _, e := range j.Open() {
+		j.examine(all, e)
+	}
+	return j.decide(all)
 }
 
-func times(n int) string {
-	if n == 1 {
-		return "once"
+// Holds evaluates a condition on a run that is under way.
+func (j *Judge) Holds(e Expectation) bool {
+	part, known := e.part(j.Header)
+	m := totals.Metrics{Counts: j.Live()}
+	if known && (e.metric.traits&live == 0 || part != totals.Part{Group: totals.AllGroups}) {
+		all := totals.New(j.Ledger, part)
+		all.Merge(j.closed.totals)
+		for _, event := range j.Open() {
+			all.Add(event, totals.Margin{})
+		}
+		m = all.Of(part)
 	}
-	return fmt.Sprintf("%d times", n)
+	value, sampled := e.Read(&m)
+	return known && sampled && e.base(&m) > 0 && e.holdsFor(value, value, &m)
+}
+
+// examine enters one event in an account.
+func (j *Judge) examine(into *account, e *ledger.Event) {
+	var margin totals.Margin
+	v := &j.view
+	for i := range e.Deliveries {
+		v.open(j, &e.Deliveries[i])
+		for n, r := range rules {
+			if j.skipped[n] == "" {
+				into.checks[n].add(v, v.apply(r))
+			}
+		}
+		margin.Add(v.margin())
+		into.show(v)
+		if v.Claim != nil {
+			into.statuses++
+		}
+		into.noteSteps(v)
+	}
+	into.addEvent(e, margin)
+}
+
+// apply judges a delivery by one rule. It admits one cause after another until the rule holds, so
+// a violation is what stands under every reading. Most deliveries need only the first.
+func (v *view) apply(r rule) finding {
+	judge := r.judge
+	if v.Event.Reopened && r.late == nil {
+		return finding{}
+	} else if v.Event.Reopened {
+		judge = r.late
+	}
+	strict := judge(v.under(evidence.Chaos))
+	found := strict
+	for cause := evidence.Chaos + 1; cause <= evidence.Any && found.violation != nil; cause++ {
+		found = judge(v.under(cause))
+		found.needs, found.without = cause, strict.violation
+	}
+	if found.violation == nil {
+		v.excused = max(v.excused, found.attempts)
+		v.hindered = v.hindered || found.hindered
+	}
+	return found
 }

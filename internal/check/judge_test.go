@@ -60,7 +60,7 @@ func expectVerdicts(t *testing.T, want check.Verdict, cases []verdictCase) {
 	for i, c := range cases {
 		r := newTrial()
 		c.set(r)
-		result := check.Judge(fold(t, r.header, r.all()))
+		result := fold(t, r.header, r.all()).Result()
 		if first := append(result.Reasons, "")[0]; result.Verdict != want || !strings.Contains(first, c.reason) || c.reason == "" && first != "" {
 			t.Errorf("case %d: got %s %q, want %s %q", i, result.Verdict, result.Reasons, want, c.reason)
 		}
@@ -243,7 +243,7 @@ func TestWhatIsNotPromisedIsSkippedNotPassed(t *testing.T) {
 	r.works()
 	r.header.Promises, r.header.Sees = history.Promises{RetryWithin: sec}, history.Sees{}
 	always := []string{"accepts", "no-loss", "no-phantom", "payload-intact", "success-is-final"}
-	for _, c := range check.Judge(fold(t, r.header, r.all())).Checks {
+	for _, c := range fold(t, r.header, r.all()).Result().Checks {
 		if slices.Contains(always, c.Name) != (c.Verdict == check.Pass) || c.Verdict != check.Pass && (c.Verdict != check.Skipped || c.Reason == "") {
 			t.Errorf("%s: %s %q", c.Name, c.Verdict, c.Reason)
 		}
@@ -254,7 +254,7 @@ func TestAForecastPassesNoCheckOfRealRequests(t *testing.T) {
 	r := newTrial()
 	r.works()
 	r.header.Forecast = &history.Forecast{Scale: 1}
-	result := check.Judge(fold(t, r.header, r.all()))
+	result := fold(t, r.header, r.all()).Result()
 	for _, name := range []string{"payload-intact", "signature-valid", "stable-id", "status-agrees"} {
 		if c := named(result, name); c.Verdict != check.Skipped || !strings.Contains(c.Reason, "forecast") {
 			t.Errorf("%s: %s %q", name, c.Verdict, c.Reason)
@@ -267,7 +267,7 @@ func TestAFailureIsKnownOnlyIfAllOfItIsListed(t *testing.T) {
 		r := newTrial()
 		r.expect("lost == 0")
 		r.header.KnownFailures = strings.Fields(listed)
-		if result := check.Judge(fold(t, r.header, r.all())); result.Verdict != check.Fail || result.Known != want {
+		if result := fold(t, r.header, r.all()).Result(); result.Verdict != check.Fail || result.Known != want {
 			t.Errorf("%q: %s, known %v", listed, result.Verdict, result.Known)
 		}
 	}
@@ -276,13 +276,12 @@ func TestAFailureIsKnownOnlyIfAllOfItIsListed(t *testing.T) {
 func TestStopConditionsSeeTheRunSoFar(t *testing.T) {
 	r := newTrial()
 	r.end = nil
-	l := fold(t, r.header, r.all())
 	for text, want := range map[string]bool{
 		"backlog > 0": true, "backlog > 1": false, "first.backlog >= 100%": true, "second.backlog > 0": false,
 		"latency.max > 5ms": true, "first.latency.max < 1h": false, "nobody.backlog == 0": false,
 	} {
 		var e check.Expectation
-		if err := e.UnmarshalText([]byte(text)); err != nil || e.HoldsNow(l) != want {
+		if err := e.UnmarshalText([]byte(text)); err != nil || fold(t, r.header, r.all(), e).Holds(e) != want {
 			t.Errorf("%q: %v, %v", text, !want, err)
 		}
 	}

@@ -1,53 +1,65 @@
 package check
 
 import (
+	"github.com/hookforge/hookforge/internal/evidence"
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/ledger"
 )
 
-func noLoss(f *finding, d *ledger.Delivery) {
-	switch {
-	case d.State == ledger.Pending && d.Silent:
-		f.doubt("a fault may have hidden the last attempts of some deliveries, and neither a dead letter that names its endpoint nor a status call tells whether the sender gave up on them or lost them")
-	case d.State == ledger.Pending:
-		f.doubt("deliveries were still pending when the run ended")
-	case d.State != ledger.Lost:
-	case len(d.Follows) > 0 && d.Follows[len(d.Follows)-1].Payload == history.Missing:
-		f.violate(d, words("the sender followed a redirect without the payload at %v, and never sent it again", d.Follows[len(d.Follows)-1].Arrived))
-	case len(d.Attempts) == 0:
-		f.violate(d, words("published at %v and never attempted", d.Event.Sent))
+func noLoss(v *view) finding {
+	switch last := v.Last(); {
+	case v.State == ledger.Pending && v.Silent == evidence.Yes:
+		return finding{doubt: "a fault may have hidden the last attempts, and neither a dead letter that names its endpoint nor a status call tells whether the sender gave up on them or lost them"}
+	case v.State == ledger.Pending:
+		return v.tooSoon("the sender had not yet been idle for retry_within, so it may still have been working toward them; a longer drain would tell")
+	case v.State != ledger.Lost:
+		return finding{}
+	case len(v.Follows) > 0 && v.Follows[len(v.Follows)-1].Payload == history.Missing:
+		return violation("the sender followed a redirect without the payload at %v, and never sent it again", v.Follows[len(v.Follows)-1].Arrived)
+	case last == nil:
+		return violation("published at %v and never attempted", v.Event.Sent)
 	default:
-		last := d.Attempts[len(d.Attempts)-1]
-		f.violate(d, words("attempt %d met %s at %v, and no other followed", len(d.Attempts), last.Answer(), last.Arrived))
+		return violation("attempt %d met %s at %v, and no other followed", len(v.Attempts), last.Answer(), last.Arrived)
 	}
+}
+
+const unpromised = "the sender was silent for long, but its profile does not promise how long it may be: set promises.retry_within, and a drain above that"
+
+// tooSoon is the doubt about something that has not come, but still may.
+func (v *view) tooSoon(reason string) finding {
+	if v.Silent == evidence.Maybe {
+		reason = unpromised
+	}
+	return finding{doubt: reason}
 }
 
 // dlqCorrect judges where a delivery was left. An early dead letter that the
 // sender takes up again is no fault: on SQS any abandoned poll uses up a receive.
 // Nor is the letter of a refused delivery, which some senders file there.
-func dlqCorrect(f *finding, d *ledger.Delivery) {
-	limit, attempts := f.Header.Promises.MaxAttempts, len(d.Attempts)
-	switch {
-	case d.State == ledger.Delivered && d.Dead && attempts > 0:
-		if last := &d.Attempts[attempts-1]; last.Taken() && f.answered(last) {
-			f.spend(d, 1, breach{words("answered %d at %v, yet it reached the DLQ at %v",
-				last.Status, last.Ended, d.Letters[len(d.Letters)-1]), f.storedBy(last), last})
-		}
-	case d.State != ledger.Exhausted || len(d.Letters) > 0 && (!d.Dead || attempts+f.Unseen(d) >= limit):
-	case !d.Silent:
-		f.doubt("the run ended while dead letters and attempts did not yet tally")
-	case len(d.Letters) == 0 && f.MissedLetters():
-		f.doubt("the DLQ could not be watched")
-	case len(d.Letters) == 0 && f.LetterMayBeUnjoined(d.Event.Number):
-		f.doubt("some dead letters match no event of this run: see whether the profile's dead.event_id names the right field")
-	case len(d.Letters) == 0 && attempts < limit:
-		f.doubt("some dead letters name no endpoint of their fan-out: give the profile's dead an endpoint_id, and capture one in an endpoint step")
-	case len(d.Letters) == 0:
-		f.violate(d, words("its %d attempts ended at %v, and it never reached the DLQ", attempts, d.Settled))
-	case attempts == 0 && f.Unseen(d) == 0:
-		f.violate(d, words("it reached the DLQ at %v without an attempt", d.Settled))
+func dlqCorrect(v *view) finding {
+	if success := v.heardSuccess(); success != nil && v.State == ledger.Delivered && v.Dead {
+		return v.unlessAllowed(1, breach{words("answered %d at %v, yet it reached the DLQ at %v", success.Status, success.Ended, v.LastLetter()), success.Over.To})
+	}
+	if v.State != ledger.Exhausted {
+		return finding{}
+	}
+	limit, attempts, unseen := v.promises.MaxAttempts, len(v.Attempts), v.run.Unseen(v.Delivery, &v.reading)
+	switch filed := len(v.Letters) > 0; {
+	case filed && (!v.Dead || attempts+unseen >= limit || v.reading.Delayed(v.Settled)):
+		return finding{}
+	case v.Silent != evidence.Yes:
+		return v.tooSoon("the run ended while dead letters and attempts did not yet tally")
+	case !filed && v.run.MissedLetters():
+		return finding{doubt: "the DLQ could not be watched"}
+	case !filed && v.run.LetterMayBeUnjoined(v.Event):
+		return finding{doubt: "some dead letters match no event of this run: see whether the profile's dead.event_id names the right field"}
+	case !filed && attempts < limit:
+		return finding{doubt: "some dead letters name no endpoint of their fan-out: give the profile's dead an endpoint_id, and capture one in an endpoint step"}
+	case !filed:
+		return violation("its %d attempts ended at %v, and it never reached the DLQ", attempts, v.Settled)
+	case attempts == 0 && unseen == 0:
+		return violation("it reached the DLQ at %v without an attempt", v.Settled)
 	default:
-		f.spend(d, limit-attempts-f.Unseen(d),
-			breach{words("it reached the DLQ at %v after %d of %d attempts", d.Settled, attempts, limit), d.Settled, nil})
+		return v.unlessAllowed(limit-attempts-unseen, breach{words("it reached the DLQ at %v after %d of %d attempts", v.Settled, attempts, limit), v.Settled})
 	}
 }

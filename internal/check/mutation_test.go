@@ -140,7 +140,7 @@ var alibis = []plant{
 	{"backoff", "wakes with a stale attempt", func(s *story) {
 		s.tries(500, 0, 900*ms)
 		s.try(1100*ms, 200)
-		s.chaos(history.Service, history.Pause, -sec, 900*ms)
+		s.chaos(history.Service, "pause", -sec, 900*ms)
 	}},
 	{"dlq-correct", "used up an attempt in a kill", func(s *story) { s.tries(500, 0, 1100*ms, 3200*ms); s.letter(7 * sec); s.kill(5*sec, 6*sec) }},
 	{"status-agrees", "died before it could record a success", func(s *story) { s.try(0, 200); s.says(history.ClaimsDead); s.kill(0, sec) }},
@@ -159,8 +159,8 @@ var alibis = []plant{
 func crowd(seed uint64) (*world, []history.Record) {
 	w := newWorld(seed, fullStyle(), 10_000, 100*sec, history.Group{Name: "shops", Count: 5, Weight: 5})
 	w.misbehaves[0] = 0.1
-	w.addFault(history.Service, history.Kill, 0, 2*sec, 3*sec)
-	w.addFault(history.Service, history.Pause, 1, 5*sec, 8*sec)
+	w.addFault(history.Service, "kill", 0, 2*sec, 3*sec)
+	w.addFault(history.Service, "pause", 1, 5*sec, 8*sec)
 	w.addFault(history.Queue, "duplicate", 0, 9*sec, 10*sec)
 	w.stalls = []history.Stall{{From: 11 * sec, To: 13 * sec}}
 	return w, w.run()
@@ -176,7 +176,7 @@ func judgeWith(t *testing.T, w *world, records []history.Record, p plant) (check
 		return r.Publish != nil && r.Publish.Event == event || r.Attempt != nil && r.Attempt.Event == event ||
 			r.Status != nil && r.Status.Event == event || r.DeadLetter != nil && r.DeadLetter.EventID == eventID(event)
 	})
-	return check.Judge(fold(t, w.header, append(s.records, others...))), s
+	return fold(t, w.header, append(s.records, others...)).Result(), s
 }
 
 func TestE2EOneBugInTenThousandIsNamed(t *testing.T) {
@@ -213,7 +213,7 @@ func TestWhatAFaultExplainsIsExcusedAndCounted(t *testing.T) {
 
 		s := newStory(0, 0, 5*sec)
 		alibi.tell(s)
-		alone := check.Judge(fold(t, w.header, append(s.records, history.Record{End: &history.End{At: 100 * sec}})))
+		alone := fold(t, w.header, append(s.records, history.Record{End: &history.End{At: 100 * sec}})).Result()
 		for _, c := range alone.Checks {
 			if c.Name == alibi.check && (c.Excused == 0 || len(c.ExcusedExamples) != c.Excused) || alibi.check == "" && c.Excused > 0 {
 				t.Errorf("a sender that %s: %s excused %d: %+v", alibi.name, c.Name, c.Excused, c.ExcusedExamples)

@@ -1,58 +1,41 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"math"
-	"time"
 
-	"github.com/hookforge/hookforge/internal/ledger"
-	"github.com/hookforge/hookforge/internal/units"
+	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/totals"
 )
 
-// observeAll judges the expectations, in at most two more passes however many there are.
-func (j *judge) observeAll(expectations []Expectation) {
-	var windowed, fair partList
-	for _, e := range expectations {
-		if part, ok := e.part(j.ledger); ok && e.Scheduled != nil {
-			windowed.add(part)
+// observeAll judges the expectations, and returns the assumptions that were not met. Without those, no miss is the sender's fault.
+func (j *Judge) observeAll(r *Result, all *account) (unmet []string) {
+	for _, e := range j.assumptions {
+		if o := j.observe(e, r, all); o.Verdict != Pass {
+			unmet = append(unmet, fmt.Sprintf("the scenario assumes %s, but observed %s: the sender or the machine was too slow for it", o.Expect, o.Observed))
 		}
 	}
-	windowed.measure(j.ledger)
-
-	first := len(j.Expectations)
-	missed := map[int]ledger.Part{}
-	for i, e := range expectations {
-		part, known := e.part(j.ledger)
-		m := &j.All
-		switch {
-		case !known:
-			m = &ledger.Metrics{}
-		case e.Scheduled != nil:
-			m = windowed.of(part)
-		case e.Group != "":
-			m = &j.Groups[part.Group]
+	for _, e := range j.expectations {
+		o := j.observe(e, r, all)
+		if o.Verdict == Fail && len(unmet) > 0 {
+			o.Verdict, o.Reason = Inconclusive, "what the scenario assumes did not hold"
 		}
-		o := j.observe(e, part, m)
-		if j.Expectations = append(j.Expectations, o); o.Verdict == Fail && e.metric.traits&timed != 0 {
-			part.FromSend = true
-			missed[i] = part
-			fair.add(part)
-		}
+		r.Expectations = append(r.Expectations, o)
 	}
-
-	fair.measure(j.ledger)
-	for i, part := range missed {
-		e, m := expectations[i], fair.of(part)
-		if value, sampled := e.Read(m); sampled && e.holdsFor(value, value, m) {
-			j.Expectations[first+i].Verdict, j.Expectations[first+i].Reason = Inconclusive, throughLag
-		}
-	}
+	return unmet
 }
 
-const throughLag = "it was missed only through the generator's own lag"
-
 // observe judges an expectation. A missed bound only fails the sender if nothing else can account for it.
-func (j *judge) observe(e Expectation, part ledger.Part, m *ledger.Metrics) Observation {
+func (j *Judge) observe(e Expectation, r *Result, all *account) Observation {
+	if e.unreadable != nil {
+		return Observation{Expect: e.text, Verdict: Inconclusive, Reason: e.unreadable.Error()}
+	}
+	m := &totals.Metrics{}
+	part, known := e.part(j.Header)
+	if known {
+		*m = all.totals.Of(part)
+	}
 	value, sampled := e.Read(m)
 	if !sampled || e.base(m) == 0 {
 		return Observation{Expect: e.text, Observed: "no samples", Verdict: Inconclusive, Reason: "it had no samples"}
@@ -62,19 +45,28 @@ func (j *judge) observe(e Expectation, part ledger.Part, m *ledger.Metrics) Obse
 	if e.share {
 		o.Observed = fmt.Sprintf("%s (%.4g%%)", o.Observed, 100*value/e.base(m))
 	}
-	unfinished := m.Pending+j.All.Unsent > 0 || j.ledger.End == nil
-	switch traits := e.metric.traits; {
+	within := func(by int) bool {
+		slack := float64(by) * j.Header.Scale()
+		return by > 0 && e.holdsFor(value-slack, value+slack, m)
+	}
+	margin, traits := all.totals.MarginOf(part), e.metric.traits
+	unfinished := m.Pending+r.All.Unsent > 0 || j.End == nil
+	switch {
 	case e.holdsFor(value, value, m):
 		o.Verdict = Pass
-	case j.holdsWithLeeway(e, part, value, m):
+	case within(e.excused(margin)):
 		o.Reason = "it was missed only through excused cases"
+	case within(e.excused(margin) + e.unaccepted(margin, m)):
+		o.Reason = "it was missed only through the events that were not accepted in time"
 	case (traits&growing != 0 || e.metric.unit == perSecond) && unfinished && e.holdsFor(value, math.Inf(1), m):
 		o.Reason = "it might have held if every event had been sent and had settled"
-	case e.metric.name == "dlq" && j.ledger.MissedLetters() && e.holdsFor(value, math.Inf(1), m):
+	case traits&waiting != 0 && within(margin.Unpromised):
+		o.Reason = unpromised
+	case e.metric.name == "dlq" && j.MissedLetters() && e.holdsFor(value, math.Inf(1), m):
 		o.Reason = "the DLQ could not be watched"
-	case traits&lagged != 0 && j.holdsWithoutLag(e, value, m):
-		o.Reason = throughLag
-	case (e.metric.name == "pending" || e.metric.name == "backlog" || e.metric.name == "unsent") && j.cutShort():
+	case j.holdsWithoutHarness(e, value, m, all.totals):
+		o.Reason = "it was missed only through the generator's own lag"
+	case (traits&waiting != 0 || e.metric.name == "unsent") && (j.End == nil || j.End.Ending == history.Interrupted):
 		o.Reason = "the run was cut short"
 	default:
 		o.Verdict = Fail
@@ -82,62 +74,44 @@ func (j *judge) observe(e Expectation, part ledger.Part, m *ledger.Metrics) Obse
 	return o
 }
 
-// holdsWithLeeway moves a value by as much as the excused cases among its own deliveries can have.
-func (j *judge) holdsWithLeeway(e Expectation, part ledger.Part, value float64, m *ledger.Metrics) bool {
-	margin, scale := 0.0, j.ledger.Scale()
-	for _, l := range j.leeways.all {
-		switch {
-		case part.Group != ledger.AllGroups && part.Group != int(l.group), e.Scheduled != nil && !e.Scheduled.Contains(l.scheduled):
-		case e.metric.name == "max_attempts":
-			margin = max(margin, float64(l.attempts))
-		case e.metric.traits&excusable != 0:
-			margin += float64(l.attempts) * scale
-		case e.metric.traits&fated != 0 && l.fateful:
-			margin += scale
-		}
+// excused is how far the excused cases can have moved its metric.
+func (e Expectation) excused(margin totals.Margin) int {
+	switch {
+	case e.metric.name == "max_attempts":
+		return margin.MostAttempts
+	case e.metric.traits&perAttempt != 0:
+		return margin.Attempts
+	case e.metric.traits&perOutcome != 0:
+		return margin.Outcomes
 	}
-	return margin > 0 && e.holdsFor(value-margin, value+margin, m)
+	return 0
 }
 
-// holdsWithoutLag allows for a generator that finished late, and for stalls while the sender caught up.
-func (j *judge) holdsWithoutLag(e Expectation, value float64, m *ledger.Metrics) bool {
-	header := j.ledger.Header
-	if e.metric.unit == seconds {
-		lost := j.lag.last + j.ledger.Stalled(j.lastSettled-ledger.Seconds(value).Duration(), j.lastSettled)
-		return e.holdsFor(value-lost.Seconds(), value, m)
+// unaccepted is how far the deliveries that never came about can have, each with as many attempts as any other.
+func (e Expectation) unaccepted(margin totals.Margin, m *totals.Metrics) int {
+	switch {
+	case e.metric.traits&growing == 0 || e.metric.unit == number:
+		return 0
+	case e.metric.traits&perAttempt != 0:
+		return margin.Unaccepted * (cmp.Or(m.MaxAttempts, 1) + 1)
 	}
-	length, lost := header.LoadEnds-header.Warmup, j.lag.last+j.ledger.Stalled(header.LoadEnds, j.lastSettled)
-	return length > 0 && e.holdsFor(value, value*(1+lost.Seconds()/length.Seconds()), m)
+	return margin.Unaccepted
 }
 
-// partList measures each distinct part once.
-type partList struct {
-	parts   []ledger.Part
-	numbers map[partKey]int
-	metrics []ledger.Metrics
-}
-
-type partKey struct {
-	group    int
-	from, to time.Duration
-}
-
-func keyOf(p ledger.Part) partKey {
-	if p.Scheduled == nil {
-		return partKey{p.Group, -1, units.Forever}
+// holdsWithoutHarness takes out of a time, or of a rate, what a late generator and stalls added.
+func (j *Judge) holdsWithoutHarness(e Expectation, value float64, m *totals.Metrics, all *totals.Totals) bool {
+	header, settled := j.Header, all.LastSettled()
+	switch traits := e.metric.traits; {
+	case traits&timed != 0:
+		part, _ := e.part(header)
+		part.SendersShare = true
+		value, _ = e.Read(new(all.Of(part)))
+		return e.holdsFor(value, value, m)
+	case traits&lagged != 0 && e.metric.unit == seconds:
+		return e.holdsFor(value-j.HarnessShare(settled-totals.Seconds(value).Duration(), settled).Seconds(), value, m)
+	case traits&lagged != 0:
+		length := header.LoadEnds - header.Warmup
+		return length > 0 && e.holdsFor(value, value*(1+j.HarnessShare(header.LoadEnds, settled).Seconds()/length.Seconds()), m)
 	}
-	return partKey{p.Group, p.Scheduled.From, p.Scheduled.To}
+	return false
 }
-
-func (ps *partList) add(p ledger.Part) {
-	if ps.numbers == nil {
-		ps.numbers = map[partKey]int{}
-	}
-	if _, known := ps.numbers[keyOf(p)]; !known {
-		ps.numbers[keyOf(p)], ps.parts = len(ps.parts), append(ps.parts, p)
-	}
-}
-
-func (ps *partList) measure(l *ledger.Ledger) { ps.metrics = l.MeasureParts(ps.parts) }
-
-func (ps *partList) of(p ledger.Part) *ledger.Metrics { return &ps.metrics[ps.numbers[keyOf(p)]] }

@@ -17,15 +17,26 @@ import (
 
 var worlds = flag.Uint64("worlds", 2000, "how many simulated histories to judge")
 
-func fold(t testing.TB, header *history.Header, records []history.Record) *ledger.Ledger {
+func fold(t testing.TB, header *history.Header, records []history.Record, conditions ...check.Expectation) *check.Judge {
 	t.Helper()
-	l := ledger.New(header)
+	return feed(t, check.New(header, conditions...), records)
+}
+
+// feed takes records that name their faults, as those of the first release do.
+func feed(t testing.TB, j *check.Judge, records []history.Record) *check.Judge {
+	t.Helper()
 	for _, r := range records {
-		if err := l.Add(r); err != nil {
+		r.Upgrade()
+		if err := j.Add(r); err != nil {
 			t.Fatal(err)
 		}
 	}
-	return l
+	return j
+}
+
+// differ compares all that two results say.
+func differ(want, got check.Result) string {
+	return cmp.Diff(want, got, cmpopts.EquateEmpty(), cmpopts.IgnoreFields(check.Result{}, "Ledger", "Stories"))
 }
 
 func named(r check.Result, name string) check.Check {
@@ -33,12 +44,12 @@ func named(r check.Result, name string) check.Check {
 }
 
 // describe shows what a failing seed did to one event.
-func describe(w *world, l *ledger.Ledger, event int) string {
+func describe(w *world, l *check.Judge, event int) string {
 	text := fmt.Sprintf("\n%+v\n%+v\nstalls %v", w.style, w.header.Groups[l.Layout.Route(event).Group], w.stalls)
-	for _, d := range l.Disturbances {
+	for _, d := range l.Steps {
 		text += fmt.Sprintf("\n%s %v", d.Label(), d.Span)
 	}
-	for _, d := range l.Story(event) {
+	for _, d := range l.Find(event).Deliveries {
 		text += fmt.Sprintf("\nevent %d (%s, sent %v) at %d: %s, letters %v", event, d.Event.Outcome, d.Event.Sent, d.Endpoint, d.State, d.Letters)
 		for _, a := range d.Attempts {
 			text += fmt.Sprintf("\n\t%v..%v %s hung up %v, retry after %v", a.Arrived, a.Ended, a.Answer(), a.HungUp, a.RetryAfter)
@@ -58,7 +69,7 @@ func TestACorrectSenderIsNeverFailed(t *testing.T) {
 	for seed := range *worlds {
 		w := randomWorld(seed)
 		l := fold(t, w.header, w.run())
-		result := check.Judge(l)
+		result := l.Result()
 		for _, c := range result.Checks {
 			if excused[c.Name] += c.Excused; c.Verdict == check.Fail {
 				t.Errorf("seed %d: %s: %s%s", seed, c.Name, c.Examples[0].Detail, describe(w, l, c.Examples[0].Event))
@@ -67,7 +78,7 @@ func TestACorrectSenderIsNeverFailed(t *testing.T) {
 		}
 
 		for _, j := range w.jobs {
-			d := l.Story(j.event)[j.endpoint-w.layout.Route(j.event).FirstEndpoint]
+			d := l.Find(j.event).At(j.endpoint)
 			// Only a delivery that was given up on, after attempts that never arrived, may stay undecided.
 			undecidable := len(d.Attempts) < j.counted && !w.lettersTell(j) && !w.sees.StatusDead
 			if j.taken != (d.State == ledger.Delivered) || d.State == ledger.Pending && !undecidable {
@@ -76,9 +87,9 @@ func TestACorrectSenderIsNeverFailed(t *testing.T) {
 			}
 		}
 		// Where a dead letter bears an ID that was never learned, or names no endpoint, doubts may remain.
-		blind := result.All.Pending > 0 || l.UnjoinedLetters() > 0
+		blind := result.All.Pending > 0 || l.UnjoinedLetters()
 		for _, reason := range result.Reasons {
-			if !blind && result.Verdict != check.Fail && !containsAny(reason, "affected nothing", "starved", "accepted no", "had no samples", "dead letters name no endpoint") {
+			if !blind && result.Verdict != check.Fail && !containsAny(reason, "affected nothing", "met no open request", "starved", "accepted no", "had no samples", "dead letters name no endpoint") {
 				t.Errorf("seed %d: inconclusive: %s", seed, reason)
 				failed++
 			}
@@ -141,7 +152,7 @@ func TestADroppedDeliveryIsAlwaysCaught(t *testing.T) {
 		if _, gone := l.GoneAt(j.endpoint); gone || w.gone[j.endpoint] {
 			continue
 		}
-		result := check.Judge(l)
+		result := l.Result()
 		noLoss := named(result, "no-loss")
 		shut := len(w.header.Groups[w.layout.Route(j.event).Group].Windows) > 0
 		switch {
@@ -164,16 +175,13 @@ func TestTheOrderOfRecordsDoesNotMatter(t *testing.T) {
 	for seed := range *worlds / 10 {
 		w := randomWorld(seed)
 		records := w.run()
-		want := check.Judge(fold(t, w.header, records))
+		want := fold(t, w.header, records).Result()
 		w.Shuffle(len(records), func(i, j int) { records[i], records[j] = records[j], records[i] })
-		l := ledger.New(w.header)
+		l := check.New(w.header)
 		for _, r := range records {
-			if err := l.Add(r); err != nil {
-				t.Fatal(err)
-			}
-			l.Live() // reading half-way must leave no trace
+			feed(t, l, []history.Record{r}).Live() // reading half-way must leave no trace
 		}
-		if diff := cmp.Diff(want, check.Judge(l), cmpopts.EquateEmpty()); diff != "" {
+		if diff := differ(want, l.Result()); diff != "" {
 			t.Fatalf("seed %d: %s", seed, diff)
 		}
 	}
@@ -183,15 +191,13 @@ func TestLiveCountsAgreeWithAFullPass(t *testing.T) {
 	t.Parallel()
 	for seed := range *worlds / 10 {
 		w := randomWorld(seed)
-		l := ledger.New(w.header)
+		l := check.New(w.header)
 		for _, r := range w.run() {
-			if err := l.Add(r); err != nil {
-				t.Fatal(err)
-			}
+			feed(t, l, []history.Record{r})
 			if r.End != nil || !w.chance(0.02) {
 				continue
 			}
-			live, full := l.Live(), l.Measure(ledger.Scope{}).All.Counts
+			live, full := l.Live(), l.Result().All.Counts
 			// Only a full pass sees events that arrived before their publish was answered,
 			// refusals that a stray attempt followed, and letters that may be another delivery's.
 			live.Unknown, full.Unknown = live.Unknown+live.Unsent, full.Unknown+full.Unsent

@@ -1,10 +1,13 @@
-// Package check turns a ledger into verdicts. It does no I/O.
+// Package check turns a history into verdicts, as a stream. To follow one, read examine in judge.go.
 //
 // A check fails only on evidence that no correct at-least-once sender could
 // have produced. Where the evidence cannot tell, the verdict is inconclusive.
 package check
 
-import "github.com/hookforge/hookforge/internal/ledger"
+import (
+	"github.com/hookforge/hookforge/internal/ledger"
+	"github.com/hookforge/hookforge/internal/totals"
+)
 
 // Verdict is the judgement of a check, an expectation or a run.
 type Verdict string
@@ -25,7 +28,25 @@ type Result struct {
 	Known        bool
 	Checks       []Check
 	Expectations []Observation
-	ledger.Measurement
+	// Unfelt names the chaos commands that had no visible effect.
+	Unfelt []string
+
+	All     totals.Metrics
+	Groups  []totals.Metrics // as in the header
+	Margins []totals.Margin  // likewise
+	Series  totals.Series
+
+	// These two go on changing while a run does.
+	Ledger  *ledger.Ledger
+	Stories []Story
+}
+
+// Story is a delivery that is worth telling.
+type Story struct {
+	*ledger.Delivery
+	Title  string // why
+	Check  string // the check or expectation that it broke, if any
+	Detail string // how it did
 }
 
 // Check is the outcome of one named rule.

@@ -1,64 +1,115 @@
 package check
 
-import "github.com/hookforge/hookforge/internal/history"
+import (
+	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/totals"
+)
 
-// rule is one check. To add one, write its functions and add a row to rules.
+// rule is one check. To add one, write its function and add a row to rules.
 type rule struct {
 	name  string
 	means string
-	// lacks says what the target does not promise or show, if the rule needs it.
-	lacks func(*history.Header) string
-	// start returns the functions that examine one run.
-	start func(*finding) examiner
+	judge func(*view) finding
+	// late judges a record of a delivery that had closed, if the rule can.
+	late func(*view) finding
+	// lacks says why a run gave the rule nothing to go on, if it did.
+	lacks func(*Judge, *account, *totals.Metrics) (Verdict, string)
+
+	// A rule is skipped unless the profile has what it needs.
+	needs string
+	has   func(*history.Header) bool
+	// wire is set if it looks at real requests, which a forecast has none of.
+	wire bool
 }
+
+const noLossName, noPhantomName = "no-loss", "no-phantom"
 
 var rules = []rule{
-	{"accepts", "The sender accepts every publish, except during chaos and its recovery.", nil, accepts},
-	{"no-loss", "Every accepted event is delivered, refused for good or given up on as promised. None just vanishes.", nil, each(noLoss)},
-	{"no-phantom", "No declined event arrives, and none reaches an endpoint that it was not for.", nil, noPhantom},
-	{"payload-intact", "The payload arrives as the same JSON that was published.", observed(nil), each(payloadIntact)},
-	{"signature-valid", "Every attempt has a valid signature, with a fresh timestamp.",
-		observed(needs("signature scheme", func(h *history.Header) bool { return h.Sees.Signature })), each(signatureValid)},
-	{"stable-id", "An event keeps its ID on every attempt, and shares it with no other event.",
-		observed(needs("event ID", func(h *history.Header) bool { return h.Sees.ID })), stableID},
-	{"success-is-final", "A 2xx ends a delivery, and its attempts never overlap.", nil, each(successIsFinal)},
-	{"permanent-is-final", "A permanent refusal is not retried.",
-		needs("permanent statuses", func(h *history.Header) bool { return len(h.Promises.Permanent) > 0 }), each(permanentIsFinal)},
-	{"attempt-limit", "No delivery gets more attempts than promised.",
-		needs("attempt limit", func(h *history.Header) bool { return h.Promises.MaxAttempts > 0 }), each(attemptLimit)},
-	{"backoff", "No retry comes earlier than the promised schedule allows.",
-		needs("backoff schedule", func(h *history.Header) bool { return len(h.Promises.Backoff) > 0 }), each(backoff)},
-	{"retry-after", "No retry comes earlier than Retry-After allows.",
-		needs("promise about Retry-After", func(h *history.Header) bool { return h.Promises.RetryAfter }), each(retryAfter)},
-	{"no-redirect", "Redirects are not followed.",
-		needs("promise against redirects", func(h *history.Header) bool { return h.Promises.NoRedirects }), each(noRedirect)},
-	{"dlq-correct", "Every exhausted delivery reaches the dead-letter queue, and none with attempts to spare is left there.",
-		needs("DLQ with an attempt limit", func(h *history.Header) bool { return h.Sees.Dead && h.Promises.MaxAttempts > 0 }), each(dlqCorrect)},
-	{"status-agrees", "The sender's own record of a delivery agrees with what the receiver saw.",
-		observed(needs("status call", func(h *history.Header) bool { return h.Sees.Status })), statusAgrees},
+	{name: "accepts", judge: accepts, lacks: noneAccepted,
+		means: "The sender accepts every publish, except during chaos and its recovery."},
+	{name: noLossName, judge: noLoss, lacks: noneOwed,
+		means: "Every accepted event is delivered, refused for good or given up on as promised. None just vanishes."},
+	{name: noPhantomName, judge: noPhantom, late: latePhantom, lacks: noneArrived,
+		means: "No declined event arrives, and none reaches an endpoint that it was not for."},
+	{name: "payload-intact", judge: payloadIntact, late: payloadIntact, lacks: noneArrived, wire: true,
+		means: "The payload arrives as the same JSON that was published."},
+	{name: "signature-valid", judge: signatureValid, late: signatureValid, lacks: noneArrived, wire: true,
+		needs: "signature scheme", has: func(h *history.Header) bool { return h.Sees.Signature },
+		means: "Every attempt has a valid signature, with a fresh timestamp."},
+	{name: "stable-id", judge: stableID, late: stableID, lacks: noneArrived, wire: true,
+		needs: "event ID", has: func(h *history.Header) bool { return h.Sees.ID },
+		means: "An event keeps its ID on every attempt, and shares it with no other event."},
+	{name: "success-is-final", judge: successIsFinal, late: lateAfterSuccess, lacks: noneArrived,
+		means: "A 2xx ends a delivery, and its attempts never overlap."},
+	{name: "permanent-is-final", judge: permanentIsFinal, late: lateAfterRefusal, lacks: noneArrived,
+		needs: "permanent statuses", has: func(h *history.Header) bool { return len(h.Promises.Permanent) > 0 },
+		means: "A permanent refusal is not retried."},
+	{name: "attempt-limit", judge: attemptLimit, late: lateAfterLimit, lacks: noneArrived,
+		needs: "attempt limit", has: func(h *history.Header) bool { return h.Promises.MaxAttempts > 0 },
+		means: "No delivery gets more attempts than promised."},
+	{name: "backoff", judge: backoff, lacks: noneArrived,
+		needs: "backoff schedule", has: func(h *history.Header) bool { return len(h.Promises.Backoff) > 0 },
+		means: "No retry comes earlier than the promised schedule allows."},
+	{name: "retry-after", judge: retryAfter, lacks: noneArrived,
+		needs: "promise about Retry-After", has: func(h *history.Header) bool { return h.Promises.RetryAfter },
+		means: "No retry comes earlier than Retry-After allows."},
+	{name: "no-redirect", judge: noRedirect, late: noRedirect, lacks: noneArrived,
+		needs: "promise against redirects", has: func(h *history.Header) bool { return h.Promises.NoRedirects },
+		means: "Redirects are not followed."},
+	{name: "dlq-correct", judge: dlqCorrect, late: lateLetter, lacks: lettersUnknown,
+		needs: "DLQ with an attempt limit", has: func(h *history.Header) bool { return h.Sees.Dead && h.Promises.MaxAttempts > 0 },
+		means: "Every exhausted delivery reaches the dead-letter queue, and none with attempts to spare is left there."},
+	{name: "status-agrees", judge: statusAgrees, lacks: noneRead, wire: true,
+		needs: "status call", has: func(h *history.Header) bool { return h.Sees.Status },
+		means: "The sender's own record of a delivery agrees with what the receiver saw."},
 }
 
-func needs(what string, has func(*history.Header) bool) func(*history.Header) string {
-	return func(h *history.Header) string {
-		if has(h) {
-			return ""
-		}
-		return "the target's profile has no " + what
+func (r rule) whySkipped(h *history.Header) string {
+	switch {
+	case r.wire && h.Forecast != nil:
+		return "a forecast sends no requests"
+	case r.has != nil && !r.has(h):
+		return "the target's profile has no " + r.needs
 	}
+	return ""
 }
 
-// observed adds that a rule looks at real requests.
-func observed(lacks func(*history.Header) string) func(*history.Header) string {
-	return func(h *history.Header) string {
-		switch {
-		case h.Forecast != nil:
-			return "a forecast sends no requests"
-		case lacks == nil:
-			return ""
-		default:
-			return lacks(h)
-		}
+// A check with no evidence has not passed.
+
+func noneOwed(_ *Judge, _ *account, m *totals.Metrics) (Verdict, string) {
+	return undecidedIf(m.Deliveries == 0, "the sender accepted no event at all")
+}
+
+func noneAccepted(_ *Judge, _ *account, m *totals.Metrics) (Verdict, string) {
+	return undecidedIf(m.Accepted == 0, "the sender accepted no event at all")
+}
+
+func noneArrived(j *Judge, all *account, m *totals.Metrics) (Verdict, string) {
+	if verdict, reason := noneOwed(j, all, m); reason != "" {
+		return verdict, reason
 	}
+	return undecidedIf(m.Attempts == 0, "no attempt reached the receiver")
+}
+
+func lettersUnknown(j *Judge, all *account, m *totals.Metrics) (Verdict, string) {
+	if j.LetterMayBeForgotten() {
+		return Inconclusive, "some dead letters match no event that is still remembered, so they may be of deliveries that had long settled"
+	}
+	return noneOwed(j, all, m)
+}
+
+func noneRead(_ *Judge, all *account, _ *totals.Metrics) (Verdict, string) {
+	if all.statuses == 0 {
+		return Skipped, "no delivery's status could be read"
+	}
+	return Pass, ""
+}
+
+func undecidedIf(lacking bool, reason string) (Verdict, string) {
+	if lacking {
+		return Inconclusive, reason
+	}
+	return Pass, ""
 }
 
 // Names lists the checks in the order of a report.

@@ -20,10 +20,11 @@ import (
 const format1 = "testdata/format-1.jsonl.zst"
 
 func TestAFormat1HistoryIsStillJudgedAlike(t *testing.T) {
-	l := must(ledger.Read(format1))
-	result := check.Judge(l)
+	l := must(check.Read(format1))
+	result := l.Result()
 	want := ledger.Counts{Planned: 4, Accepted: 3, Declined: 1, Deliveries: 3, Delivered: 2, Exhausted: 1, DLQ: new(1), Attempts: 8}
-	if diff := cmp.Diff(want, result.All.Counts); diff != "" || result.Verdict != check.Pass {
+	// The first release passed it, although its kill fell between two requests.
+	if diff := cmp.Diff(want, result.All.Counts); diff != "" || len(result.Reasons) != 1 || !strings.Contains(result.Reasons[0], "met no open request") {
 		t.Errorf("%s %q %s", result.Verdict, result.Reasons, diff)
 	}
 	for _, c := range result.Checks {
@@ -60,7 +61,7 @@ func TestAHistoryCutShortIsInconclusive(t *testing.T) {
 		const headerSize, checksumSize = 1000, 8
 		for size := must(os.Stat(path)).Size() - checksumSize; size > headerSize; size -= 1 + w.Int64N(1000) {
 			must(0, os.Truncate(path, size))
-			if result := check.Judge(must(ledger.Read(path))); result.Verdict != check.Inconclusive || !strings.Contains(result.Reasons[0], "ends early") {
+			if result := must(check.Read(path)).Result(); result.Verdict != check.Inconclusive || !strings.Contains(result.Reasons[0], "ends early") {
 				t.Fatalf("seed %d, %d bytes: %s %q", seed, size, result.Verdict, result.Reasons)
 			}
 		}
@@ -85,7 +86,7 @@ func TestADamagedHeaderIsRefused(t *testing.T) {
 		{`"groups":[`, `"groups":[],"not groups":[`}: "has 0 groups",
 	} {
 		lines := bytes.Replace(format1Lines(), []byte(damage[0]), []byte(damage[1]), 1)
-		if _, err := ledger.Read(save(t, compressor.EncodeAll(lines, nil))); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := check.Read(save(t, compressor.EncodeAll(lines, nil))); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", damage[1], err, want)
 		}
 	}
@@ -93,13 +94,13 @@ func TestADamagedHeaderIsRefused(t *testing.T) {
 
 // judgeIfReadable does all that a report does with a history.
 func judgeIfReadable(t *testing.T, content []byte) {
-	l, err := ledger.Read(save(t, content))
+	l, err := check.Read(save(t, content))
 	if err != nil {
 		return
 	}
-	result := check.Judge(l)
-	l.Story(0)
-	if _, err := json.Marshal([]any{result, l.Series(), l.Live()}); err != nil {
+	result := l.Result()
+	l.Find(0)
+	if _, err := json.Marshal([]any{result.All, result.Groups, result.Checks, result.Series, l.Live()}); err != nil {
 		t.Fatal(err)
 	}
 	if m := result.All; m.Deliveries != m.Delivered+m.Rejected+m.Exhausted+m.Lost+m.Pending || l.End == nil && result.Verdict == check.Pass {

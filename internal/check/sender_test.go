@@ -160,7 +160,7 @@ type worker struct {
 // killed is when the worker's process dies, or a time that is never reached.
 func (k worker) killed() time.Duration {
 	for _, f := range k.faults {
-		if f.hits(k.replica) && f.Action == history.Kill && f.At >= k.since {
+		if f.hits(k.replica) && f.Action == "kill" && f.At >= k.since {
 			return f.At + ms
 		}
 	}
@@ -170,7 +170,7 @@ func (k worker) killed() time.Duration {
 // awake is when the worker gets round to something that is due at t.
 func (k worker) awake(t time.Duration) time.Duration {
 	for _, f := range k.faults {
-		if f.hits(k.replica) && f.Action == history.Pause && f.covers(t) {
+		if f.hits(k.replica) && f.Action == "pause" && f.covers(t) {
 			return f.to
 		}
 	}
@@ -202,7 +202,7 @@ func (w *world) attempt(j *job, replica int) {
 	}
 	expire(k.killed(), time.Hour)
 	for _, f := range w.faults {
-		if f.hits(replica) && f.Action == history.Pause {
+		if f.hits(replica) && f.Action == "pause" {
 			expire(f.At, f.to)
 		}
 	}

@@ -1,81 +1,66 @@
 package check
 
 import (
-	"fmt"
 	"time"
 
+	"github.com/hookforge/hookforge/internal/evidence"
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/ledger"
 )
 
-func statusAgrees(f *finding) examiner {
-	read := 0
-	agrees := each(func(f *finding, d *ledger.Delivery) {
-		if d.Claim == nil {
-			return
-		}
-		read++
-		what := f.contradiction(d, d.Claim.Claim)
-		switch {
-		case d.Claim.Claim == history.ClaimUnreadable:
-			f.doubt("the status call failed: " + d.Claim.Value)
-		case what == "":
-		case !Overdue(f.Ledger, d, d.Claim.At):
-			f.doubt("the run ended before the sender's records had retry_within to catch up")
-		case d.State == ledger.Delivered && (d.Claim.Claim == history.ClaimsDead || !f.Header.Sees.StatusDead):
-			// A sender that was halted just after its last attempt never learned that it worked.
-			last := &d.Attempts[len(d.Attempts)-1]
-			f.spend(d, 1, breach{words("the sender says %q, but %s", d.Claim.Value, what), f.storedBy(last), last})
-		default:
-			f.violate(d, words("the sender says %q, but %s", d.Claim.Value, what))
-		}
-	})(f)
-	agrees.finish = func() {
-		if read == 0 {
-			f.Verdict, f.Reason = Skipped, "no delivery's status could be read"
-		}
+func statusAgrees(v *view) finding {
+	if v.Claim == nil {
+		return finding{}
 	}
-	return agrees
-}
-
-// lastSign is when a delivery was last heard of.
-func lastSign(d *ledger.Delivery) time.Duration {
-	if len(d.Attempts) == 0 {
-		return d.Settled
+	if v.Claim.Claim == history.ClaimUnreadable {
+		return finding{doubt: "the status call failed: " + v.Claim.Value}
 	}
-	return max(d.Settled, d.Attempts[len(d.Attempts)-1].Ended)
+	truth := v.contradiction()
+	if truth == nil {
+		return finding{}
+	}
+	what := words("the sender says %q, but %s", v.Claim.Value, truth())
+	switch overdue := v.run.HadTime(v.LastSign(), v.Claim.At); {
+	case overdue == evidence.No:
+		return finding{doubt: "the run ended before the sender's records had retry_within to catch up"}
+	case overdue == evidence.Maybe && v.Claim.Claim == history.ClaimsOpen:
+		return finding{doubt: unpromised}
+	case v.State == ledger.Delivered && (v.Claim.Claim == history.ClaimsDead || !v.run.Header.Sees.StatusDead):
+		// A sender that was halted just after its last attempt never learned that it worked.
+		return v.unlessAllowed(1, breach{what, v.heardSuccess().Over.To})
+	default:
+		return finding{violation: what}
+	}
 }
 
-// Overdue reports whether the sender's record of a delivery has had retry_within
-// to catch up by now. Only a claim that is read from then on can fail status-agrees.
-func Overdue(l *ledger.Ledger, d *ledger.Delivery, now time.Duration) bool {
-	return l.HadTime(lastSign(d), now)
-}
-
-// Contradicts reports whether a claim is at odds with what the receiver saw, so that it is worth reading again.
-func Contradicts(l *ledger.Ledger, d *ledger.Delivery, claim history.Claim) bool {
-	return claim == history.ClaimUnreadable || (&finding{Ledger: l}).contradiction(d, claim) != ""
-}
-
-func (f *finding) contradiction(d *ledger.Delivery, claim history.Claim) string {
-	switch d.State {
+// contradiction is what the receiver saw, if the sender's claim is at odds with it.
+func (v *view) contradiction() sentence {
+	switch claim, success := v.Claim.Claim, v.heardSuccess(); v.State {
 	case ledger.Delivered:
-		if len(d.Attempts) == 0 {
-			return ""
-		}
-		if last := &d.Attempts[len(d.Attempts)-1]; claim != history.ClaimsDelivered && last.Taken() && f.answered(last) {
-			return fmt.Sprintf("the receiver answered %d at %v", last.Status, brief(last.Ended))
+		if claim != history.ClaimsDelivered && success != nil {
+			return words("the receiver answered %d at %v", success.Status, success.Ended)
 		}
 	case ledger.Rejected, ledger.Exhausted:
 		// What it owes a disabled endpoint, a sender may hold back instead of giving up.
-		_, gone := f.GoneAt(d.Endpoint)
-		if claim == history.ClaimsDelivered || claim == history.ClaimsOpen && f.Header.Sees.StatusDead && !gone {
-			return fmt.Sprintf("it was %s at %v", d.State, brief(d.Settled))
+		_, gone := v.run.GoneAt(v.Endpoint)
+		if claim == history.ClaimsDelivered || claim == history.ClaimsOpen && v.run.Header.Sees.StatusDead && !gone {
+			return words("it was %s at %v", v.State, v.Settled)
 		}
-	case ledger.Lost, ledger.Pending:
-		if claim == history.ClaimsDelivered && d.Silent {
-			return "the receiver never took it"
+	case ledger.Lost:
+		if claim == history.ClaimsDelivered {
+			return words("the receiver never took it")
 		}
 	}
-	return ""
+	return nil
+}
+
+// WorthAsking reports whether reading a delivery's status now could tell anything new:
+// it has not been read, or was at odds with the receiver and may have caught up since.
+func (j *Judge) WorthAsking(d *ledger.Delivery, now time.Duration) bool {
+	if d.Claim == nil {
+		return j.InStatusSample(d) && (d.State != ledger.Pending || j.HadTime(d.LastSign(), now) != evidence.No)
+	}
+	j.view.open(j, d)
+	return d.Claim.Claim == history.ClaimUnreadable ||
+		j.view.under(evidence.Chaos).contradiction() != nil && j.HadTime(d.LastSign(), d.Claim.At) == evidence.No
 }

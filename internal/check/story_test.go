@@ -76,5 +76,5 @@ func (s *story) chaos(subject history.Subject, action string, from, to time.Dura
 	return &ended
 }
 
-func (s *story) kill(from, to time.Duration) { s.chaos(history.Service, history.Kill, from, to) }
-func (s *story) stop(from, to time.Duration) { s.chaos(history.Service, history.Stop, from, to) }
+func (s *story) kill(from, to time.Duration) { s.chaos(history.Service, "kill", from, to) }
+func (s *story) stop(from, to time.Duration) { s.chaos(history.Service, "stop", from, to) }

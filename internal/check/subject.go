@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hookforge/hookforge/internal/ledger"
+	"github.com/hookforge/hookforge/internal/totals"
 	"github.com/hookforge/hookforge/internal/units"
 )
 
@@ -47,13 +47,13 @@ func (s Subject) Metric() string { return s.metric.name }
 func (s Subject) IsTime() bool { return s.metric.unit == seconds }
 
 // Read returns its value among the metrics of the right group, and whether it had samples.
-func (s Subject) Read(m *ledger.Metrics) (float64, bool) { return s.metric.read(m) }
+func (s Subject) Read(m *totals.Metrics) (float64, bool) { return s.metric.read(m) }
 
 // Format writes a value with its unit.
 func (s Subject) Format(value float64) string {
 	switch s.metric.unit {
 	case seconds:
-		return brief(ledger.Seconds(value).Duration()).String()
+		return units.Brief(totals.Seconds(value).Duration()).String()
 	case perSecond:
 		return strconv.FormatFloat(value, 'f', 1, 64) + "/s"
 	default:

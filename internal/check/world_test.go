@@ -153,7 +153,7 @@ func randomWorld(seed uint64) *world {
 	for at := w.between(0, 6*sec); at < 2*load && w.chance(0.75); at += w.between(100*ms, 3*sec) {
 		length := w.between(50*ms, 5*sec)
 		if w.chance(0.6) {
-			w.addFault(history.Service, pick(w, history.Kill, history.Kill, history.Pause, history.Stop), w.IntN(w.replicas+1), at, at+length)
+			w.addFault(history.Service, pick(w, "kill", "kill", "pause", "stop"), w.IntN(w.replicas+1), at, at+length)
 			at += length
 		} else {
 			w.addFault(history.Queue, pick(w, "down", "throttle", "slow", "duplicate", "drop-deletes", "partial-batch", "wipe"), 0, at, at+length)
@@ -264,6 +264,11 @@ func (w *world) exchange(j *job, signed int64, leaves time.Duration) (learned an
 	a.Event, a.Endpoint, a.ID, a.Signed = j.event, j.endpoint, eventID(j.event), signed
 	a.Arrived = w.harness(reaches)
 	noticed := max(a.Arrived, w.harness(leaves+w.mostly(ms, 200*ms)))
+	for _, f := range w.faults { // like the built-in scenarios, it holds requests open across a kill or a stop
+		if wait := f.At - a.Arrived; f.Subject == history.Service && f.Action != "pause" && 0 < wait && wait < w.timeout/2 {
+			a.delay = max(a.delay, wait+5*ms)
+		}
+	}
 	a.Ended = w.harness(a.Arrived + a.delay)
 	heard := w.harness(a.Ended+w.between(0, ms)) + w.mostly(ms, w.timeout/5)
 

@@ -5,64 +5,63 @@ import (
 	"bufio"
 	"cmp"
 	"io"
-	"iter"
 	"net/http"
+	"slices"
 	"time"
 
 	vegeta "github.com/tsenart/vegeta/v12/lib"
 
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/ledger"
+	"github.com/hookforge/hookforge/internal/units"
 )
 
-// Measure is one thing that was timed. Like every latency in a report, it counts from its event's scheduled time.
-type Measure struct {
-	Scheduled, Ended time.Duration
-	Status           int
-	Problem          string // empty for a success
+// measured is one thing that was timed. Like every latency in a report, it counts from its event's scheduled time.
+type measured struct {
+	scheduled, ended time.Duration
+	status           int
+	problem          string // empty for a success
 }
 
-// Publishes yields each publish, up to its answer.
-func Publishes(l *ledger.Ledger) iter.Seq[Measure] {
-	return func(yield func(Measure) bool) {
-		for event := range l.Events() {
-			m := Measure{Scheduled: event.Scheduled, Ended: event.Answered, Status: event.Status}
-			if event.Outcome != history.Accepted {
-				m.Problem = string(event.Outcome)
-			}
-			if event.Published && !yield(m) {
-				return
-			}
+// measure is its publish, up to the answer, or each delivery that was owed: up to its arrival, or else until it settled.
+func measure(e *ledger.Event, deliveries bool) (measures []measured) {
+	if !e.Published {
+		return nil
+	}
+	if !deliveries {
+		m := measured{e.Scheduled, e.Answered, e.Status, ""}
+		if e.Outcome != history.Accepted {
+			m.problem = string(e.Outcome)
+		}
+		return []measured{m}
+	}
+	for _, d := range e.Deliveries {
+		m := measured{e.Scheduled, cmp.Or(d.Settled, units.Forever), 0, string(d.State)}
+		if d.Taken != nil {
+			m.ended, m.status, m.problem = d.Taken.Arrived, d.Taken.Status, ""
+		} else if last := d.Last(); last != nil {
+			m.status = last.Status
+		}
+		if d.State != ledger.NotOwed {
+			measures = append(measures, m)
 		}
 	}
+	return measures
 }
 
-// Deliveries yields each delivery that was owed: up to its arrival, or else until it settled or the run ended.
-func Deliveries(l *ledger.Ledger) iter.Seq[Measure] {
-	return func(yield func(Measure) bool) {
-		for event, deliveries := range l.Events() {
-			for _, d := range deliveries {
-				m := Measure{Scheduled: event.Scheduled, Ended: cmp.Or(d.Settled, l.Now), Problem: string(d.State)}
-				if taken, ok := d.Taken(); ok {
-					m.Ended, m.Status, m.Problem = taken.Arrived, taken.Status, ""
-				} else if len(d.Attempts) > 0 {
-					m.Status = d.Attempts[len(d.Attempts)-1].Status
-				}
-				if event.Published && d.State != ledger.NotOwed && !yield(m) {
-					return
-				}
-			}
-		}
+// Vegeta writes a history's publishes, or its deliveries, as vegeta's results in JSON Lines.
+func Vegeta(w io.Writer, path string, deliveries bool) error {
+	var measures []measured
+	l, err := ledger.Replay(path, func(e *ledger.Event) { measures = append(measures, measure(e, deliveries)...) })
+	if err != nil {
+		return err
 	}
-}
-
-// Vegeta writes measures as vegeta's results, in JSON Lines.
-func Vegeta(w io.Writer, header *history.Header, measures iter.Seq[Measure]) error {
+	slices.SortStableFunc(measures, func(a, b measured) int { return cmp.Compare(a.scheduled, b.scheduled) }) // as vegeta plot demands
 	buffered := bufio.NewWriter(w)
-	encode, result := vegeta.NewJSONEncoder(buffered), vegeta.Result{Attack: header.Scenario}
-	for m := range measures {
-		result.Timestamp, result.Latency = header.Started.Add(m.Scheduled), m.Ended-m.Scheduled
-		result.Code, result.Error = m.code(), m.Problem
+	encode, result := vegeta.NewJSONEncoder(buffered), vegeta.Result{Attack: l.Header.Scenario}
+	for _, m := range measures {
+		result.Timestamp, result.Latency = l.Header.Started.Add(m.scheduled), min(m.ended, l.Now)-m.scheduled
+		result.Code, result.Error = m.code(), m.problem
 		if err := encode(&result); err != nil {
 			return err
 		}
@@ -72,13 +71,13 @@ func Vegeta(w io.Writer, header *history.Header, measures iter.Seq[Measure]) err
 }
 
 // code is the status, as far as vegeta can be told it: it counts 200 to 399 as a success, and nothing else.
-func (m Measure) code() uint16 {
+func (m measured) code() uint16 {
 	switch {
-	case m.Problem == "":
-		return uint16(cmp.Or(m.Status, http.StatusOK)) // a queue gives no status
-	case m.Status < http.StatusBadRequest:
+	case m.problem == "":
+		return uint16(cmp.Or(m.status, http.StatusOK)) // a queue gives no status
+	case m.status < http.StatusBadRequest:
 		return 0
 	default:
-		return uint16(m.Status)
+		return uint16(m.status)
 	}
 }

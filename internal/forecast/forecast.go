@@ -12,8 +12,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/history"
-	"github.com/hookforge/hookforge/internal/ledger"
 	"github.com/hookforge/hookforge/internal/scenario"
 	"github.com/hookforge/hookforge/internal/sizing"
 	"github.com/hookforge/hookforge/internal/target"
@@ -43,17 +43,19 @@ func (o Options) Validate() error {
 		return fmt.Errorf("%s has chaos steps, whose effect only a real run can show: use run, or leave them out with --set 'chaos=[]'", o.Scenario.Name)
 	case o.SQSLatency > time.Second:
 		return errors.New("--sqs-latency is at most 1s")
-	case o.Sample != 0 && (o.Sample < leastSample || o.Sample > scenario.MaxRunDeliveries):
-		return fmt.Errorf("--sample is from %d to %d deliveries", leastSample, scenario.MaxRunDeliveries)
+	case o.Sample != 0 && (o.Sample < leastSample || o.Sample > mostSample):
+		return fmt.Errorf("--sample is from %d to %d deliveries", leastSample, mostSample)
 	}
 	return nil
 }
 
-// Run writes the forecast's history into dir, and returns its ledger. The
+const mostSample = 100_000_000
+
+// Run writes the forecast's history into dir, and judges it. The
 // header is that of a real run. If ctx ends, so does the history, as interrupted.
-func Run(ctx context.Context, o Options, header history.Header, dir string) (*ledger.Ledger, error) {
+func Run(ctx context.Context, o Options, header history.Header, dir string) (none check.Result, err error) {
 	if err := o.Validate(); err != nil {
-		return nil, err
+		return none, err
 	}
 	sender := newSender(o)
 	most := cmp.Or(o.Sample, min(defaultSample, recordedAttempts/sender.retry.MaxAttempts))
@@ -62,7 +64,7 @@ func Run(ctx context.Context, o Options, header history.Header, dir string) (*le
 
 	file, err := history.Create(filepath.Join(dir, history.FileName))
 	if err != nil {
-		return nil, err
+		return none, err
 	}
 	r := newRecorder(&header, file)
 	w := newWorld(o, sender, sample, r)
@@ -79,15 +81,15 @@ func Run(ctx context.Context, o Options, header history.Header, dir string) (*le
 		}
 	}
 	if err := errors.Join(w.err, demand.err); err != nil {
-		return nil, errors.Join(err, file.Close())
+		return none, errors.Join(err, file.Close())
 	}
 	r.noteBlindSpots(w.groups, end.At)
 	w.conclude(&end, demand)
 	r.add(history.Record{End: &end})
 	if err := errors.Join(r.err, file.Close()); err != nil {
-		return nil, fmt.Errorf("writing the history: %w", err)
+		return none, fmt.Errorf("writing the history: %w", err)
 	}
-	return r.ledger, nil
+	return r.judge.Result(), nil
 }
 
 // describe turns a run's header into a forecast's.
@@ -97,7 +99,7 @@ func describe(h *history.Header, o Options, sender sender, sample sample) {
 	h.Forecast = &history.Forecast{Scale: sample.scale, Assumptions: assumptions(o, sender, sample)}
 	h.Sees = history.Sees{Dead: true}
 	// Nothing is lost here, so a quiet endpoint is only waiting, or missing from the sample.
-	h.Promises.RetryWithin = history.LongestTime
+	h.Promises.Assumed = true
 	h.EndpointIDs = make([]string, o.Scenario.Layout().Endpoints())
 	for endpoint := range h.EndpointIDs {
 		h.EndpointIDs[endpoint] = strconv.Itoa(endpoint)

@@ -15,10 +15,10 @@ import (
 	"github.com/hookforge/hookforge/internal/forecast"
 	"github.com/hookforge/hookforge/internal/harness"
 	"github.com/hookforge/hookforge/internal/history"
-	"github.com/hookforge/hookforge/internal/ledger"
 	"github.com/hookforge/hookforge/internal/report"
 	"github.com/hookforge/hookforge/internal/scenario"
 	"github.com/hookforge/hookforge/internal/target"
+	"github.com/hookforge/hookforge/internal/totals"
 	"github.com/hookforge/hookforge/scenarios"
 )
 
@@ -54,11 +54,11 @@ func load(t testing.TB, text string, sets ...string) forecast.Options {
 func play(ctx context.Context, t testing.TB, o forecast.Options) report.Summary {
 	t.Helper()
 	dir := t.TempDir()
-	l, err := forecast.Run(ctx, o, harness.NewHeader(o.Scenario, o.Plan, harness.Origin{}), dir)
+	result, err := forecast.Run(ctx, o, harness.NewHeader(o.Scenario, o.Plan, harness.Origin{}), dir)
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := report.NewSummary(l, check.Judge(l))
+	s := report.NewSummary(result)
 	s.Dir, s.Started = dir, time.Time{}
 	return s
 }
@@ -125,8 +125,8 @@ func TestTheHistoryGivesTheSameSummaryAgain(t *testing.T) {
 	o := load(t, chancy)
 	o.Sample = 2000
 	s := predict(t, o)
-	l := must(ledger.Read(filepath.Join(s.Dir, history.FileName)))
-	again := report.NewSummary(l, check.Judge(l))
+	l := must(check.Read(filepath.Join(s.Dir, history.FileName)))
+	again := report.NewSummary(l.Result())
 	again.Started = time.Time{}
 	equal(t, "summary.json", string(must(again.JSON())), string(must(s.JSON())))
 }
@@ -138,7 +138,7 @@ endpoints: [{count: 3, rules: [{delay: 500ms}]}]
 drain: 1h`
 	for _, c := range []struct {
 		sets []string
-		want ledger.Seconds
+		want totals.Seconds
 	}{
 		{[]string{"service.concurrency=50"}, 30},
 		{[]string{"service.concurrency=50", "service.replicas=2"}, 15},
@@ -160,7 +160,7 @@ drain: 1h`
 		t.Errorf("without a capacity: %+v, %v", unlimited.Outlook, unlimited.Forecast.Assumptions)
 	}
 	// Each replica makes 100 attempts a second, and the load calls for 400: 520 with headroom.
-	for replicas, drain := range map[string]ledger.Seconds{"1": 30, "2": 10, "6": 1} {
+	for replicas, drain := range map[string]totals.Seconds{"1": 30, "2": 10, "6": 1} {
 		o := load(t, text, "service.replicas="+replicas)
 		o.Capacity = must(forecast.ReadCapacity(write(t, "capacity.json", "\ufeff"+`{"max_rate": 200, "max_delivery_rate": 200, "replicas": 2, "steps": []}`)))
 		s := predict(t, o)

@@ -5,25 +5,26 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/history"
-	"github.com/hookforge/hookforge/internal/ledger"
 	"github.com/hookforge/hookforge/receiver"
 )
 
-// recorder passes what happens to the sampled deliveries to the history's file and to the ledger.
+// recorder passes what happens to the sampled deliveries to the history's file and to the judge.
 type recorder struct {
-	file   *history.Writer
-	ledger *ledger.Ledger
-	err    error
+	file  *history.Writer
+	judge *check.Judge
+	err   error
 }
 
 func newRecorder(header *history.Header, file *history.Writer) *recorder {
-	return &recorder{file: file, ledger: ledger.New(header), err: file.Write(&history.Record{Header: header})}
+	return &recorder{file: file, judge: check.New(header), err: file.Write(&history.Record{Header: header})}
 }
 
 func (r *recorder) add(record history.Record) {
+	record.Upgrade()
 	if r.err == nil {
-		r.err = r.ledger.Add(record)
+		r.err = r.judge.Add(record)
 	}
 	if r.err == nil {
 		r.err = r.file.Write(&record)
@@ -35,7 +36,7 @@ func (r *recorder) endpointOf(e *endpoint, d delivery) int {
 	if e.fanout {
 		return e.number
 	}
-	return r.ledger.Layout.Route(int(d.record)).FirstEndpoint
+	return r.judge.Layout.Route(int(d.record)).FirstEndpoint
 }
 
 func (r *recorder) publish(d delivery, now time.Duration, accepted bool) {
@@ -63,17 +64,17 @@ func (r *recorder) deadLetter(e *endpoint, d delivery, now time.Duration) {
 	if d.record == unrecorded {
 		return
 	}
-	letter := history.DeadLetter{At: now, Event: new(int(d.record)), EndpointID: r.ledger.Header.EndpointIDs[r.endpointOf(e, d)]}
+	letter := history.DeadLetter{At: now, Event: new(int(d.record)), EndpointID: r.judge.Header.EndpointIDs[r.endpointOf(e, d)]}
 	r.add(history.Record{DeadLetter: &letter})
 }
 
 // disabled takes a delivery that was given up because its endpoint is gone. The
-// ledger knows that only from a 410, so if the sample missed it, this one gets it.
+// judge knows that only from a 410, so if the sample missed it, this one gets it.
 func (r *recorder) disabled(e *endpoint, d delivery, now time.Duration) {
 	if d.record == unrecorded {
 		return
 	}
-	if _, known := r.ledger.GoneAt(r.endpointOf(e, d)); !known {
+	if _, known := r.judge.GoneAt(r.endpointOf(e, d)); !known {
 		r.attempt(e, d, now, exchange{Answer: receiver.Answer{Status: http.StatusGone}})
 	}
 }

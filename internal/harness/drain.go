@@ -2,21 +2,29 @@ package harness
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
+	"github.com/hookforge/hookforge/internal/check"
+	"github.com/hookforge/hookforge/internal/evidence"
 	"github.com/hookforge/hookforge/internal/history"
-	"github.com/hookforge/hookforge/internal/ledger"
 )
 
 const (
 	drainPoll = 100 * time.Millisecond
 	watching  = "watching for repeats"
+	// statusTime is kept back from the scenario's drain, up to a quarter of it, for reading statuses.
+	statusTime = 5 * time.Second
 )
 
-// drain waits until nothing more can be learned, or for the scenario's limit.
+// drain waits until nothing more can be learned, or for the scenario's limit, which ctx ends at.
 func (r *run) drain(ctx context.Context) history.End {
-	limit := time.After(time.Duration(r.Scenario.Drain))
+	if limit := time.Duration(r.Scenario.Drain); r.plan.Sees.Status {
+		var stop func()
+		ctx, stop = context.WithTimeout(ctx, limit-min(statusTime, limit/4))
+		defer stop()
+	}
 	// One look could fall just after a stall, or while a job is between two queues. It takes two in a row.
 	for wasQuiet := false; ; {
 		quiet, stage := r.quiet(ctx)
@@ -27,25 +35,24 @@ func (r *run) drain(ctx context.Context) history.End {
 		r.progress(stage)
 		select {
 		case <-time.After(drainPoll):
-		case <-limit:
-			if stage == watching && !quiet {
+		case <-ctx.Done():
+			if stage == watching && !quiet && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 				r.note(fmt.Sprintf("the drain limit of %v ended the watch for late repeats before retry_within (%v) had passed",
 					r.Scenario.Drain, r.plan.Promises.RetryWithin))
 			}
-			return history.End{Ending: history.DrainLimit}
-		case <-ctx.Done():
-			return history.End{Ending: history.Interrupted}
+			return history.End{Ending: history.DrainLimit} // or an interruption, which complete tells
 		}
 	}
 }
 
 func (r *run) quiet(ctx context.Context) (quiet bool, stage string) {
-	var settled, silent bool
+	var settled bool
+	var silent evidence.Certainty
 	held := r.receiver.Open() > 0 // read first: a held attempt has no record yet
-	r.recorder.use(func(l *ledger.Ledger) { settled, silent = l.Settled(), l.AllSilent(r.clock.Now()) })
+	r.recorder.use(func(j *check.Judge) { settled, silent = j.Settled(), j.AllSilent(r.clock.Now()) })
 	if !settled {
-		return silent && !held, "draining"
+		return silent == evidence.Yes && !held, "draining"
 	}
 	// Another sender may keep timers outside the queue, so an empty one only speaks for the reference service.
-	return !held && (silent || r.Brief || r.plan.Reference && r.queues != nil && r.queues.Empty(ctx)), watching
+	return !held && (silent != evidence.No || r.Brief || r.plan.Reference && r.queues != nil && r.queues.Empty(ctx)), watching
 }

@@ -25,6 +25,7 @@ type Origin struct {
 func NewHeader(s *scenario.Scenario, plan target.Plan, origin Origin) history.Header {
 	h := s.Header()
 	h.Format, h.Run, h.Started, h.Host = history.Format, newRunID(), time.Now().UTC().Truncate(time.Second), host()
+	h.Revision = history.Revision
 	h.Version, h.Labels, h.Rerun = origin.Version, maps.Clone(origin.Labels), origin.Rerun
 	h.Target, h.Promises, h.Sees, h.KnownFailures = plan.Name, plan.Promises, plan.Sees, plan.KnownFailures(s.Name)
 	history.Record{Header: &h}.EditText(redact.New(s.Resolved(), plan.Profile()).Hide)

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/hookforge/hookforge/internal/chaos"
+	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/history"
-	"github.com/hookforge/hookforge/internal/ledger"
 	"github.com/hookforge/hookforge/loadgen"
 )
 
@@ -52,7 +52,7 @@ func (r *run) load(ctx context.Context) (stoppedBy string) {
 		}
 		r.progress("load")
 		lookAtDisk()
-		// A condition may need a pass over all deliveries, which must not take a share of the CPU that matters.
+		// A condition may need a pass over the open deliveries, which must not take a share of the CPU that matters.
 		began := time.Now()
 		if loading.Err() == nil {
 			if stoppedBy = r.reasonToStop(); stoppedBy != "" {
@@ -65,12 +65,12 @@ func (r *run) load(ctx context.Context) (stoppedBy string) {
 }
 
 func (r *run) reasonToStop() (reason string) {
-	r.recorder.use(func(l *ledger.Ledger) {
+	r.recorder.use(func(j *check.Judge) {
 		if r.recorder.err != nil {
 			reason = "the load was stopped, since the history could not be written"
 		}
 		for _, condition := range r.Scenario.StopIf {
-			if reason == "" && condition.HoldsNow(l) {
+			if reason == "" && j.Holds(condition) {
 				reason = fmt.Sprintf("the load was stopped at %v, since %s", r.clock.Now().Round(time.Millisecond), condition)
 			}
 		}

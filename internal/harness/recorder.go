@@ -5,18 +5,19 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/history"
-	"github.com/hookforge/hookforge/internal/ledger"
 	"github.com/hookforge/hookforge/internal/redact"
 )
 
 // recorder takes records from any goroutine without making it wait, and
-// passes them in batches, in one order, to the history's file and to the ledger.
+// passes them in batches, in one order, to the history's file and to the judge.
 // It hides their secrets on the way, so that no report can hold one.
 type recorder struct {
 	path    string
 	header  *history.Header
 	secrets *redact.Secrets
+	stopIf  []check.Expectation
 
 	inbox struct {
 		sync.Mutex
@@ -24,16 +25,16 @@ type recorder struct {
 		notes   map[string]bool
 	}
 
-	mutex  sync.Mutex
-	file   *history.Writer
-	ledger *ledger.Ledger // nil until begin
-	spare  []history.Record
-	err    error
+	mutex sync.Mutex
+	file  *history.Writer
+	judge *check.Judge // nil until begin
+	spare []history.Record
+	err   error
 }
 
-func newRecorder(path string, header *history.Header, secrets *redact.Secrets) (*recorder, error) {
+func newRecorder(path string, header *history.Header, secrets *redact.Secrets, stopIf []check.Expectation) (*recorder, error) {
 	file, err := history.Create(path)
-	r := &recorder{path: path, header: header, secrets: secrets, file: file}
+	r := &recorder{path: path, header: header, secrets: secrets, stopIf: stopIf, file: file}
 	r.inbox.notes = map[string]bool{}
 	return r, err
 }
@@ -42,8 +43,8 @@ func newRecorder(path string, header *history.Header, secrets *redact.Secrets) (
 func (r *recorder) begin() {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	if r.ledger == nil {
-		r.ledger = ledger.New(r.header)
+	if r.judge == nil {
+		r.judge = check.New(r.header, r.stopIf...)
 		r.err = errors.Join(r.file.Write(&history.Record{Header: r.header}), r.file.Flush())
 	}
 }
@@ -64,11 +65,11 @@ func (r *recorder) note(note history.Note) {
 	}
 }
 
-// use brings the ledger up to date and lends it. Before begin it does nothing.
-func (r *recorder) use(f func(*ledger.Ledger)) {
+// use brings the judge up to date and lends it. Before begin it does nothing.
+func (r *recorder) use(f func(*check.Judge)) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	if r.ledger == nil {
+	if r.judge == nil {
 		return
 	}
 	r.inbox.Lock()
@@ -77,8 +78,9 @@ func (r *recorder) use(f func(*ledger.Ledger)) {
 	r.inbox.Unlock()
 
 	for i := range batch {
+		batch[i].Upgrade()
 		batch[i].EditText(r.secrets.Hide)
-		err := r.ledger.Add(batch[i])
+		err := r.judge.Add(batch[i])
 		if r.err == nil && err == nil {
 			err = r.file.Write(&batch[i])
 		}
@@ -88,12 +90,12 @@ func (r *recorder) use(f func(*ledger.Ledger)) {
 	}
 	clear(batch)
 	r.spare = batch[:0]
-	f(r.ledger)
+	f(r.judge)
 }
 
 // flush makes the file whole so far. After an error nothing more is written.
 func (r *recorder) flush() (err error) {
-	r.use(func(*ledger.Ledger) {
+	r.use(func(*check.Judge) {
 		if r.err == nil {
 			r.err = r.file.Flush()
 		}
@@ -102,17 +104,17 @@ func (r *recorder) flush() (err error) {
 	return err
 }
 
-// close ends the history. If it could not all be written, the ledger returned
+// close ends the history. If it could not all be written, the judge returned
 // is that of the part on disk, since the history is the only truth.
-func (r *recorder) close(end history.End) (l *ledger.Ledger, err error) {
+func (r *recorder) close(end history.End) (j *check.Judge, err error) {
 	r.begin()
 	r.add(history.Record{End: &end})
-	r.use(func(live *ledger.Ledger) { l, err = live, errors.Join(r.err, r.file.Close()) })
+	r.use(func(live *check.Judge) { j, err = live, errors.Join(r.err, r.file.Close()) })
 	if err == nil {
-		return l, nil
+		return j, nil
 	}
 	err = fmt.Errorf("writing the history: %w", err)
-	saved, readErr := ledger.Read(r.path)
+	saved, readErr := check.Read(r.path)
 	if readErr != nil {
 		return nil, err
 	}

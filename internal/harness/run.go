@@ -41,14 +41,13 @@ type Options struct {
 
 	// Progress, if set, is called a few times a second.
 	Progress func(stage string, now time.Duration, counts ledger.Counts)
-	// Watch, if set, is given a way to read the ledger when the load begins.
-	Watch func(snapshot func(use func(*ledger.Ledger)))
+	// Watch, if set, is given a way to ask the judge when the load begins.
+	Watch func(snapshot func(use func(*check.Judge)))
 }
 
 // Outcome is a finished run.
 type Outcome struct {
-	Ledger  *ledger.Ledger
-	Result  check.Result
+	check.Result
 	Summary report.Summary
 }
 
@@ -76,16 +75,13 @@ func Run(ctx context.Context, options Options) (Outcome, error) {
 		return Outcome{}, err
 	}
 	end := r.perform(ctx)
-	l, writeErr := r.recorder.close(end)
-	if l == nil {
+	judge, writeErr := r.recorder.close(end)
+	if judge == nil {
 		return Outcome{}, writeErr
 	}
-	result := check.Judge(l)
-	summary, err := report.WriteRun(r.Dir, l, result)
-	if err != nil {
-		summary = report.NewSummary(l, result)
-	}
-	return Outcome{l, result, summary}, errors.Join(writeErr, err)
+	result := judge.Result()
+	summary, err := report.WriteRun(r.Dir, result)
+	return Outcome{result, summary}, errors.Join(writeErr, err)
 }
 
 func (r *run) perform(ctx context.Context) history.End {
@@ -103,10 +99,13 @@ func (r *run) perform(ctx context.Context) history.End {
 	r.receiver.Begin()
 	watchers := r.startWatchers()
 	stoppedBy := r.load(ctx)
-	end := r.drain(ctx)
+	draining, stop := context.WithTimeout(ctx, time.Duration(r.Scenario.Drain))
+	defer stop()
+	end := r.drain(draining)
 	meter.read(&end)
-	r.readStatuses(ctx)
+	r.readStatuses(draining)
 
+	end.Open = r.receiver.Open()
 	r.receiver.Close()
 	watchers.stop()
 	return r.complete(ctx, end, stoppedBy)
@@ -115,9 +114,6 @@ func (r *run) perform(ctx context.Context) history.End {
 func newRun(options Options) (*run, error) {
 	plan, err := options.Profile.Resolve(options.Scenario.Service)
 	if err != nil {
-		return nil, err
-	}
-	if err := options.Scenario.Runnable(); err != nil {
 		return nil, err
 	}
 	if err := CreateFolder(options.Dir, options.Scenario, options.Profile); err != nil {
@@ -129,11 +125,9 @@ func newRun(options Options) (*run, error) {
 		r.header.SQS = "none"
 	}
 	r.secrets = redact.New(options.Scenario.Resolved(), plan.Profile())
-	r.recorder, err = newRecorder(r.historyPath(), &r.header, r.secrets)
+	r.recorder, err = newRecorder(filepath.Join(r.Dir, history.FileName), &r.header, r.secrets, options.Scenario.StopIf)
 	return r, err
 }
-
-func (r *run) historyPath() string { return filepath.Join(r.Dir, history.FileName) }
 
 // complete adds to a history's End what the receiver and the queues counted.
 func (r *run) complete(ctx context.Context, end history.End, stoppedBy string) history.End {
@@ -171,7 +165,7 @@ func (r *run) progress(stage string) {
 		return
 	}
 	counts := ledger.Counts{Planned: r.header.Planned}
-	r.recorder.use(func(l *ledger.Ledger) { counts = l.Live() })
+	r.recorder.use(func(j *check.Judge) { counts = j.Live() })
 	r.Progress(stage, r.clock.Now(), counts)
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/ledger"
 	"github.com/hookforge/hookforge/internal/report"
@@ -75,17 +76,17 @@ func (s Suite) runOne(ctx context.Context, options Options, setUps *setUps) (*re
 	options.Progress = func(stage string, now time.Duration, counts ledger.Counts) {
 		s.Progress.Update(name, stage, now, counts)
 	}
-	options.Watch = func(snapshot func(func(*ledger.Ledger))) {
+	options.Watch = func(snapshot func(func(*check.Judge))) {
 		setUps.worked.Store(true)
 		if s.Dashboard != nil {
 			s.Dashboard.Watch(name, snapshot)
 		}
 	}
-	if s.Dashboard != nil {
-		defer s.Dashboard.Finish(name, options.Dir)
-	}
 
 	outcome, err := Run(ctx, options)
+	if s.Dashboard != nil {
+		s.Dashboard.Finish(name, options.Dir, outcome.Result)
+	}
 	s.Progress.Done(name)
 	if err != nil {
 		err = fmt.Errorf("%s: %w", name, err)

@@ -1,10 +1,7 @@
 package harness
 
 import (
-	"os"
 	"runtime"
-	"runtime/debug"
-	"runtime/metrics"
 	"syscall"
 	"time"
 
@@ -45,23 +42,4 @@ func UsageOf(used *syscall.Rusage) history.Usage {
 		usage.PeakMemory *= 1024
 	}
 	return usage
-}
-
-// garbageAllowance is how much may pile up between two collections.
-const garbageAllowance = 48 << 20
-
-// paceCollector gives the heap a fixed allowance in place of Go's doubling.
-// The ledger is most of a long run's heap and holds no pointers, so collecting
-// costs no more as it grows, while doubling it would.
-func paceCollector() {
-	if os.Getenv("GOGC") != "" {
-		return
-	}
-	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/total:bytes"}, {Name: "/gc/gogc:percent"}}
-	metrics.Read(sample)
-	live, scanned, current := max(sample[0].Value.Uint64(), 4<<20), sample[1].Value.Uint64(), sample[2].Value.Uint64()
-	percent := max(100*max(garbageAllowance, scanned)/live, 2)
-	if percent*4 < current*3 || percent*3 > current*4 {
-		debug.SetGCPercent(int(percent))
-	}
 }

@@ -9,8 +9,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/history"
-	"github.com/hookforge/hookforge/internal/ledger"
 )
 
 const (
@@ -99,10 +99,9 @@ func outOfDescriptors() string {
 func (r *run) keepHistory(ctx context.Context) {
 	flushed := time.Now()
 	every(ctx, foldEvery, func() {
-		r.recorder.use(func(*ledger.Ledger) {})
+		r.recorder.use(func(*check.Judge) {})
 		if time.Since(flushed) >= flushEvery {
 			_ = r.recorder.flush() // the load stops on the error, and close returns it
-			paceCollector()
 			flushed = time.Now()
 		}
 	})

@@ -49,7 +49,7 @@ func (w *Writer) Close() error { return errors.Join(w.compressor.Close(), w.file
 // Read passes each record of a file to add, the header first. A file that was
 // cut short is read as far as it goes; it then has no End record.
 func Read(path string, add func(Record) error) error {
-	number := 0
+	number, revision := 0, 0
 	err := readLines(path, func(line []byte) error {
 		number++
 		record, err := parseRecord(line)
@@ -59,7 +59,12 @@ func Read(path string, add func(Record) error) error {
 			err = errors.New("a history has one header, on its first line")
 		case record.Header != nil && record.Header.Format != Format:
 			err = fmt.Errorf("format %d is not one that this version reads (%d)", record.Header.Format, Format)
+		case record.Header != nil:
+			revision, err = record.Header.Revision, add(record)
 		default:
+			if revision == 0 {
+				record.Upgrade()
+			}
 			err = add(record)
 		}
 		if err != nil {

@@ -107,13 +107,9 @@ func TestReadNamesTheDamage(t *testing.T) {
 
 func TestLookUpsByTheSendersIDs(t *testing.T) {
 	path, _ := writeSample(t)
-	ids, err := SenderIDs(path, []int{0, 1, 2})
-	if diff := cmp.Diff(map[int]string{0: "evt_0", 1: "msg_1", 2: ""}, ids); err != nil || diff != "" {
-		t.Error(err, diff)
-	}
 	for id, want := range map[string]int{"evt_0": 0, "msg_0": 0, "msg_1": 1, "evt_9": -1, "": -1} {
-		if event, found, err := FindEvent(path, id); err != nil || found != (want >= 0) || found && event != want {
-			t.Errorf("%q: %d, %v, %v", id, event, found, err)
+		if event, err := FindEvent(path, id); (err == nil) != (want >= 0) || err == nil && event != want {
+			t.Errorf("%q: %d, %v", id, event, err)
 		}
 	}
 }

@@ -5,9 +5,13 @@ import "time"
 // Format is the version of the history's records and of summary.json.
 const Format = 1
 
+// Revision counts the additions to the format that a reader must not take for absent. See Record.Upgrade.
+const Revision = 1
+
 // Header opens a history with all that is needed to judge it.
 type Header struct {
 	Format      int               `json:"format"`
+	Revision    int               `json:"revision,omitempty"`
 	Run         string            `json:"run"`
 	Scenario    string            `json:"scenario"`
 	Description string            `json:"description,omitempty"`
@@ -34,12 +38,21 @@ type Header struct {
 	Promises      Promises `json:"promises"`
 	Sees          Sees     `json:"sees"`
 	Expect        []string `json:"expect,omitempty"`
+	Assume        []string `json:"assume,omitempty"`
 	MustFail      []string `json:"must_fail,omitempty"`
 	KnownFailures []string `json:"known_failures,omitempty"` // check names, or "expect"
 }
 
 // Layout builds the run's layout. With Routes that takes time and memory, so keep the result.
 func (h *Header) Layout() *Layout { return NewLayout(h.Groups).WithRoutes(h.Routes) }
+
+// Scale is how many events each recorded one stands for: 1, except in a sampled forecast.
+func (h *Header) Scale() float64 {
+	if h.Forecast != nil && h.Forecast.Scale > 0 {
+		return h.Forecast.Scale
+	}
+	return 1
+}
 
 // Host describes the machine without naming it.
 type Host struct {
@@ -85,6 +98,10 @@ type Promises struct {
 	GoneDisables bool            `json:"gone_disables,omitempty"`
 	Timeout      time.Duration   `json:"timeout,omitempty"`
 	RetryWithin  time.Duration   `json:"retry_within"`
+	// Assumed says that RetryWithin is only a default: it tells how long to wait, and fails nothing.
+	Assumed bool `json:"retry_within_assumed,omitempty"`
+	// RateLimit is the most publishes a second that the scenario told the sender to accept.
+	RateLimit float64 `json:"rate_limit,omitempty"`
 }
 
 // Sees says what the target lets the harness observe.

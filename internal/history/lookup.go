@@ -2,8 +2,11 @@ package history
 
 import (
 	"bytes"
-	"encoding/json"
+	"cmp"
 	"errors"
+	"fmt"
+	"strconv"
+	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -11,56 +14,39 @@ import (
 // errFound ends a look-up early.
 var errFound = errors.New("found")
 
-// SenderIDs reads the sender's ID for each of some events: the one that it
-// answered the publish with, or else an attempt's. The ledger keeps only hashes
-// of them, to stay small.
-func SenderIDs(path string, events []int) (map[int]string, error) {
-	ids, open := make(map[int]string, len(events)), make(map[int]bool, len(events))
-	for _, event := range events {
-		ids[event], open[event] = "", true
-	}
-	err := readLines(path, func(line []byte) error {
-		if len(open) == 0 {
-			return errFound
+// EachStatus passes on the event of each Status record.
+func EachStatus(path string, use func(event int)) error {
+	return readLines(path, func(line []byte) error {
+		if bytes.HasPrefix(line, []byte(`{"status":`)) {
+			use(int(gjson.GetBytes(line, "status.event").Int()))
 		}
-		if event := gjson.GetBytes(line, "*.event"); !event.Exists() || !open[int(event.Int())] {
-			return nil
-		}
-		r, err := parseRecord(line)
-		switch event, id := r.senderID(); {
-		case id != "" && r.Publish != nil:
-			ids[event] = id
-			delete(open, event)
-		case id != "" && ids[event] == "":
-			ids[event] = id
-		}
-		return err
+		return nil
 	})
-	return ids, unlessFound(err)
 }
 
-// FindEvent returns the event that the sender knows by id.
-func FindEvent(path, id string) (event int, found bool, err error) {
-	quoted, _ := json.Marshal(id) // a string always encodes
-	err = readLines(path, func(line []byte) error {
-		if id == "" || !bytes.Contains(line, quoted) {
-			return nil
-		}
-		r, err := parseRecord(line)
-		if number, its := r.senderID(); its == id {
+// FindEvent returns the event that has a name: its marker, the sender's ID for it, or its number.
+func FindEvent(path, name string) (event int, err error) {
+	var header *Header
+	found := false
+	err = Read(path, func(r Record) error {
+		header = cmp.Or(header, r.Header)
+		if number, id := r.senderID(); id != "" && id == name {
 			event, found = number, true
 			return errFound
 		}
-		return err
-	})
-	return event, found, unlessFound(err)
-}
-
-func unlessFound(err error) error {
-	if errors.Is(err, errFound) {
 		return nil
+	})
+	// A sender's IDs may be numbers too, and they come first.
+	if found {
+		return event, nil
+	} else if err != nil {
+		return 0, err
 	}
-	return err
+	if event, err = strconv.Atoi(strings.TrimPrefix(name, header.Run+"-")); err != nil || event < 0 || event >= header.Planned {
+		return 0, fmt.Errorf("this run has no event %q: give the sender's ID, or a marker from %s to %s",
+			name, AppendMarker(nil, header.Run, 0), AppendMarker(nil, header.Run, max(header.Planned-1, 0)))
+	}
+	return event, nil
 }
 
 func (r Record) senderID() (event int, id string) {

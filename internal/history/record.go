@@ -5,7 +5,11 @@
 // no payloads and no secrets.
 package history
 
-import "time"
+import (
+	"cmp"
+	"fmt"
+	"time"
+)
 
 // Record is one line of a history. Exactly one field is set.
 type Record struct {
@@ -71,10 +75,12 @@ const (
 	Wrong   Flaw = "wrong"
 )
 
-// Attempt is one request that reached the receiver, recorded when it ends.
+// Attempt is one event in a request that reached the receiver, recorded when that ends.
+// The attempts of one request differ only in Event, Nth, ID and Payload.
 type Attempt struct {
 	Event    int           `json:"event"`
-	Endpoint int           `json:"endpoint"`
+	Nth      int           `json:"nth,omitempty"` // among its request's events, from 0
+	Endpoint int           `json:"endpoint"`      // Canary at the canary's URL
 	Arrived  time.Duration `json:"arrived"`
 	// Ended is read just before the answer is written or the connection is
 	// dropped, so the sender cannot have known the result earlier. For an
@@ -91,6 +97,22 @@ type Attempt struct {
 	Signed     int64         `json:"signed,omitempty"`   // its signature's timestamp, in Unix seconds
 	Signature  Flaw          `json:"signature,omitempty"`
 	Payload    Flaw          `json:"payload,omitempty"`
+	AnswerTraits
+}
+
+// Taken reports whether the receiver took the event, whatever the sender then learned.
+func (a *Attempt) Taken() bool { return a.Status/100 == 2 && (!a.Followed || a.Payload != Missing) }
+
+// Answer says in a few words what the attempt met.
+func (a *Attempt) Answer() string {
+	switch {
+	case a.Status == 0:
+		return cmp.Or(string(a.Fault), "no answer")
+	case a.Fault == "":
+		return fmt.Sprint(a.Status)
+	default:
+		return fmt.Sprintf("%d (%s)", a.Status, a.Fault)
+	}
 }
 
 // DeadLetter is one arrival in the DLQ, known only by the sender's IDs.
@@ -128,12 +150,14 @@ type Chaos struct {
 	Recovered bool          `json:"recovered,omitempty"`
 	Affected  int           `json:"affected,omitempty"` // requests or messages that a queue fault touched
 	Error     string        `json:"error,omitempty"`    // why it could not be done or undone
+	StepTraits
 }
 
-// Stall is a span in which the harness itself did not run.
+// Stall is a span in which the harness did not run, or in which something else kept a caller waiting.
 type Stall struct {
 	From time.Duration `json:"from"`
 	To   time.Duration `json:"to"`
+	Of   Subject       `json:"of,omitempty"` // empty for the harness
 }
 
 // Repeat is a message that the queue, of its own accord, gave to two receives.
@@ -190,6 +214,7 @@ type End struct {
 	Connections []int `json:"connections,omitempty"`     // that carried an attempt, by group
 	Concurrency []int `json:"max_concurrency,omitempty"` // the most requests open at one endpoint, by group
 	Strays      int   `json:"strays,omitempty"`          // requests without this run's marker
+	Open        int   `json:"open,omitempty"`            // requests that the end of the run cut off
 	SQSRequests *int  `json:"sqs_requests,omitempty"`
 	MaxInFlight *int  `json:"max_in_flight,omitempty"` // messages, where the queue can tell
 

@@ -1,173 +1,152 @@
 package ledger
 
 import (
-	"fmt"
-	"iter"
+	"cmp"
+	"maps"
 	"slices"
 	"time"
 
+	"github.com/hookforge/hookforge/internal/evidence"
 	"github.com/hookforge/hookforge/internal/history"
-)
-
-// State is where a delivery ended.
-type State string
-
-const (
-	NotOwed   State = "not owed" // the sender did not accept its event
-	Delivered State = "delivered"
-	Rejected  State = "rejected"
-	Exhausted State = "exhausted"
-	Lost      State = "lost"
-	Pending   State = "pending"
 )
 
 // Event is one publish, with the deliveries that it was to make.
 type Event struct {
-	Number    int
-	Group     int
-	Published bool // false if its publish has no record, and so no times
-	Scheduled time.Duration
-	Sent      time.Duration
-	Answered  time.Duration
-	Outcome   history.Outcome
-	Status    int
-	Queued    bool
+	Number, Group int
+	Published     bool // false if its publish has no record, and so no times
+	*history.Publish
+	Deliveries []Delivery
+	// SentLate is set if the generator was too late with it. No generator sends a burst in no time, so that is as late as its first event.
+	SentLate bool
+	// Reopened is set on a stand-in for a closed event. It has one delivery, with one record that came late.
+	Reopened bool
+
+	seen    bool            // an attempt or a dead letter shows that the sender kept it
+	onTime  bool            // the opposite of SentLate, which stays set once its neighbours have closed
+	unnamed []time.Duration // its dead letters that do not say which endpoint they are for
+	keys    []idKey         // under which ids holds it
 }
 
-// Attempt is a history.Attempt within its delivery.
-type Attempt struct {
-	Arrived, Ended     time.Duration
-	Status             int
-	Fault              history.Fault
-	RetryAfter         time.Duration
-	HungUp, Followed   bool
-	ID                 ID
-	Signed             int64
-	Signature, Payload history.Flaw
-}
-
-// Taken reports whether the receiver took the event, whatever the sender then learned.
-func (a Attempt) Taken() bool {
-	return a.Status/100 == 2 && (!a.Followed || a.Payload != history.Missing)
-}
-
-// Answer says in a few words what the attempt met.
-func (a Attempt) Answer() string {
-	switch {
-	case a.Status == 0 && a.Fault == "":
-		return "no answer"
-	case a.Status == 0:
-		return string(a.Fault)
-	case a.Fault == "":
-		return fmt.Sprint(a.Status)
-	default:
-		return fmt.Sprintf("%d (%s)", a.Status, a.Fault)
-	}
-}
-
-// Delivery is the whole story of one event at one endpoint.
+// Delivery is the case of one event at one endpoint.
 type Delivery struct {
-	Event    Event
+	Event    *Event
 	Endpoint int
-	Attempts []Attempt       // by arrival
-	Follows  []Attempt       // requests to a redirect's Location
-	Letters  []time.Duration // arrivals in the DLQ, in order
-	Claim    *history.Status // the sender's own record, if it was read
-	State    State
-	// Dead is true if it reached the DLQ and was not attempted again.
-	Dead bool
-	// Silent is true if the sender had left its endpoint alone for retry_within when the run ended.
-	Silent bool
+	Attempts []*history.Attempt // by arrival
+	Follows  []*history.Attempt // requests to a redirect's Location
+	Taken    *history.Attempt   // the first of either by which the receiver took the event
+	Letters  []time.Duration    // arrivals in the DLQ, in order
+	Claim    *history.Status    // the sender's own record, if it was read
+	// SharesIDWith is another event that reached the endpoint under the same ID.
+	SharesIDWith *int
+
+	State State
 	// Settled is when it was delivered, rejected or exhausted.
 	Settled time.Duration
+	// Dead is true if it reached the DLQ and was not attempted again.
+	Dead bool
+	// Silent tells whether the sender had stopped working for its endpoint when the run ended.
+	Silent evidence.Certainty
+	// Once it has closed, Final is set if nothing could excuse a further attempt, and Repeated if one has come before.
+	Final, Repeated bool
+
+	phase phase
 }
 
-// Taken returns the first request by which the receiver took the event.
-func (d *Delivery) Taken() (first Attempt, ok bool) {
-	for _, requests := range [][]Attempt{d.Attempts, d.Follows} {
-		if i := slices.IndexFunc(requests, Attempt.Taken); i >= 0 && (!ok || requests[i].Arrived < first.Arrived) {
-			first, ok = requests[i], true
+// These stand in for a publish that has no record.
+var neverSent, unanswered = &history.Publish{Outcome: history.Unsent}, &history.Publish{Outcome: history.Unknown}
+
+func (l *Ledger) newEvent(number int) *Event {
+	topic := l.Layout.Route(number)
+	e := &Event{Number: number, Group: topic.Group, Publish: neverSent, Deliveries: make([]Delivery, topic.Endpoints)}
+	for i := range e.Deliveries {
+		e.Deliveries[i] = Delivery{Event: e, Endpoint: topic.FirstEndpoint + i}
+	}
+	return e
+}
+
+// At returns its delivery to one of its endpoints.
+func (e *Event) At(endpoint int) *Delivery { return &e.Deliveries[endpoint-e.Deliveries[0].Endpoint] }
+
+func (e *Event) owed() bool {
+	return e.Outcome == history.Accepted || e.seen && e.Outcome == history.Unknown
+}
+
+// SenderID is what the sender calls the event: in its answer to the publish, or else in an attempt.
+func (e *Event) SenderID() string {
+	id := e.ID
+	for i := 0; id == "" && i < len(e.Deliveries); i++ {
+		for _, a := range e.Deliveries[i].Attempts {
+			id = cmp.Or(id, a.ID)
 		}
 	}
-	return first, ok
+	return id
 }
 
-// Events yields each event that has a record, in order, with its deliveries.
-// What it yields is only valid until the next step.
-func (l *Ledger) Events() iter.Seq2[Event, []Delivery] {
-	return func(yield func(Event, []Delivery) bool) {
-		l.dealUnnamed()
-		silent := make([]bool, len(l.endpoints))
-		for endpoint := range silent {
-			silent[endpoint] = l.fellSilent(endpoint)
-		}
-		var deliveries []Delivery
-		for number, row := range l.events.all() {
-			if row.outcome == 0 && !row.seen {
-				continue
-			}
-			deliveries = l.tell(deliveries, number, func(endpoint int) bool { return silent[endpoint] })
-			if !yield(deliveries[0].Event, deliveries) {
-				return
-			}
-		}
-	}
-}
-
-// Story returns the deliveries of one event, or none if it was not planned.
-func (l *Ledger) Story(event int) []Delivery {
-	if !l.planned(event) {
+// Last is its latest attempt, or nil.
+func (d *Delivery) Last() *history.Attempt {
+	if len(d.Attempts) == 0 {
 		return nil
 	}
-	l.dealUnnamed()
-	return l.tell(nil, event, l.fellSilent)
+	return d.Attempts[len(d.Attempts)-1]
 }
 
-// Refusal is the start of the sender's answer to a publish that it did not accept.
-func (l *Ledger) Refusal(event int) string { return l.refusals[event] }
-
-// fellSilent is never true without an End, before which attempts under way have no record.
-func (l *Ledger) fellSilent(endpoint int) bool { return l.End != nil && l.silent(endpoint, l.Now) }
-
-// tell unpacks an event's deliveries, reusing the memory of into.
-func (l *Ledger) tell(into []Delivery, number int, silent func(endpoint int) bool) []Delivery {
-	row, topic, first := l.events.get(number), l.Layout.Route(number), l.Layout.Deliveries(number)
-	event := Event{
-		Number: number, Group: topic.Group, Published: row.outcome != 0, Scheduled: row.scheduled,
-		Outcome: outcomes[row.outcome], Status: int(row.status), Queued: row.queued,
+func (d *Delivery) lastArrival() time.Duration {
+	if last := d.Last(); last != nil {
+		return last.Arrived
 	}
-	event.Sent = event.Scheduled + row.lag.duration()
-	event.Answered = event.Sent + row.took.duration()
-	if !event.Published {
-		event.Outcome = history.Unsent
-		if row.seen {
-			event.Outcome = history.Unknown
-		}
-	}
+	return 0
+}
 
-	into = slices.Grow(into[:0], topic.Endpoints)[:topic.Endpoints]
-	for i := range into {
-		d, packed := &into[i], l.deliveries.get(first+i)
-		*d = Delivery{
-			Event: event, Endpoint: topic.FirstEndpoint + i, Attempts: d.Attempts[:0], Follows: d.Follows[:0],
-			Letters: l.letters.arrivals[first+i], Dead: packed.dead, Silent: silent(topic.FirstEndpoint + i),
-		}
-		for at := packed.newest; at != 0; at = l.attempts.at(int(at)).older {
-			if attempt := l.unpack(l.attempts.at(int(at))); attempt.Followed {
-				d.Follows = append(d.Follows, attempt)
-			} else {
-				d.Attempts = append(d.Attempts, attempt)
-			}
-		}
-		slices.Reverse(d.Attempts)
-		slices.Reverse(d.Follows)
-		if claim, read := l.claims[first+i]; read {
-			d.Claim = new(claim)
-		}
-		if !packed.taken && len(d.Letters) > 0 {
-			d.Dead = !l.disputed(d) && (d.Dead || d.Silent && l.overtaken(d))
-		}
-		d.State, d.Settled = l.stateOf(d, packed.phase)
+// LastLetter is when it last reached the DLQ. It must have.
+func (d *Delivery) LastLetter() time.Duration { return d.Letters[len(d.Letters)-1] }
+
+// LastSign is when it was last heard of.
+func (d *Delivery) LastSign() time.Duration {
+	if last := d.Last(); last != nil {
+		return max(d.Settled, last.Ended)
 	}
-	return into
+	return max(d.Settled, d.Event.Answered)
+}
+
+// Unsettled is true of a delivery that is lost or pending.
+func (d *Delivery) Unsettled() bool { return d.State == Lost || d.State == Pending }
+
+// Read fills a reading of a delivery.
+func (l *Ledger) Read(into *evidence.Reading, admits evidence.Cause, d *Delivery) {
+	l.Run.Read(into, admits, d.Event.Group, d.Event.Publish, d.Attempts)
+}
+
+// Open lists, in order, the events that have a record and are not closed, as they stand now.
+func (l *Ledger) Open() []*Event {
+	events := slices.Collect(maps.Values(l.open))
+	l.catchUp(events)
+	for _, e := range events {
+		l.resolve(e)
+	}
+	return events
+}
+
+// catchUp puts events in order, and works out what depends on that.
+func (l *Ledger) catchUp(events []*Event) {
+	slices.SortFunc(events, func(a, b *Event) int { return a.Number - b.Number })
+	for i, e := range events {
+		if e.Outcome == history.Accepted {
+			l.SawAccepted(e.Sent)
+		}
+		inBurst := i > 0 && events[i-1].Scheduled == e.Scheduled && events[i-1].onTime
+		e.onTime = e.onTime || e.Published && (inBurst || !evidence.SentLate(e.Publish))
+		e.SentLate = e.Published && !e.onTime
+	}
+}
+
+// Find returns an event as it stands now, or nil if it is closed or was not planned.
+func (l *Ledger) Find(number int) *Event {
+	e := l.open[number]
+	if e == nil && l.planned(number) && number >= l.closing.published {
+		e = l.newEvent(number)
+	}
+	if e != nil {
+		l.resolve(e)
+	}
+	return e
 }

@@ -1,103 +1,75 @@
 package ledger
 
-import "math/bits"
+import (
+	"maps"
 
-// idIndex finds events by the sender's IDs. It is built at the first dead
-// letter, so a run without any never pays for it. A map would add half again to
-// the ledger's memory, so the slots hold only event numbers, and the rows the keys.
-type idIndex struct {
-	// slots are open addressing, and 0 if free. The bits of mask hold an event's number plus
-	// one. Those above hold a part of its ID, which saves most visits to the wrong rows.
-	slots   []uint32
-	mask    uint32
-	used    int
-	aliases map[ID]int // IDs other than the one in the event's row
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/hookforge/hookforge/internal/history"
+)
+
+// idKey is the hash of one of the sender's IDs, alone or with an endpoint.
+type idKey uint64
+
+// keptIDs is how many IDs of closed events are remembered.
+const keptIDs = 100_000
+
+// ids finds events by the sender's IDs. It holds those of every open event, and a sample of the others:
+// the keys that begin with so many zeros. An ID that is used again has the same key, so no distance hides it.
+type ids struct {
+	events map[idKey]int
+	closed int // keys
+	zeros  int
 }
 
-func (x *idIndex) tag(id ID) uint32 { return uint32(id>>32) &^ x.mask }
+func keyOf(id string) idKey { return idKey(xxhash.Sum64String(id)) }
 
-func (l *Ledger) eventWithID(id ID) (event int, known bool) {
-	if l.ids.slots == nil {
-		l.indexIDs()
-		l.indexAliases()
-	}
-	if id == 0 {
-		return 0, false
-	}
-	if slot := *l.slotOf(id); slot != 0 {
-		return int(slot&l.ids.mask - 1), true
-	}
-	event, known = l.ids.aliases[id]
-	return event, known
+func (x *ids) sampled(key idKey) bool { return x.zeros == 0 || key>>(64-x.zeros) == 0 }
+
+func (x *ids) add(key idKey, e *Event) {
+	x.events[key], e.keys = e.Number, append(e.keys, key)
 }
 
-// slotOf returns the slot of the event with an ID, or else a free one for it.
-func (l *Ledger) slotOf(id ID) *uint32 {
-	slots, mask, tag := l.ids.slots, l.ids.mask, l.ids.tag(id)
-	for i := uint64(id) % uint64(len(slots)); ; i++ {
-		if i == uint64(len(slots)) {
-			i = 0
-		}
-		if slot := slots[i]; slot == 0 || slot&^mask == tag && l.events.at(int(slot&mask-1)).id == id {
-			return &slots[i]
+func (l *Ledger) forgetIDs(e *Event) {
+	x := &l.ids
+	for _, key := range e.keys {
+		if x.sampled(key) {
+			x.closed++
+		} else if x.events[key] == e.Number {
+			delete(x.events, key)
 		}
 	}
-}
-
-// indexIDs makes room for three times the events so far, but not for more than are planned.
-func (l *Ledger) indexIDs() {
-	room := min(3*(l.events.used+1)*chunkSize, l.Header.Planned+chunkSize)
-	l.ids.slots, l.ids.used, l.ids.mask = make([]uint32, room*3/2), 0, 1<<bits.Len(uint(l.Header.Planned))-1
-	for event, row := range l.events.all() {
-		if row.id != 0 {
-			l.index(row.id, event)
-		}
+	if x.closed > keptIDs {
+		x.zeros, x.closed = x.zeros+1, x.closed/2
+		maps.DeleteFunc(x.events, func(key idKey, event int) bool { return !x.sampled(key) && l.open[event] == nil })
 	}
 }
 
-func (l *Ledger) indexAliases() {
-	l.ids.aliases = map[ID]int{}
-	for event, row := range l.events.all() {
-		if !row.seen {
-			continue
-		}
-		for index, end := l.Layout.Deliveries(event), l.Layout.Deliveries(event+1); index < end; index++ {
-			for at := l.deliveries.get(index).newest; at != 0; at = l.attempts.at(int(at)).older {
-				if id := l.attempts.at(int(at)).id; id != row.id {
-					l.ids.aliases[id] = event
-				}
-			}
-		}
-	}
-}
-
-func (l *Ledger) index(id ID, event int) {
-	if slot := l.slotOf(id); *slot == 0 {
-		*slot = l.ids.tag(id) | uint32(event+1)
-		l.ids.used++
-	}
-}
-
-// learnID takes note of an ID that an event's publish or one of its attempts had.
-func (l *Ledger) learnID(id ID, event int, published bool) {
-	row := l.events.at(event)
-	alias := row.id
-	switch {
-	case id == 0 || id == row.id:
-		return
-	case row.id == 0 || published:
-		row.id = id // attempts keep theirs, but nothing else keeps the publish's
-	default:
-		alias = id
-	}
-	if l.ids.slots == nil {
+// learnID takes note of an ID that an event's publish or one of its attempts had, since its dead letter may bear no more.
+func (l *Ledger) learnID(e *Event, id string) {
+	if id == "" || !l.Header.Sees.Dead {
 		return
 	}
-	if alias != 0 {
-		l.ids.aliases[alias] = event
+	key := keyOf(id)
+	if _, known := l.ids.events[key]; !known {
+		l.ids.add(key, e)
+		l.joinWaiting(key, e.Number)
 	}
-	if l.index(row.id, event); l.ids.used > len(l.ids.slots)*4/5 {
-		l.indexIDs()
+}
+
+// compareID finds two events that reach one endpoint under one ID. The later one is at fault.
+func (l *Ledger) compareID(d *Delivery, a *history.Attempt) {
+	if a.ID == "" || a.Followed {
+		return
 	}
-	l.joinWaiting(id, event)
+	key := keyOf(a.ID) + idKey(d.Endpoint) + 1
+	switch holder, held := l.ids.events[key]; {
+	case !held:
+		l.ids.add(key, d.Event)
+	case holder > d.Event.Number && l.open[holder] != nil && l.isFor(holder, d.Endpoint):
+		l.open[holder].At(d.Endpoint).SharesIDWith = new(d.Event.Number)
+		l.ids.add(key, d.Event)
+	case holder != d.Event.Number:
+		d.SharesIDWith = new(holder)
+	}
 }

@@ -1,72 +1,50 @@
-// Package ledger folds a history's records into the state of each delivery,
-// and measures them. The same fold serves a live run and a saved one.
+// Package ledger joins a history's records into one case for each delivery, and says where each ended.
+//
+// It is a stream: an event whose deliveries have long settled is closed, handed on and forgotten.
+// The same fold serves a live run and a saved one.
 package ledger
 
 import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"net/http"
 	"slices"
-	"time"
 
+	"github.com/hookforge/hookforge/internal/evidence"
 	"github.com/hookforge/hookforge/internal/history"
 )
 
-// keptExamples bounds the lists that a broken sender could grow without end.
-const keptExamples = 1000
+// keptMisrouted bounds a list that a broken sender could grow without end.
+const keptMisrouted = 1000
 
 // Ledger is not safe for concurrent use.
 type Ledger struct {
-	Header *history.Header
+	*evidence.Run
 	Layout *history.Layout
 	End    *history.End // nil while the run goes on, and if its history was cut short
-	Now    time.Duration
 	Notes  []history.Note
-	// Disturbances are the chaos steps, in the order in which they began.
-	Disturbances []Disturbance
 	// Misrouted holds the first attempts that reached an endpoint their event was not for.
-	Misrouted      []history.Attempt
+	Misrouted      []*history.Attempt
 	MisroutedCount int
 
-	events     table[eventRow]
-	deliveries table[deliveryRow]
-	attempts   table[attemptRow]
-	rowCount   uint32
-	records    int
-	shapes     shapes
-	endpoints  []endpoint
-	active     time.Duration   // the latest of all endpoints
-	phases     [phaseCount]int // as they count, with gone endpoints taken into account
-	live       Counts
-	permanent  [600]bool
-	shut       [][]Span // by group
-	spans      chaosSpans
-	stalls     stalls
-	spells     stalls
-	longSpells spanSet
-	repeats    spanSet
-	// slowAccepts are the publishes that the sender took longer than Patience to accept.
-	slowAccepts spanSet
-	ids         idIndex
-	letters     letters
-	claims      map[int]history.Status // by delivery
-	refusals    map[int]string         // by event
+	open      map[int]*Event
+	closing   closing
+	endpoints []endpoint
+	live      live
+	letters   letters
+	ids       ids
+	permanent [600]bool
+	reading   evidence.Reading // memory to reuse
 }
 
-type endpoint struct {
-	active time.Duration // its silence runs from here
-	gone   bool
-	goneAt time.Duration
-	phases [phaseCount]int
-}
-
-// New starts the ledger of the history that header opens.
-func New(header *history.Header) *Ledger {
-	l := &Ledger{Header: header, Layout: header.Layout(), claims: map[int]history.Status{}, refusals: map[int]string{}}
+// New starts the ledger of the history that header opens. It passes each event that it closes to closed.
+func New(header *history.Header, closed func(*Event)) *Ledger {
+	l := &Ledger{
+		Run: evidence.New(header), Layout: header.Layout(), open: map[int]*Event{},
+		closing: newClosing(closed), letters: newLetters(header), ids: ids{events: map[idKey]int{}},
+	}
 	l.endpoints = make([]endpoint, l.Layout.Endpoints())
-	l.letters, l.shut, l.shapes.numbers = newLetters(header), shutSpans(header.Groups), map[shape]uint32{}
 	for _, status := range header.Promises.Permanent {
 		if status > 0 && status < len(l.permanent) {
 			l.permanent[status] = true
@@ -75,36 +53,10 @@ func New(header *history.Header) *Ledger {
 	return l
 }
 
-// Read folds a history file.
-func Read(path string) (*Ledger, error) {
-	var l *Ledger
-	err := history.Read(path, func(record history.Record) error {
-		if record.Header == nil {
-			return l.Add(record)
-		}
-		if err := record.Header.Validate(); err != nil {
-			return err
-		}
-		l = New(record.Header)
-		return nil
-	})
-	if l != nil {
-		l.catchUp()
-	}
-	return l, err
-}
-
-// catchUp does the work that Add puts off, so that reading a finished ledger writes nothing to it.
-func (l *Ledger) catchUp() {
-	l.dealUnnamed()
-	l.chaos()
-}
-
-// Add folds in one record. Records may come in any order.
+// Add folds in one record, and keeps it. Records may come in any order, as long as none is over a second late once events close.
 func (l *Ledger) Add(record history.Record) error {
-	l.records++
-	if l.End != nil {
-		l.reconsider()
+	if err := l.Run.Add(record); err != nil {
+		return err
 	}
 	switch {
 	case record.Publish != nil:
@@ -112,180 +64,138 @@ func (l *Ledger) Add(record history.Record) error {
 	case record.Attempt != nil:
 		return l.addAttempt(record.Attempt)
 	case record.DeadLetter != nil:
-		return l.addLetter(*record.DeadLetter)
-	case record.Chaos != nil:
-		return l.addChaos(record.Chaos)
-	case record.Stall != nil:
-		return l.addStall(*record.Stall)
-	case record.Repeat != nil:
-		l.repeats.add(Span{record.Repeat.At, record.Repeat.At})
-		return l.advance(record.Repeat.At)
+		l.addLetter(record.DeadLetter)
 	case record.Status != nil:
 		return l.addStatus(record.Status)
 	case record.Note != nil:
 		l.Notes = append(l.Notes, *record.Note)
 		l.letters.missed = l.letters.missed || record.Note.MissedLetters
-		return nil
 	case record.End != nil:
 		l.End = record.End
-		l.reconsider()
-		l.catchUp()
-		return l.advance(record.End.At)
-	default:
+	case record == history.Record{}:
 		return errors.New("the record is of no known kind")
-	}
-}
-
-func (l *Ledger) advance(times ...time.Duration) error {
-	for _, at := range times {
-		if at.Abs() > history.LongestTime {
-			return fmt.Errorf("the time %v lies outside any run", at)
-		}
-		l.Now = max(l.Now, at)
-	}
-	return nil
-}
-
-// admit refuses an event whose number only damage can explain, before it costs memory.
-// Events are published in order, so real ones fill the chunks that they take.
-func (l *Ledger) admit(event int) error {
-	switch {
-	case !l.planned(event):
-		return fmt.Errorf("event %d is not among the %d planned", event, l.Header.Planned)
-	case l.events.used > 2048+l.records/32:
-		return fmt.Errorf("event %d lies far from the others that were recorded", event)
-	case l.Layout.Deliveries(event) > math.MaxUint32:
-		return fmt.Errorf("event %d is past the most deliveries that a run can hold", event)
 	}
 	return nil
 }
 
 func (l *Ledger) planned(event int) bool { return event >= 0 && event < l.Header.Planned }
 
-func (l *Ledger) addPublish(p *history.Publish) error {
-	if err := cmp.Or(l.admit(p.Event), l.advance(p.Scheduled, p.Sent, p.Answered)); err != nil {
-		return err
+// event opens a planned event at its first record. It is nil once that has closed.
+func (l *Ledger) event(number int) *Event {
+	e := l.open[number]
+	if e == nil && number >= l.closing.published {
+		e = l.newEvent(number)
+		l.open[number] = e
+		l.closing.watch(e)
 	}
-	event, outcome := l.events.at(p.Event), slices.Index(outcomes, p.Outcome)
-	if outcome < 1 {
+	return e
+}
+
+func (l *Ledger) addPublish(p *history.Publish) error {
+	if !l.planned(p.Event) {
+		return fmt.Errorf("event %d is not among the %d planned", p.Event, l.Header.Planned)
+	}
+	if !slices.Contains([]history.Outcome{history.Accepted, history.Declined, history.Unknown, history.Unsent}, p.Outcome) {
 		return fmt.Errorf("%q is not an outcome of a publish", p.Outcome)
 	}
-	if event.outcome != 0 {
+	e := l.event(p.Event)
+	if e == nil || e.Published {
 		return fmt.Errorf("event %d is published twice", p.Event)
 	}
-	event.scheduled, event.lag, event.took = p.Scheduled, toMicros(p.Sent-p.Scheduled), toMicros(p.Answered-p.Sent)
-	event.status, event.outcome, event.queued = uint16(p.Status), uint8(outcome), p.Queued
-	l.live.addEvent(p.Outcome)
-	if p.Outcome == history.Accepted && p.Answered-p.Sent > l.Patience() {
-		l.slowAccepts.add(Span{p.Sent, p.Answered})
-	}
-	if p.Error != "" && len(l.refusals) < 100*keptExamples {
-		l.refusals[p.Event] = p.Error
-	}
-	if p.Outcome == history.Accepted || p.Outcome == history.Unknown {
-		topic := l.Layout.Route(p.Event)
-		for i := range topic.Endpoints {
-			l.stir(topic.FirstEndpoint+i, p.Answered)
-		}
-	}
-	l.restateEvent(p.Event)
-	l.learnID(hashID(p.ID), p.Event, true)
+	e.Publish, e.Published = p, true
+	l.live.AddEvent(p.Outcome)
+	l.restateAll(e)
+	l.learnID(e, p.ID)
+	l.closeOldEvents()
 	return nil
 }
 
 func (l *Ledger) addAttempt(a *history.Attempt) error {
-	if a.Endpoint < 0 || a.Endpoint >= len(l.endpoints) {
+	if a.Endpoint < history.Canary || a.Endpoint >= len(l.endpoints) {
 		return fmt.Errorf("endpoint %d is not among the run's %d", a.Endpoint, len(l.endpoints))
 	}
-	if err := l.advance(a.Arrived, a.Ended); err != nil {
-		return err
-	}
-	l.stir(a.Endpoint, a.Ended+min(max(a.RetryAfter, 0), history.LongestTime))
-	if a.Status == http.StatusGone && l.Header.Promises.GoneDisables {
+	if a.Status == http.StatusGone && l.Header.Promises.GoneDisables && a.Endpoint != history.Canary {
 		l.disable(&l.endpoints[a.Endpoint], a.Ended)
 	}
-	index, ok := l.delivery(a.Event, a.Endpoint)
-	if !ok {
-		if l.MisroutedCount++; len(l.Misrouted) < keptExamples {
-			l.Misrouted = append(l.Misrouted, *a)
+	if !l.isFor(a.Event, a.Endpoint) {
+		if l.MisroutedCount++; len(l.Misrouted) < keptMisrouted {
+			l.Misrouted = append(l.Misrouted, a)
 		}
 		return nil
 	}
-	if err := l.admit(a.Event); err != nil {
-		return err
+	if !a.Followed {
+		l.live.Attempts++
 	}
-	row := l.pack(a)
-	l.link(index, row)
-	l.see(a.Event, a.Endpoint)
-	l.learnID(row.id, a.Event, false)
-	if l.letters.unnamed[a.Event] != nil {
-		l.letters.stale[a.Event] = true
+	e := l.event(a.Event)
+	if e == nil {
+		l.addLateAttempt(a)
+		return nil
+	}
+	d := e.At(a.Endpoint)
+	d.add(a)
+	l.see(d)
+	l.learnID(e, a.ID)
+	l.compareID(d, a)
+	if len(e.unnamed) > 0 {
+		l.letters.stale[e] = true
 	}
 	return nil
 }
 
-// link puts an attempt in its delivery's list by arrival. It is recorded when it ends, so it may come late.
-func (l *Ledger) link(index int, row attemptRow) {
-	delivery := l.deliveries.at(index)
-	latest := true
-	slot := &delivery.newest
-	for *slot != 0 {
-		later := l.attempts.at(int(*slot))
-		if cmp.Or(cmp.Compare(later.arrived, row.arrived), cmp.Compare(later.took, row.took)) <= 0 {
-			break
-		}
-		latest = latest && l.shapes.all[later.shape].followed
-		slot = &later.older
+// add keeps requests in the order of their arrival. They are recorded when they end, so one may come late.
+func (d *Delivery) add(a *history.Attempt) {
+	requests := &d.Attempts
+	if a.Followed {
+		requests = &d.Follows
 	}
-	l.rowCount++
-	row.older, *slot = *slot, l.rowCount
-	*l.attempts.at(int(l.rowCount)) = row
-
-	attempt := l.unpack(&row)
-	delivery.taken = delivery.taken || attempt.Taken()
-	if attempt.Followed {
-		return
+	at := len(*requests)
+	for at > 0 && cmp.Or(cmp.Compare((*requests)[at-1].Arrived, a.Arrived), cmp.Compare((*requests)[at-1].Ended, a.Ended)) > 0 {
+		at--
 	}
-	delivery.attempts++
-	l.live.Attempts++
-	if latest {
-		delivery.refused = l.Refuses(attempt)
-		delivery.dead = delivery.dead && slices.Max(l.letters.arrivals[index]) >= attempt.Arrived
+	*requests = slices.Insert(*requests, at, a)
+	if a.Taken() && (d.Taken == nil || a.Arrived < d.Taken.Arrived) {
+		d.Taken = a
 	}
 }
 
 func (l *Ledger) addStatus(s *history.Status) error {
-	index, ok := l.delivery(s.Event, s.Endpoint)
-	if !ok {
+	if !l.isFor(s.Event, s.Endpoint) {
 		return fmt.Errorf("event %d was not for endpoint %d", s.Event, s.Endpoint)
 	}
-	l.claims[index] = *s
+	e := l.event(s.Event)
+	if e == nil {
+		return fmt.Errorf("the status of event %d was read, although it is not in the run's sample", s.Event)
+	}
+	e.At(s.Endpoint).Claim = s
 	return nil
 }
 
-func (l *Ledger) delivery(event, endpoint int) (int, bool) {
+func (l *Ledger) isFor(event, endpoint int) bool {
 	if !l.planned(event) {
-		return 0, false
+		return false
 	}
-	return l.Layout.Delivery(event, endpoint)
+	_, owed := l.Layout.Delivery(event, endpoint)
+	return owed
 }
 
-// see takes note that the sender has an event, which may make all its deliveries owed.
-func (l *Ledger) see(number, endpoint int) {
-	event := l.events.at(number)
-	owed := event.owed()
-	event.seen = true
-	if owed {
-		index, _ := l.Layout.Delivery(number, endpoint)
-		l.restate(*event, index, &l.endpoints[endpoint])
-	} else {
-		l.restateEvent(number)
+// see takes note that the sender has a delivery's event, which may make all its deliveries owed.
+func (l *Ledger) see(d *Delivery) {
+	e := d.Event
+	if owed := e.owed(); !e.seen {
+		e.seen = true
+		if !e.Published {
+			e.Publish = unanswered
+		}
+		if !owed {
+			l.restateAll(e)
+		}
 	}
+	l.restate(d)
 }
 
 // Refuses reports whether an attempt was answered with a status that the sender promises not to retry.
-func (l *Ledger) Refuses(a Attempt) bool {
-	return a.Status > 0 && a.Status < len(l.permanent) && l.permanent[a.Status] && !a.Taken()
+func (l *Ledger) Refuses(a *history.Attempt) bool {
+	return a != nil && a.Status > 0 && a.Status < len(l.permanent) && l.permanent[a.Status] && !a.Taken()
 }
 
 // Marker is the text by which an event can be found in payloads and logs.

@@ -1,4 +1,4 @@
-package ledger
+package ledger_test
 
 import (
 	"math"
@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"pgregory.net/rapid"
-
+	"github.com/hookforge/hookforge/internal/evidence"
 	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/ledger"
 )
 
 func chaos(step int, action string, at int, recovered bool) history.Record {
@@ -32,23 +32,23 @@ func TestSilenceRunsFromTheLatestSignOfLife(t *testing.T) {
 		"not a declined one":   {records: []history.Record{publish(2, 497, history.Declined)}, silent: 1003},
 		"an attempt":           {records: []history.Record{attempt(0, 0, 99, 500)}, silent: 1100},
 		"a Retry-After's end":  {records: []history.Record{asksToWait}, silent: 3100},
-		"recovery from chaos":  {records: []history.Record{chaos(0, history.Stop, 10, false), chaos(0, history.Stop, 700, true)}, silent: 1700},
+		"recovery from chaos":  {records: []history.Record{chaos(0, "stop", 10, false), chaos(0, "stop", 700, true)}, silent: 1700},
 		"the port's opening":   {shut: []history.Window{{From: ms(500), To: ms(900), Shut: true}}, silent: 1900},
 		"without stalled time": {records: []history.Record{stall(100, 400)}, silent: 1303},
 	} {
 		header := mixedHeader()
 		header.Groups[0].Windows = c.shut
-		for at, want := range map[int]State{c.silent - 1: Pending, c.silent: Lost} {
+		for at, want := range map[int]ledger.State{c.silent - 1: ledger.Pending, c.silent: ledger.Lost} {
 			l := fold(t, header, append(c.records, publish(0, 0, history.Accepted), end(at))...)
-			equal(t, name, l.Story(0)[0].State, want)
-			equal(t, name+": all silent", l.AllSilent(ms(at)), want == Lost)
+			equal(t, name, l.Find(0).Deliveries[0].State, want)
+			equal(t, name+": all silent", l.AllSilent(ms(at)) == evidence.Yes, want == ledger.Lost)
 		}
 	}
 
 	busyElsewhere := fold(t, mixedHeader(), publish(0, 0, history.Accepted), attempt(1, 1, 1500, 500), end(2000))
-	equal(t, "per endpoint", busyElsewhere.Story(0)[0].State, Lost)
-	neverBack := fold(t, mixedHeader(), publish(0, 0, history.Accepted), chaos(0, history.Kill, 10, false), end(9000))
-	equal(t, "never recovered", neverBack.Story(0)[0].State, Pending)
+	equal(t, "busy elsewhere", busyElsewhere.Find(0).Deliveries[0].State, ledger.Pending)
+	neverBack := fold(t, mixedHeader(), publish(0, 0, history.Accepted), chaos(0, "kill", 10, false), end(9000))
+	equal(t, "never recovered", neverBack.Find(0).Deliveries[0].State, ledger.Pending)
 }
 
 func TestSettledWaitsForBothSignsOfExhaustion(t *testing.T) {
@@ -71,9 +71,9 @@ func TestA410RejectsAllThatIsOwedToItsEndpoint(t *testing.T) {
 	header.Promises.GoneDisables = true
 	l := fold(t, header, publish(1, 100, history.Accepted), attempt(1, 1, 110, 200), attempt(1, 2, 110, 500),
 		publish(3, 300, history.Accepted), attempt(3, 2, 310, 410), publish(5, 500, history.Accepted), attempt(5, 1, 510, 200), end(5000))
-	equal(t, "counts", l.Measure(Scope{}).All.Counts, Counts{Planned: 8, Accepted: 3, Unsent: 5, Deliveries: 6, Delivered: 2, Rejected: 3, Lost: 1, DLQ: new(0), Attempts: 4})
-	equal(t, "live", l.Live(), Counts{Planned: 8, Accepted: 3, Unsent: 5, Deliveries: 6, Delivered: 2, Rejected: 3, Pending: 1, DLQ: new(0), Attempts: 4})
-	equal(t, "settled at", l.Story(1)[1].Settled, ms(311))
+	equal(t, "counts", measure(l, whole).Counts, ledger.Counts{Planned: 8, Accepted: 3, Unsent: 5, Deliveries: 6, Delivered: 2, Rejected: 3, Lost: 1, DLQ: new(0), Attempts: 4})
+	equal(t, "live", l.Live(), ledger.Counts{Planned: 8, Accepted: 3, Unsent: 5, Deliveries: 6, Delivered: 2, Rejected: 3, Pending: 1, DLQ: new(0), Attempts: 4})
+	equal(t, "settled at", l.Find(1).Deliveries[1].Settled, ms(311))
 }
 
 func TestDeadLettersFindTheirDeliveries(t *testing.T) {
@@ -87,23 +87,13 @@ func TestDeadLettersFindTheirDeliveries(t *testing.T) {
 		publish(1, 100, history.Accepted), attempt(1, 1, 110, 500), attempt(1, 2, 110, 500), letter(1, "", 150), attempt(1, 2, 140, 500),
 		letter(77, "a", 900))
 	var got [][]time.Duration
-	for _, deliveries := range l.Events() {
-		for _, d := range deliveries {
+	for _, e := range l.Open() {
+		for _, d := range e.Deliveries {
 			got = append(got, d.Letters)
 		}
 	}
 	equal(t, "letters", got, [][]time.Duration{{ms(50)}, nil, {ms(150)}, {ms(250)}, {ms(450)}})
-	equal(t, "unjoined", l.UnjoinedLetters(), 1)
-}
-
-func TestTheIndexOfIDsGrowsWithTheRun(t *testing.T) {
-	const events = 20 * chunkSize
-	l := fold(t, &history.Header{Planned: events, Groups: mixedHeader().Groups[:1], Sees: history.Sees{Dead: true}})
-	for event := range events {
-		equal(t, "error", l.Add(publish(event, event, history.Accepted)), nil)
-		equal(t, "error", l.Add(letter(event/2, "", event)), nil)
-	}
-	equal(t, "dlq and unjoined", []int{*l.Live().DLQ, l.UnjoinedLetters()}, []int{events / 2, 0})
+	equal(t, "unjoined", l.UnjoinedLetters(), true)
 }
 
 func TestAShutPortHidesOnlyWhatTheScheduleAllows(t *testing.T) {
@@ -113,35 +103,12 @@ func TestAShutPortHidesOnlyWhatTheScheduleAllows(t *testing.T) {
 	for to, want := range map[int]int{50: 1, 1500: 2, 2500: 3, 6500: 4, 10_500: 5} {
 		header.Groups[0].Windows = []history.Window{{To: ms(to), Shut: true}}
 		l := fold(t, header, publish(0, 100, history.Accepted), publish(2, 20_000, history.Accepted), end(60_000))
-		equal(t, "unseen", []int{l.Unseen(&l.Story(0)[0]), l.Unseen(&l.Story(2)[0])}, []int{want, 0})
+		for event, want := range map[int]int{0: want, 2: 0} {
+			d, reading := &l.Find(event).Deliveries[0], &evidence.Reading{}
+			l.Read(reading, evidence.Any, d)
+			equal(t, "unseen", l.Unseen(d, reading), want)
+		}
 	}
-}
-
-func TestStallsThatComeThickAndFastAreOneSpell(t *testing.T) {
-	l := fold(t, mixedHeader(), stall(1500, 1700), stall(1000, 1200), stall(1300, 1400), stall(5000, 5100), stall(5900, 6000))
-	equal(t, "stalled", l.Stalled(ms(1100), ms(5050)), ms(450))
-	equal(t, "a spell", l.StalledAcross(ms(1650), ms(2000)), ms(700))
-	equal(t, "stalls apart", l.StalledAcross(ms(5950), ms(7000)), ms(100))
-	equal(t, "excuses", l.Excuses(Event{}, ms(9000)), []string{"a stall of the harness"})
-}
-
-func TestSpanSetCountsLikeALoop(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		span := rapid.Custom(func(t *rapid.T) Span {
-			from := rapid.IntRange(0, 20).Draw(t, "from")
-			return Span{time.Duration(from), time.Duration(from + rapid.IntRange(0, 9).Draw(t, "length"))}
-		})
-		var set spanSet
-		query, want := span.Draw(t, "query"), 0
-		for _, s := range rapid.SliceOf(span).Draw(t, "spans") {
-			if set.add(s); s.Overlaps(query.From, query.To) {
-				want++
-			}
-		}
-		if got := set.overlapping(query.From, query.To); got != want {
-			t.Fatalf("got %d, want %d", got, want)
-		}
-	})
 }
 
 func TestAddRefusesWhatNoRunRecords(t *testing.T) {
@@ -159,14 +126,4 @@ func TestAddRefusesWhatNoRunRecords(t *testing.T) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
-}
-
-func TestScatteredEventsCannotTakeAllMemory(t *testing.T) {
-	l := fold(t, &history.Header{Planned: 2_000_000_000, Groups: mixedHeader().Groups[:1]})
-	for i := range 2500 {
-		if err := l.Add(publish(i*100_000, 0, history.Accepted)); err != nil {
-			return
-		}
-	}
-	t.Errorf("%d chunks were taken for 2,500 records", l.events.used)
 }

@@ -9,14 +9,11 @@ import (
 
 // letters joins dead letters, which hold only the sender's IDs, to deliveries.
 type letters struct {
-	arrivals  map[int][]time.Duration // by delivery, in order
 	endpoints map[string]int
 	// unjoined letters wait for a publish or an attempt to reveal their ID.
-	unjoined map[ID][]history.DeadLetter
-	// unnamed holds, by event, the letters that do not say which endpoint of a fan-out they are for.
-	unnamed map[int][]time.Duration
-	// stale marks those events that got a record since their letters were last dealt out.
-	stale  map[int]bool
+	unjoined map[idKey][]*history.DeadLetter
+	// stale events got a record since their unnamed letters were last assigned.
+	stale  map[*Event]bool
 	missed bool
 }
 
@@ -27,74 +24,69 @@ func newLetters(header *history.Header) letters {
 			endpoints[id] = endpoint
 		}
 	}
-	return letters{
-		arrivals: map[int][]time.Duration{}, endpoints: endpoints, unjoined: map[ID][]history.DeadLetter{},
-		unnamed: map[int][]time.Duration{}, stale: map[int]bool{},
-	}
+	return letters{endpoints: endpoints, unjoined: map[idKey][]*history.DeadLetter{}, stale: map[*Event]bool{}}
 }
 
-func (l *Ledger) addLetter(letter history.DeadLetter) error {
-	if err := l.advance(letter.At); err != nil {
-		return err
-	}
-	id := hashID(letter.EventID)
+func (l *Ledger) addLetter(letter *history.DeadLetter) {
+	key := keyOf(letter.EventID)
 	if letter.Event != nil && l.planned(*letter.Event) {
-		if err := l.admit(*letter.Event); err != nil {
-			return err
-		}
 		l.join(letter, *letter.Event)
-	} else if event, known := l.eventWithID(id); known {
+	} else if event, known := l.ids.events[key]; known {
 		l.join(letter, event)
 	} else {
-		l.letters.unjoined[id] = append(l.letters.unjoined[id], letter)
+		l.letters.unjoined[key] = append(l.letters.unjoined[key], letter)
 	}
-	return nil
 }
 
-func (l *Ledger) joinWaiting(id ID, event int) {
-	for _, letter := range l.letters.unjoined[id] {
+func (l *Ledger) joinWaiting(key idKey, event int) {
+	for _, letter := range l.letters.unjoined[key] {
 		l.join(letter, event)
 	}
-	delete(l.letters.unjoined, id)
+	delete(l.letters.unjoined, key)
 }
 
-func (l *Ledger) join(letter history.DeadLetter, event int) {
-	topic := l.Layout.Route(event)
+func (l *Ledger) join(letter *history.DeadLetter, event int) {
+	l.SawLife(letter.At)
 	endpoint, named := l.letters.endpoints[letter.EndpointID]
-	if topic.Endpoints == 1 {
-		endpoint, named = topic.FirstEndpoint, true
+	if named = named && l.isFor(event, endpoint); !named {
+		topic := l.Layout.Route(event)
+		endpoint, named = topic.FirstEndpoint, topic.Endpoints == 1
 	}
-	if index, ok := l.Layout.Delivery(event, endpoint); named && ok {
-		l.file(index, letter.At)
-		l.stir(endpoint, letter.At)
-		l.see(event, endpoint)
+	e := l.event(event)
+	switch {
+	case e == nil:
+		l.addLateLetter(letter.At, event, endpoint, named)
 		return
+	case named:
+		l.file(e.At(endpoint), letter.At)
+	default:
+		e.unnamed = append(e.unnamed, letter.At)
 	}
-	l.letters.unnamed[event] = append(l.letters.unnamed[event], letter.At)
-	l.letters.stale[event] = true
-	l.see(event, topic.FirstEndpoint)
+	if len(e.unnamed) > 0 {
+		l.letters.stale[e] = true
+	}
+	l.see(e.At(endpoint))
 }
 
-func (l *Ledger) file(index int, at time.Duration) {
-	place, _ := slices.BinarySearch(l.letters.arrivals[index], at)
-	l.letters.arrivals[index] = slices.Insert(l.letters.arrivals[index], place, at)
-	delivery := l.deliveries.at(index)
-	delivery.dead = delivery.dead || at >= l.latestAttempt(*delivery).Arrived
+func (l *Ledger) file(d *Delivery, at time.Duration) {
+	if len(d.Letters) == 0 {
+		l.live.lettered++
+	}
+	place, _ := slices.BinarySearch(d.Letters, at)
+	d.Letters = slices.Insert(d.Letters, place, at)
 }
 
 // MissedLetters reports whether the harness failed to watch the DLQ for some of the run.
 func (l *Ledger) MissedLetters() bool { return l.letters.missed }
 
-// UnjoinedLetters is how many dead letters matched no event of this run.
-func (l *Ledger) UnjoinedLetters() (count int) {
-	for _, waiting := range l.letters.unjoined {
-		count += len(waiting)
-	}
-	return count
+// UnjoinedLetters reports whether any dead letter matched no event of this run.
+func (l *Ledger) UnjoinedLetters() bool { return len(l.letters.unjoined) > 0 }
+
+// LetterMayBeUnjoined reports whether one of those could be an event's
+// own: its ID was never learned, or no letter at all bears an ID that was.
+func (l *Ledger) LetterMayBeUnjoined(e *Event) bool {
+	return l.UnjoinedLetters() && (e.SenderID() == "" || l.live.lettered == 0 && l.live.Unknown == 0)
 }
 
-// LetterMayBeUnjoined reports whether one of those letters could be an event's
-// own: its ID was never learned, or no letter at all bears an ID that was.
-func (l *Ledger) LetterMayBeUnjoined(event int) bool {
-	return len(l.letters.unjoined) > 0 && (l.events.get(event).id == 0 || len(l.letters.arrivals) == 0 && l.live.Unknown == 0)
-}
+// LetterMayBeForgotten reports whether one of those could be a closed event's.
+func (l *Ledger) LetterMayBeForgotten() bool { return l.UnjoinedLetters() && l.ids.zeros > 0 }

@@ -1,4 +1,4 @@
-package ledger
+package ledger_test
 
 import (
 	"fmt"
@@ -8,6 +8,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/ledger"
+	"github.com/hookforge/hookforge/internal/totals"
 	"github.com/hookforge/hookforge/internal/units"
 )
 
@@ -33,9 +35,9 @@ func end(at int) history.Record {
 	return history.Record{End: &history.End{At: ms(at), Ending: history.Drained}}
 }
 
-func fold(t *testing.T, header *history.Header, records ...history.Record) *Ledger {
+func fold(t *testing.T, header *history.Header, records ...history.Record) *ledger.Ledger {
 	t.Helper()
-	l := New(header)
+	l := ledger.New(header, nil)
 	for _, r := range records {
 		if err := l.Add(r); err != nil {
 			t.Fatal(err)
@@ -43,6 +45,20 @@ func fold(t *testing.T, header *history.Header, records ...history.Record) *Ledg
 	}
 	return l
 }
+
+// sum adds a ledger's events up in two halves, and merges those.
+func sum(l *ledger.Ledger, parts ...totals.Part) *totals.Totals {
+	halves := []*totals.Totals{totals.New(l, parts...), totals.New(l, parts...)}
+	for i, e := range l.Open() {
+		halves[i%2].Add(e, totals.Margin{})
+	}
+	halves[0].Merge(halves[1])
+	return halves[0]
+}
+
+var whole = totals.Part{Group: totals.AllGroups}
+
+func measure(l *ledger.Ledger, part totals.Part) totals.Metrics { return sum(l, part).Of(part) }
 
 func equal[T any](t *testing.T, what string, got, want T) {
 	t.Helper()
@@ -52,7 +68,9 @@ func equal[T any](t *testing.T, what string, got, want T) {
 }
 
 // spread is the percentiles of fewer than ten samples, of which only the median differs from the largest.
-func spread(median, most Seconds) *Percentiles { return &Percentiles{median, most, most, most, most} }
+func spread(median, most totals.Seconds) *totals.Percentiles {
+	return &totals.Percentiles{P50: median, P90: most, P99: most, P999: most, Max: most}
+}
 
 // Even events go to endpoint 0, odd ones to both 1 and 2. One is due every 100 ms.
 func mixedHeader() *history.Header {
@@ -83,25 +101,25 @@ func mixedRecords() []history.Record {
 }
 
 func TestEveryMetricOfAMixedRun(t *testing.T) {
-	m := fold(t, mixedHeader(), mixedRecords()...).Measure(Scope{})
-	equal(t, "all", m.All, Metrics{
-		Counts:       Counts{Planned: 8, Accepted: 4, Declined: 2, Unknown: 2, Deliveries: 7, Delivered: 5, Rejected: 1, Exhausted: 1, DLQ: new(1), Attempts: 10},
+	l := fold(t, mixedHeader(), mixedRecords()...)
+	equal(t, "all", measure(l, whole), totals.Metrics{
+		Counts:       ledger.Counts{Planned: 8, Accepted: 4, Declined: 2, Unknown: 2, Deliveries: 7, Delivered: 5, Rejected: 1, Exhausted: 1, DLQ: new(1), Attempts: 10},
 		Redeliveries: 3, Duplicates: 1, MaxAttempts: 2, ByAttempts: []int{0, 4, 3},
 		Latency:      spread(0.06, 0.4), // 10, 50, 60, 300, 400
 		FirstAttempt: spread(0.04, 0.4), // 10, 20, 30, 40, 50, 60, 400
 		Accept:       spread(0.003, 0.003), Lag: spread(0.001, 0.001), DLQLatency: spread(0.5, 0.5),
-		DrainTime:    new(Seconds(0.201)), // event 6 ends at 1001, the load at 800
-		RecoveryTime: new(Seconds(0.35)),  // event 1 is dead at 600, the window ends at 250
-		Throughput:   new(5.0),            // the fifth arrives at 1000
-		MaxBacklog:   4,                   // events 1 and 3, from 301 to 341
+		DrainTime:    new(totals.Seconds(0.201)), // event 6 ends at 1001, the load at 800
+		RecoveryTime: new(totals.Seconds(0.35)),  // event 1 is dead at 600, the window ends at 250
+		Throughput:   new(5.0),                   // the fifth arrives at 1000
+		MaxBacklog:   4,                          // events 1 and 3, from 301 to 341
 		Connections:  new(5), MaxConcurrency: new(3), SQSRequests: new(9), MaxInFlight: new(5), Strays: 2,
 	})
-	equal(t, "fan", m.Groups[1], Metrics{
-		Counts:       Counts{Planned: 4, Accepted: 2, Declined: 1, Unknown: 1, Deliveries: 4, Delivered: 2, Rejected: 1, Exhausted: 1, DLQ: new(1), Attempts: 7},
+	equal(t, "fan", measure(l, totals.Part{Group: 1}), totals.Metrics{
+		Counts:       ledger.Counts{Planned: 4, Accepted: 2, Declined: 1, Unknown: 1, Deliveries: 4, Delivered: 2, Rejected: 1, Exhausted: 1, DLQ: new(1), Attempts: 7},
 		Redeliveries: 3, Duplicates: 1, MaxAttempts: 2, ByAttempts: []int{0, 1, 3},
 		Latency: spread(0.05, 0.3), FirstAttempt: spread(0.03, 0.05),
 		Accept: spread(0.003, 0.003), Lag: spread(0.001, 0.001), DLQLatency: spread(0.5, 0.5),
-		DrainTime: new(Seconds(0)), RecoveryTime: new(Seconds(0.35)), Throughput: new(2.5), MaxBacklog: 4,
+		DrainTime: new(totals.Seconds(0)), RecoveryTime: new(totals.Seconds(0.35)), Throughput: new(2.5), MaxBacklog: 4,
 		Connections: new(4), MaxConcurrency: new(2),
 	})
 }
@@ -109,7 +127,7 @@ func TestEveryMetricOfAMixedRun(t *testing.T) {
 func TestWarmupLeavesOutTimesButNotCounts(t *testing.T) {
 	header := mixedHeader()
 	header.Warmup = ms(200)
-	m := fold(t, header, mixedRecords()...).Measure(Scope{}).All
+	m := measure(fold(t, header, mixedRecords()...), whole)
 	equal(t, "delivered", m.Delivered, 5)
 	equal(t, "latency", m.Latency, spread(0.06, 0.4)) // 50, 60, 400
 	equal(t, "first attempt", m.FirstAttempt, spread(0.05, 0.4))
@@ -119,13 +137,12 @@ func TestWarmupLeavesOutTimesButNotCounts(t *testing.T) {
 
 func TestAScheduledRangeHoldsItsStartButNotItsEnd(t *testing.T) {
 	l := fold(t, mixedHeader(), mixedRecords()...)
-	scope := Scope{Scheduled: &units.TimeRange{From: ms(300), To: ms(600)}}
-	m := l.Measure(scope)
-	equal(t, "counts", m.All.Counts, Counts{Planned: 3, Accepted: 1, Unknown: 2, Deliveries: 3, Delivered: 2, Rejected: 1, DLQ: new(0), Attempts: 4})
-	equal(t, "latency", m.All.Latency, spread(0.05, 0.06))
-	equal(t, "throughput", *m.All.Throughput, 6.667)
-	equal(t, "connections", m.All.Connections, nil)
-	equal(t, "parts", l.MeasureParts([]Part{{scope, 1}, {scope, AllGroups}}), []Metrics{m.Groups[1], m.All})
+	m := measure(l, totals.Part{Group: totals.AllGroups, Scheduled: units.TimeRange{From: ms(300), To: ms(600)}})
+	equal(t, "counts", m.Counts, ledger.Counts{Planned: 3, Accepted: 1, Unknown: 2, Deliveries: 3, Delivered: 2, Rejected: 1, DLQ: new(0), Attempts: 4})
+	equal(t, "latency", m.Latency, spread(0.05, 0.06))
+	equal(t, "throughput", *m.Throughput, 6.667)
+	equal(t, "connections", m.Connections, nil)
+	equal(t, "one group", measure(l, totals.Part{Group: 1, Scheduled: units.TimeRange{From: ms(300), To: ms(600)}}).Planned, 2)
 }
 
 func TestFromSendLeavesOutOnlyTheHarnessOwnDelays(t *testing.T) {
@@ -133,47 +150,32 @@ func TestFromSendLeavesOutOnlyTheHarnessOwnDelays(t *testing.T) {
 	late.Publish.Sent, queued.Publish.Sent, queued.Publish.Queued = ms(90), ms(290), true
 	l := fold(t, mixedHeader(), late, attempt(0, 0, 150, 200), queued, attempt(2, 0, 350, 200),
 		history.Record{Stall: &history.Stall{From: ms(100), To: ms(140)}})
-	equal(t, "as it was", l.Measure(Scope{}).All.Latency, spread(0.15, 0.15))
-	equal(t, "from the send", l.Measure(Scope{FromSend: true}).All.Latency, spread(0.02, 0.15))
+	equal(t, "as it was", measure(l, whole).Latency, spread(0.15, 0.15))
+	equal(t, "from the send", measure(l, totals.Part{Group: totals.AllGroups, SendersShare: true}).Latency, spread(0.02, 0.15))
 }
 
 func TestAForecastIsScaledUp(t *testing.T) {
 	header := mixedHeader()
 	header.Forecast = &history.Forecast{Scale: 2.5}
-	m := fold(t, header, mixedRecords()...).Measure(Scope{}).All
-	equal(t, "counts", m.Counts, Counts{Planned: 20, Accepted: 10, Declined: 5, Unknown: 5, Deliveries: 19, Delivered: 13, Rejected: 3, Exhausted: 3, DLQ: new(3), Attempts: 25})
+	m := measure(fold(t, header, mixedRecords()...), whole)
+	equal(t, "counts", m.Counts, ledger.Counts{Planned: 20, Accepted: 10, Declined: 5, Unknown: 5, Deliveries: 19, Delivered: 13, Rejected: 3, Exhausted: 3, DLQ: new(3), Attempts: 25})
 	equal(t, "others", []float64{*m.Throughput, float64(m.MaxBacklog), float64(m.MaxAttempts), float64(m.Latency.Max)}, []float64{12.5, 10, 2, 0.4})
 
 	header.Groups = header.Groups[:1]
-	one := fold(t, header, publish(0, 0, history.Accepted), letter(0, "a", 5)).Measure(Scope{})
-	equal(t, "a sole group", one.Groups[0], one.All)
+	one := fold(t, header, publish(0, 0, history.Accepted), letter(0, "a", 5))
+	equal(t, "a sole group", measure(one, totals.Part{}), measure(one, whole))
 }
 
 func TestTimesThatNeverCameAreAbsent(t *testing.T) {
-	m := fold(t, mixedHeader(), publish(0, 0, history.Accepted), end(5000)).Measure(Scope{}).All
-	equal(t, "counts", m.Counts, Counts{Planned: 8, Accepted: 1, Unsent: 7, Deliveries: 1, Lost: 1, DLQ: new(0)})
+	m := measure(fold(t, mixedHeader(), publish(0, 0, history.Accepted), end(5000)), whole)
+	equal(t, "counts", m.Counts, ledger.Counts{Planned: 8, Accepted: 1, Unsent: 7, Deliveries: 1, Lost: 1, DLQ: new(0)})
 	if m.Latency != nil || m.FirstAttempt != nil || m.DrainTime != nil || m.RecoveryTime != nil {
 		t.Errorf("got %+v", m)
 	}
 }
 
-func TestPercentilesAreWithinATenthOfAPercent(t *testing.T) {
-	for _, samples := range []int{1000, 100_000} {
-		h := histogram{digits: 3}
-		for i := samples; i > 0; i-- {
-			h.add(time.Second * time.Duration(i) / time.Duration(samples))
-		}
-		p := h.percentiles()
-		for want, got := range map[Seconds]Seconds{0.5: p.P50, 0.9: p.P90, 0.99: p.P99, 0.999: p.P999, 1: p.Max} {
-			if got < want || got > want*1.001 {
-				t.Errorf("of %d samples: got %v, want %v", samples, got, want)
-			}
-		}
-	}
-}
-
 func TestSeries(t *testing.T) {
-	s := fold(t, mixedHeader(), mixedRecords()...).Series()
+	s := sum(fold(t, mixedHeader(), mixedRecords()...)).Series()
 	equal(t, "step", s.Step, 0.1)
 	for what, line := range map[string][2][]float64{
 		"offered":   {s.Offered, {10, 10, 10, 10, 10, 10, 10, 10, 0, 0, 0}},
@@ -186,5 +188,5 @@ func TestSeries(t *testing.T) {
 	} {
 		equal(t, what, line[0][:11], line[1])
 	}
-	equal(t, "latency", s.Latency[:3], []*Percentiles{spread(0.01, 0.01), spread(0.3, 0.3), nil})
+	equal(t, "latency", s.Latency[:3], []*totals.Percentiles{spread(0.01, 0.01), spread(0.3, 0.3), nil})
 }

@@ -1,8 +1,12 @@
 package ledger
 
-import "time"
+import (
+	"time"
 
-// phase is where a delivery stands on its own records, before silence is taken into account.
+	"github.com/hookforge/hookforge/internal/history"
+)
+
+// phase is where a delivery stands on its own records, before silence and faults are taken into account.
 type phase uint8
 
 const (
@@ -17,42 +21,57 @@ const (
 	phaseCount
 )
 
-func (l *Ledger) spent(d deliveryRow) bool {
-	limit := l.Header.Promises.MaxAttempts
-	return limit > 0 && int(d.attempts) >= limit
+// live is kept up to date with each record, closed events included.
+type live struct {
+	Counts
+	phases   [phaseCount]int // as they count, with gone endpoints taken into account
+	lettered int             // deliveries with a dead letter
 }
 
-func (l *Ledger) phaseOf(event eventRow, d deliveryRow) phase {
-	switch {
-	case !event.owed():
+type endpoint struct {
+	gone   bool
+	goneAt time.Duration
+	phases [phaseCount]int // of its open deliveries
+}
+
+func (l *Ledger) spent(d *Delivery) bool {
+	limit := l.Header.Promises.MaxAttempts
+	return limit > 0 && len(d.Attempts) >= limit
+}
+
+func (d *Delivery) endsInLetter() bool {
+	return len(d.Letters) > 0 && d.LastLetter() >= d.lastArrival()
+}
+
+func (l *Ledger) phaseOf(d *Delivery) phase {
+	switch dead := d.endsInLetter(); {
+	case !d.Event.owed():
 		return notOwed
-	case d.taken:
+	case d.Taken != nil:
 		return delivered
-	case d.refused:
+	case l.Refuses(d.Last()):
 		return rejected
-	case !l.spent(d) && !d.dead:
+	case !l.spent(d) && !dead:
 		return open
-	case l.Header.Sees.Dead && l.Header.Promises.MaxAttempts > 0 && l.spent(d) != d.dead:
+	case l.Header.Sees.Dead && l.Header.Promises.MaxAttempts > 0 && l.spent(d) != dead:
 		return awaited
 	default:
 		return exhausted
 	}
 }
 
-func (l *Ledger) restate(event eventRow, index int, e *endpoint) {
-	delivery := l.deliveries.at(index)
-	was := delivery.phase
-	delivery.phase = l.phaseOf(event, *delivery)
+func (l *Ledger) restate(d *Delivery) {
+	was, e := d.phase, &l.endpoints[d.Endpoint]
+	d.phase = l.phaseOf(d)
 	e.phases[was]--
-	e.phases[delivery.phase]++
-	l.phases[e.countsAs(was)]--
-	l.phases[e.countsAs(delivery.phase)]++
+	e.phases[d.phase]++
+	l.live.phases[e.countsAs(was)]--
+	l.live.phases[e.countsAs(d.phase)]++
 }
 
-func (l *Ledger) restateEvent(event int) {
-	row, topic, first := l.events.get(event), l.Layout.Route(event), l.Layout.Deliveries(event)
-	for i := range topic.Endpoints {
-		l.restate(row, first+i, &l.endpoints[topic.FirstEndpoint+i])
+func (l *Ledger) restateAll(e *Event) {
+	for i := range e.Deliveries {
+		l.restate(&e.Deliveries[i])
 	}
 }
 
@@ -71,8 +90,8 @@ func (l *Ledger) disable(e *endpoint, at time.Duration) {
 	}
 	e.gone, e.goneAt = true, at
 	for p, count := range e.phases {
-		l.phases[p] -= count
-		l.phases[e.countsAs(phase(p))] += count
+		l.live.phases[p] -= count
+		l.live.phases[e.countsAs(phase(p))] += count
 	}
 }
 
@@ -81,24 +100,54 @@ func (l *Ledger) GoneAt(endpoint int) (at time.Duration, gone bool) {
 	return l.endpoints[endpoint].goneAt, l.endpoints[endpoint].gone
 }
 
+// Counts are the metrics that can be had cheaply while a run goes on.
+type Counts struct {
+	Planned  int `json:"planned"`
+	Accepted int `json:"accepted"`
+	Declined int `json:"declined"`
+	Unknown  int `json:"unknown"`
+	Unsent   int `json:"unsent"`
+
+	Deliveries int  `json:"deliveries"`
+	Delivered  int  `json:"delivered"`
+	Rejected   int  `json:"rejected"`
+	Exhausted  int  `json:"exhausted"`
+	Lost       int  `json:"lost"`
+	Pending    int  `json:"pending"`
+	DLQ        *int `json:"dlq,omitempty"`
+	Attempts   int  `json:"attempts"`
+}
+
+// AddEvent counts a publish. Unsent is left to be worked out from the others.
+func (c *Counts) AddEvent(outcome history.Outcome) {
+	switch outcome {
+	case history.Accepted:
+		c.Accepted++
+	case history.Declined:
+		c.Declined++
+	case history.Unknown:
+		c.Unknown++
+	}
+}
+
 // Live counts the run so far, without a pass over its deliveries. It leaves
 // out what only such a pass can tell: lost deliveries are still pending here.
 func (l *Ledger) Live() Counts {
-	l.dealUnnamed()
-	counts := l.live
+	l.assignStale()
+	counts, phases := l.live.Counts, &l.live.phases
 	counts.Planned = l.Header.Planned
 	counts.Unsent = counts.Planned - counts.Accepted - counts.Declined - counts.Unknown
-	counts.Delivered, counts.Rejected = l.phases[delivered], l.phases[rejected]
-	counts.Exhausted, counts.Pending = l.phases[exhausted]+l.phases[awaited], l.phases[open]
+	counts.Delivered, counts.Rejected = phases[delivered], phases[rejected]
+	counts.Exhausted, counts.Pending = phases[exhausted]+phases[awaited], phases[open]
 	counts.Deliveries = counts.Delivered + counts.Rejected + counts.Exhausted + counts.Pending
 	if l.Header.Sees.Dead {
-		counts.DLQ = new(len(l.letters.arrivals))
+		counts.DLQ = new(l.live.lettered)
 	}
 	return counts
 }
 
 // Settled reports whether nothing more is expected of the sender.
 func (l *Ledger) Settled() bool {
-	l.dealUnnamed()
-	return l.phases[open]+l.phases[awaited] == 0
+	l.assignStale()
+	return l.live.phases[open]+l.live.phases[awaited] == 0
 }

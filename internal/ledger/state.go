@@ -4,88 +4,124 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hookforge/hookforge/internal/evidence"
 	"github.com/hookforge/hookforge/internal/history"
 )
 
-// stateOf gives a delivery the first state that fits, and the time at which it settled.
-func (l *Ledger) stateOf(d *Delivery, p phase) (State, time.Duration) {
-	lastSign := d.Event.Answered
-	if len(d.Attempts) > 0 {
-		lastSign = d.Attempts[len(d.Attempts)-1].Ended
+// State is where a delivery ended.
+type State string
+
+const (
+	NotOwed   State = "not owed" // the sender did not accept its event
+	Delivered State = "delivered"
+	Rejected  State = "rejected"
+	Exhausted State = "exhausted"
+	Lost      State = "lost"
+	Pending   State = "pending"
+)
+
+// resolve gives an event's deliveries their states, by the most lenient reading.
+func (l *Ledger) resolve(e *Event) {
+	silent := evidence.No
+	if l.End != nil { // before that, attempts under way have no record
+		silent = l.Silent(e.Group, l.Now)
 	}
-	endpoint := &l.endpoints[d.Endpoint]
+	l.resolveAs(e, silent)
+}
+
+func (l *Ledger) resolveAs(e *Event, silent evidence.Certainty) {
+	l.assign(e)
+	for i := range e.Deliveries {
+		d := &e.Deliveries[i]
+		d.Silent, d.Dead, d.Settled = silent, d.endsInLetter(), 0
+		switch d.phase {
+		case notOwed:
+			d.State = NotOwed
+		case delivered:
+			d.State, d.Settled = Delivered, d.Taken.Ended
+		default:
+			l.Read(&l.reading, evidence.Any, d)
+			d.State, d.Settled = l.stateOf(d, &l.reading)
+		}
+	}
+}
+
+// stateOf gives a delivery that was never taken the first state that fits, and the time at which it settled.
+func (l *Ledger) stateOf(d *Delivery, r *evidence.Reading) (State, time.Duration) {
+	lastSign, endpoint, claim := d.LastSign(), &l.endpoints[d.Endpoint], l.lateClaim(d)
+	over := d.Silent != evidence.No || claim == history.ClaimsDelivered || claim == history.ClaimsDead
+	if n := len(d.Attempts); len(d.Letters) > 0 {
+		// The last attempt may have set out before the letter, although it was seen after it.
+		d.Dead = !l.disputed(d) && (d.Dead || over && n > 0 && d.LastLetter() >= r.SetOut(&r.Attempts[n-1]))
+	}
 	switch {
-	case p == notOwed:
-		return NotOwed, 0
-	case p == delivered:
-		taken, _ := d.Taken()
-		return Delivered, taken.Ended
-	case p == rejected:
+	case d.phase == rejected:
 		return Rejected, lastSign
 	case endpoint.gone:
 		return Rejected, max(lastSign, endpoint.goneAt)
-	case (d.Silent || p != open) && l.refusalStood(d):
+	case (over || d.phase != open) && l.refusalStood(d, r):
 		return Rejected, lastSign
 	case d.Dead:
-		return Exhausted, d.Letters[len(d.Letters)-1]
-	case p != open && !l.disputed(d):
+		return Exhausted, d.LastLetter()
+	case d.phase != open && !l.disputed(d):
 		return Exhausted, lastSign
-	case !d.Silent:
+	case !over:
 		return Pending, 0
 	}
 
 	// It was left unfinished. Only the DLQ or the sender's own record can tell giving up from losing.
-	watched := l.Header.Sees.Dead && !l.disputed(d) && !l.LetterMayBeUnjoined(d.Event.Number)
-	switch {
-	case !l.letters.missed && (watched || !l.mayBeSpent(d)):
+	watched := l.Header.Sees.Dead && !l.disputed(d) && !l.LetterMayBeUnjoined(d.Event)
+	switch unspent := !l.mayBeSpent(d, r); {
+	case claim == history.ClaimsDelivered,
+		!l.letters.missed && (d.Silent == evidence.Yes && (watched || unspent) || claim == history.ClaimsDead && unspent):
 		return Lost, 0
 	case d.Claim == nil:
 		return Pending, 0
 	case d.Claim.Claim == history.ClaimsDead:
 		return Exhausted, lastSign
-	case d.Claim.Claim == history.ClaimsOpen && l.Header.Sees.StatusDead && l.silent(d.Endpoint, d.Claim.At):
+	case claim == history.ClaimsOpen && l.Header.Sees.StatusDead && l.Silent(d.Event.Group, d.Claim.At) == evidence.Yes:
 		return Lost, 0
 	default:
 		return Pending, 0
 	}
 }
 
+// lateClaim is what the sender said of a delivery once its records had had the time to catch up.
+func (l *Ledger) lateClaim(d *Delivery) history.Claim {
+	if l.End == nil || d.Claim == nil || l.HadTime(d.LastSign(), d.Claim.At) == evidence.No {
+		return ""
+	}
+	return d.Claim.Claim
+}
+
 // disputed reports whether a delivery has attempts to spare while a letter of its event
 // names no endpoint. Such a letter may be any delivery's, so it cannot settle this one.
 func (l *Ledger) disputed(d *Delivery) bool {
-	return len(l.letters.unnamed[d.Event.Number]) > 0 && len(d.Attempts) < l.Header.Promises.MaxAttempts
-}
-
-// overtaken reports whether a delivery's last attempt may have set out before
-// its last dead letter, although it was seen after it.
-func (l *Ledger) overtaken(d *Delivery) bool {
-	arrived := d.Attempts[len(d.Attempts)-1].Arrived
-	setOut := arrived - l.StalledAcross(arrived-2*l.Patience(), arrived)
-	if l.Faults(d.Event, arrived) > 0 {
-		setOut -= l.Grace()
-		for _, pause := range slices.Backward(l.Disturbances) {
-			if pause.Halts() && pause.Action != history.Kill && pause.Overlaps(setOut, arrived) {
-				setOut = min(setOut, pause.From)
-			}
-		}
-	}
-	return d.Letters[len(d.Letters)-1] >= setOut
+	return len(d.Event.unnamed) > 0 && len(d.Attempts) < l.Header.Promises.MaxAttempts
 }
 
 // refusalStood reports whether the sender may have ended a delivery at a
 // permanent refusal, although a stray attempt, which a fault explains, came after it.
-func (l *Ledger) refusalStood(d *Delivery) bool {
-	for _, a := range slices.Backward(d.Attempts) {
+func (l *Ledger) refusalStood(d *Delivery, r *evidence.Reading) bool {
+	for i, a := range slices.Backward(d.Attempts) {
 		if l.Refuses(a) {
-			return l.Faults(d.Event, a.Ended+l.Grace()) > 0
+			return r.Faults(r.Attempts[i].Over.To) > 0
 		}
 	}
 	return false
 }
 
+// Unseen is the most attempts at a delivery that a shut port can have hidden.
+func (l *Ledger) Unseen(d *Delivery, r *evidence.Reading) int {
+	if d.Dead {
+		return r.Unseen(d.LastLetter())
+	}
+	return r.Unseen(l.Now)
+}
+
 // mayBeSpent reports whether the sender may have used up a delivery's attempts on some that never arrived.
 // A fault hides only a retry: if no attempt at all reaches a port that was always open, that is loss.
-func (l *Ledger) mayBeSpent(d *Delivery) bool {
-	limit, made := l.Header.Promises.MaxAttempts, len(d.Attempts)+l.Unseen(d)
-	return limit > 0 && made > 0 && made+l.Faults(d.Event, l.Now) >= limit
+func (l *Ledger) mayBeSpent(d *Delivery, r *evidence.Reading) bool {
+	limit, made := l.Header.Promises.MaxAttempts, len(d.Attempts)+l.Unseen(d, r)
+	return limit > 0 && made > 0 && made+r.Faults(l.Now) >= limit
 }

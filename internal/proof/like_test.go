@@ -39,13 +39,13 @@ func TestE2EAStatelessSenderIsNotFailedForTheQueuesDuplicates(t *testing.T) {
 		t.Fatal(err)
 	}
 	excused := 0
-	for _, c := range outcome.Result.Checks {
+	for _, c := range outcome.Checks {
 		excused += c.Excused
 	}
 	// A busy machine may leave the run undecided, but never failed.
 	report := t.Logf
-	if outcome.Result.Verdict == check.Fail || outcome.Ledger.Repeats() == 0 || excused == 0 {
+	if outcome.Verdict == check.Fail || outcome.Ledger.Duplicates() == 0 || excused == 0 {
 		report = t.Errorf
 	}
-	report("%s, with %d duplicates and %d cases excused: %q", outcome.Result.Verdict, outcome.Ledger.Repeats(), excused, outcome.Result.Reasons)
+	report("%s, with %d duplicates and %d cases excused: %q", outcome.Verdict, outcome.Ledger.Duplicates(), excused, outcome.Reasons)
 }

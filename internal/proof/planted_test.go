@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/hookforge/hookforge/internal/check"
+	"github.com/hookforge/hookforge/internal/evidence"
 	"github.com/hookforge/hookforge/internal/harness"
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/ledger"
@@ -63,7 +64,7 @@ func plantedTrials(t *testing.T) []trial {
 	scattered := scatter(s, 0, 600, 0)
 	trials := []trial{{"planted/one-in-10000", s, scattered, func(outcome harness.Outcome) mistakes {
 		m := scattered.judge(outcome)
-		if sent := outcome.Result.All.Planned - outcome.Result.All.Unsent; sent != 10_000 {
+		if sent := outcome.All.Planned - outcome.All.Unsent; sent != 10_000 {
 			m.miss("%d events were sent", sent)
 		}
 		return m
@@ -106,14 +107,14 @@ func scatter(s *scenario.Scenario, first, gap, excuses int) (ps plants) {
 }
 
 func openDuringFault(l *ledger.Ledger, event int) bool {
-	d := l.Story(event)[0]
-	return len(l.Disturbances) == 1 && l.Disturbances[0].Error == "" && len(d.Attempts) > 1 &&
-		l.Disturbances[0].Overlaps(d.Event.Sent, d.Attempts[1].Arrived)
+	d := l.Find(event).Deliveries[0]
+	return len(l.Steps) == 1 && l.Steps[0].Error == "" && len(d.Attempts) > 1 &&
+		l.Steps[0].Overlaps(evidence.Span{From: d.Event.Sent, To: d.Attempts[1].Arrived})
 }
 
 // judge wants each check to name the events that were given its bugs, and no other.
 func (ps plants) judge(outcome harness.Outcome) (m mistakes) {
-	for _, c := range outcome.Result.Checks {
+	for _, c := range outcome.Checks {
 		planted, found := 0, named(c)
 		for _, p := range ps {
 			if namer(p.Bug) != c.Name {
@@ -129,10 +130,10 @@ func (ps plants) judge(outcome harness.Outcome) (m mistakes) {
 			m.err("%s has %d violations, of which %d were planted: %+v", c.Name, c.Violations, planted, c.Examples)
 		}
 	}
-	if len(outcome.Result.Checks) == 0 || outcome.Result.Verdict != check.Fail {
+	if len(outcome.Checks) == 0 || outcome.Verdict != check.Fail {
 		m.miss("the broken sender was not failed")
 	}
-	for _, step := range outcome.Ledger.Disturbances {
+	for _, step := range outcome.Ledger.Steps {
 		if step.Subject == history.Queue && step.Affected == 0 {
 			m.miss("%s affected nothing", step.Label())
 		}

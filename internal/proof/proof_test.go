@@ -152,7 +152,7 @@ func (tr trial) hold(t *testing.T, b bench) {
 			return
 		}
 		report := fmt.Sprintf("%s\nthe verdict was %s, with the harness stalled for %v:\n%s", strings.Join(slices.Concat(m.wrong, m.missed), "\n"),
-			outcome.Result.Verdict, stall.Round(time.Millisecond), strings.Join(outcome.Result.Reasons, "\n"))
+			outcome.Verdict, stall.Round(time.Millisecond), strings.Join(outcome.Reasons, "\n"))
 		switch {
 		case len(m.wrong) > 0 || stall < stalled:
 			t.Fatal(report)
@@ -211,12 +211,12 @@ func correctTrials(t *testing.T) (trials []trial) {
 }
 
 func passes(outcome harness.Outcome) (m mistakes) {
-	if outcome.Result.Verdict == check.Fail {
+	if outcome.Verdict == check.Fail {
 		m.err("the correct sender was failed")
-	} else if outcome.Result.Verdict != check.Pass {
+	} else if outcome.Verdict != check.Pass {
 		m.miss("the correct sender was not passed")
 	}
-	for _, c := range outcome.Result.Checks {
+	for _, c := range outcome.Checks {
 		if c.Verdict == check.Skipped {
 			m.miss("%s was skipped: %s", c.Name, c.Reason)
 		}
@@ -237,7 +237,7 @@ func brokenTrials(t *testing.T) (trials []trial) {
 
 func (c catch) judge(outcome harness.Outcome) (m mistakes) {
 	var failed []string
-	for _, result := range outcome.Result.Checks {
+	for _, result := range outcome.Checks {
 		if result.Verdict != check.Fail {
 			continue
 		}
@@ -249,7 +249,7 @@ func (c catch) judge(outcome harness.Outcome) (m mistakes) {
 			m.err("%s names events %v, but only %d was touched", result.Name, named(result), *c.only)
 		}
 	}
-	for _, o := range outcome.Result.Expectations {
+	for _, o := range outcome.Expectations {
 		if o.Verdict == check.Fail {
 			failed = append(failed, o.Expect)
 		}
@@ -260,9 +260,9 @@ func (c catch) judge(outcome harness.Outcome) (m mistakes) {
 		}
 	}
 	// Stalls may hide a single event. They may leave a bug in every event undecided, but never passed.
-	if outcome.Result.Verdict == check.Pass && c.only == nil {
+	if outcome.Verdict == check.Pass && c.only == nil {
 		m.err("the broken sender was passed")
-	} else if outcome.Result.Verdict != check.Fail {
+	} else if outcome.Verdict != check.Fail {
 		m.miss("the broken sender was not failed")
 	}
 	return m

@@ -204,7 +204,7 @@ func TestPagesInABrowser(t *testing.T) {
 			}
 			live.advance(t, 4)
 			b.awaitText(t, "7 of 200 events accepted so far")
-			d.Finish("orders", runs[0].Dir)
+			d.Finish("orders", runs[0].Dir, r.judge(t).Result())
 			b.awaitText(t, "evt_41")
 			wantAll(t, b.eval(t, "document.title"), "orders: fail")
 		})

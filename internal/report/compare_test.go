@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/hookforge/hookforge/internal/history"
-	"github.com/hookforge/hookforge/internal/ledger"
+	"github.com/hookforge/hookforge/internal/totals"
 )
 
 // odd lists the first so many of "partner"'s events.
@@ -129,11 +129,11 @@ func TestChanceAloneIsNoRegression(t *testing.T) {
 func TestTolerances(t *testing.T) {
 	measured := func(p99 time.Duration, throughput float64, exhausted int) []Summary {
 		s := newRun(100).with(dead, odd(exhausted)...).summary(t)
-		s.Metrics.Latency.P99, s.Metrics.Throughput, s.Metrics.DrainTime = ledger.InSeconds(p99), &throughput, nil
+		s.Metrics.Latency.P99, s.Metrics.Throughput, s.Metrics.DrainTime = totals.InSeconds(p99), &throughput, nil
 		return []Summary{s}
 	}
 	base := measured(100*ms, 1000, 2)
-	base[0].Metrics.DrainTime = new(ledger.Seconds(1))
+	base[0].Metrics.DrainTime = new(totals.Seconds(1))
 	for _, test := range []struct {
 		tolerances string
 		next       []Summary

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/hookforge/hookforge/internal/check"
-	"github.com/hookforge/hookforge/internal/ledger"
 	"github.com/hookforge/hookforge/internal/report/format"
 	"github.com/hookforge/hookforge/internal/report/page"
 )
@@ -198,14 +197,14 @@ type side struct {
 }
 
 func newSide(s Summary) side {
-	var saved runDocument
-	if s.Dir == "" || page.Load(filepath.Join(s.Dir, PageFile), &saved) != nil || saved.Summary.Run != s.Run {
-		saved.Charts = nil
+	shown := side{newRunRow(s, "", nil), s.Metrics.ByAttempts, nil}
+	if s.Dir != "" && s.ran() {
+		shown.Charts = readCharts(s.Dir)
 	}
-	if c := saved.Charts; c != nil {
-		c.Series = ledger.Series{Step: c.Step, Delivered: c.Delivered, Retries: c.Retries, Backlog: c.Backlog, Latency: c.Latency}
+	if c := shown.Charts; c != nil {
+		c.Offered, c.Accepted, c.DLQ, c.Answers = nil, nil, nil, nil
 	}
-	return side{newRunRow(s, "", nil), s.Metrics.ByAttempts, saved.Charts}
+	return shown
 }
 
 func (c Comparison) page() page.Page {

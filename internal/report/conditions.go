@@ -1,15 +1,15 @@
 package report
 
 import (
-	"net/http"
 	"slices"
 
-	"github.com/hookforge/hookforge/internal/ledger"
+	"github.com/hookforge/hookforge/internal/check"
+	"github.com/hookforge/hookforge/internal/totals"
 )
 
 // Conditions are what a run was put through. They tell how far another run's counts may differ.
 type Conditions struct {
-	LoadEnds   ledger.Seconds    `json:"load_ends"`
+	LoadEnds   totals.Seconds    `json:"load_ends"`
 	ChaosSteps int               `json:"chaos_steps"`
 	Groups     []GroupConditions `json:"groups"` // in the scenario's order
 }
@@ -25,37 +25,19 @@ type GroupConditions struct {
 	Late int `json:"late_answers,omitempty"`
 }
 
-func conditionsOf(l *ledger.Ledger) Conditions {
-	c := Conditions{LoadEnds: ledger.InSeconds(l.Header.LoadEnds), ChaosSteps: l.Header.ChaosSteps}
-	for _, g := range l.Header.Groups {
-		c.Groups = append(c.Groups, GroupConditions{Name: g.Name, Endpoints: g.Count, Fanout: g.Fanout, Varies: g.Varies})
+func conditionsOf(r check.Result) Conditions {
+	l := r.Ledger
+	c := Conditions{LoadEnds: totals.InSeconds(l.Header.LoadEnds), ChaosSteps: l.Header.ChaosSteps}
+	for i, g := range l.Header.Groups {
+		c.Groups = append(c.Groups, GroupConditions{Name: g.Name, Endpoints: g.Count, Fanout: g.Fanout, Varies: g.Varies, Late: r.Margins[i].Missed})
 	}
-	for event, deliveries := range l.Events() {
-		group := &c.Groups[event.Group]
-		for i := range deliveries {
-			d := &deliveries[i]
-			for n, a := range d.Attempts {
-				// Which deliveries get through before their endpoint is disabled is a race.
-				group.Varies = group.Varies || a.Status == http.StatusGone && l.Header.Promises.GoneDisables
-				// A failure that comes late changes nothing: it is retried either way.
-				final, heeded := a.Taken() || l.Refuses(a), n == len(d.Attempts)-1 && !d.Dead
-				if (a.Status == 0 && a.Fault == "" || final && !heeded) && late(l, a) {
-					group.Late++
-				}
-			}
+	// Which deliveries get through before their endpoint is disabled is a race.
+	for endpoint := range l.Layout.Endpoints() {
+		if _, gone := l.GoneAt(endpoint); gone {
+			c.Groups[l.Layout.TopicOf(endpoint).Group].Varies = true
 		}
 	}
 	return c
-}
-
-// late is true of a slow answer that the sender hung up on, of one that a stall
-// of the harness made slow, and of one that a kill or a pause kept from the sender.
-func late(l *ledger.Ledger, a ledger.Attempt) bool {
-	if slices.ContainsFunc(l.Disturbances, func(d ledger.Disturbance) bool { return d.Halts() && a.Arrived <= d.From && d.From <= a.Ended }) {
-		return true
-	}
-	stalled := l.Stalled(a.Arrived-2*l.Patience(), a.Ended+l.Patience())
-	return a.Ended-a.Arrived+stalled > l.Patience() && (stalled > 0 || a.HungUp && a.Fault == "")
 }
 
 // GroupNames lists the groups in the scenario's order. If there are more than most, it keeps those with the most trouble.

@@ -3,13 +3,12 @@ package report
 import (
 	"encoding/json"
 	"net/http"
-	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/hookforge/hookforge/internal/ledger"
+	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/report/page"
 )
 
@@ -42,22 +41,22 @@ func NewDashboard() *Dashboard {
 	return d
 }
 
-// Watch adds a run. snapshot calls use with the run's ledger, under the lock that guards it, or not at all if there is none yet.
-func (d *Dashboard) Watch(scenario string, snapshot func(use func(*ledger.Ledger))) {
+// Watch adds a run. snapshot calls use with the run's judge, under the lock that guards it, or not at all if there is none yet.
+func (d *Dashboard) Watch(scenario string, snapshot func(use func(*check.Judge))) {
 	run := d.add(scenario)
 	run.mu.Lock()
 	defer run.mu.Unlock()
 	run.snapshot = snapshot
 }
 
-// Finish shows the report in dir from now on, and lets go of the run's ledger. It need not have been watched.
-func (d *Dashboard) Finish(scenario, dir string) {
+// Finish shows a run's result from now on, and the files in dir. It need not have been watched, or judged.
+func (d *Dashboard) Finish(scenario, dir string, r check.Result) {
 	run := d.add(scenario)
 	run.mu.Lock()
 	defer run.mu.Unlock()
-	var saved runDocument
-	if page.Load(filepath.Join(dir, PageFile), &saved) == nil {
-		run.document = &saved
+	if r.Ledger != nil {
+		run.document = new(newRunDocument(r, NewSummary(r)))
+		run.document.addFolder(dir)
 	}
 	run.snapshot, run.dir = nil, dir
 }

@@ -6,9 +6,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hookforge/hookforge/internal/evidence"
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/ledger"
 	"github.com/hookforge/hookforge/internal/report/format"
+	"github.com/hookforge/hookforge/internal/totals"
 )
 
 type faultKind string
@@ -23,8 +25,8 @@ const (
 type fault struct {
 	Kind  faultKind      `json:"kind"`
 	Label string         `json:"label"`
-	From  ledger.Seconds `json:"from"`
-	To    ledger.Seconds `json:"to"`
+	From  totals.Seconds `json:"from"`
+	To    totals.Seconds `json:"to"`
 }
 
 func (f fault) String() string {
@@ -39,12 +41,12 @@ const (
 // faultsDuring lists, by their start, the faults that touched any of some groups within a stretch.
 func faultsDuring(l *ledger.Ledger, groups []history.Group, from, to time.Duration) []fault {
 	faults := []fault{}
-	add := func(kind faultKind, label string, span ledger.Span) {
-		if span.Overlaps(from, to) && len(faults) < mostFaults {
-			faults = append(faults, fault{kind, label, ledger.InSeconds(span.From), ledger.InSeconds(min(span.To, max(l.Now, span.From)))})
+	add := func(kind faultKind, label string, span evidence.Span) {
+		if span.Overlaps(evidence.Span{From: from, To: to}) && len(faults) < mostFaults {
+			faults = append(faults, fault{kind, label, totals.InSeconds(span.From), totals.InSeconds(min(span.To, max(l.Now, span.From)))})
 		}
 	}
-	for _, d := range l.Disturbances {
+	for _, d := range l.Steps {
 		add(chaosFault, d.Label(), d.Span)
 	}
 	var windows []history.Window
@@ -58,7 +60,7 @@ func faultsDuring(l *ledger.Ledger, groups []history.Group, from, to time.Durati
 		}
 	}
 	for _, w := range windows {
-		add(receiverFault, format.Some(sharers[w], 2)+": "+w.Label, ledger.WindowSpan(w))
+		add(receiverFault, format.Some(sharers[w], 2)+": "+w.Label, evidence.WindowSpan(w))
 	}
 	for _, span := range stalledSpans(l) {
 		add(stallFault, "stalls of the harness", span)
@@ -68,13 +70,13 @@ func faultsDuring(l *ledger.Ledger, groups []history.Group, from, to time.Durati
 }
 
 // stalledSpans joins the stalls that follow closely, since a starved harness has many, and drops the slight ones.
-func stalledSpans(l *ledger.Ledger) (spans []ledger.Span) {
+func stalledSpans(l *ledger.Ledger) (spans []evidence.Span) {
 	for _, stall := range l.Stalls() {
 		if last := len(spans) - 1; last >= 0 && stall.From-spans[last].To < notableStall {
 			spans[last].To = stall.To
 		} else {
-			spans = append(spans, ledger.Span{From: stall.From, To: stall.To})
+			spans = append(spans, stall)
 		}
 	}
-	return slices.DeleteFunc(spans, func(s ledger.Span) bool { return l.Stalled(s.From, s.To) < notableStall })
+	return slices.DeleteFunc(spans, func(s evidence.Span) bool { return l.Stalled(s.From, s.To) < notableStall })
 }

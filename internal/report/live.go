@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/hookforge/hookforge/internal/check"
-	"github.com/hookforge/hookforge/internal/ledger"
+	"github.com/hookforge/hookforge/internal/totals"
 )
 
 // A live page is drawn under the run's lock, so it may take only one part in lookShare of the time.
@@ -16,19 +16,15 @@ type watched struct {
 	scenario string
 
 	mu       sync.Mutex
-	snapshot func(use func(*ledger.Ledger)) // nil once it has finished
+	snapshot func(use func(*check.Judge)) // nil once it has finished
 	dir      string
 	document *runDocument
 	nextLook time.Time
 }
 
-func (run *watched) look(use func(*ledger.Ledger)) {
+func (run *watched) look(use func(*check.Judge)) {
 	if run.snapshot != nil {
-		run.snapshot(func(l *ledger.Ledger) {
-			if l != nil {
-				use(l)
-			}
-		})
+		run.snapshot(use)
 	}
 }
 
@@ -38,14 +34,14 @@ func (run *watched) folder() string {
 	return run.dir
 }
 
-// current is the run's document, which takes several passes over its deliveries and so may be a little old.
+// current is the run's document, which takes a pass over its open deliveries and so may be a little old.
 func (run *watched) current() runDocument {
 	run.mu.Lock()
 	defer run.mu.Unlock()
 	if began := time.Now(); !began.Before(run.nextLook) {
-		run.look(func(l *ledger.Ledger) {
-			result := check.Judge(l)
-			run.document = new(newRunDocument(l, result, soFar(NewSummary(l, result))))
+		run.look(func(j *check.Judge) {
+			result := j.Result()
+			run.document = new(newRunDocument(result, soFar(NewSummary(result))))
 		})
 		run.nextLook = began.Add(max(time.Since(began)*lookShare, pollEvery/2))
 	}
@@ -64,12 +60,12 @@ func (run *watched) summary() Summary {
 		return run.document.Summary
 	}
 	s := run.waiting()
-	run.look(func(l *ledger.Ledger) {
-		h := l.Header
+	run.look(func(j *check.Judge) {
+		h := j.Header
 		s = Summary{
 			Scenario: h.Scenario, Description: h.Description, Seed: h.Seed, Target: h.Target, SQS: h.SQS, Verdict: running,
-			Version: h.Version, Started: h.Started, Duration: ledger.InSeconds(l.Now), Host: h.Host, Labels: h.Labels,
-			Metrics: ledger.Metrics{Counts: l.Live()},
+			Version: h.Version, Started: h.Started, Duration: totals.InSeconds(j.Now), Host: h.Host, Labels: h.Labels,
+			Metrics: totals.Metrics{Counts: j.Live()},
 		}
 	})
 	return s

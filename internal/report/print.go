@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/hookforge/hookforge/internal/check"
-	"github.com/hookforge/hookforge/internal/ledger"
 	"github.com/hookforge/hookforge/internal/report/format"
+	"github.com/hookforge/hookforge/internal/totals"
 )
 
 const (
@@ -60,7 +60,7 @@ func printGroups(t *format.Terminal, s Summary) {
 		}
 		return style.Of(format.Count(n))
 	}
-	row := func(name format.Cell, m ledger.Metrics) []format.Cell {
+	row := func(name format.Cell, m totals.Metrics) []format.Cell {
 		return []format.Cell{name, count(m.Deliveries, format.Normal), count(m.Delivered, format.Normal), count(m.Rejected, format.Normal),
 			count(m.Exhausted, format.Normal), count(m.Lost, format.Bad), count(m.Pending, format.Warn), format.Normal.Of(p99(m))}
 	}
@@ -78,7 +78,7 @@ func printGroups(t *format.Terminal, s Summary) {
 	}
 }
 
-func p99(m ledger.Metrics) string {
+func p99(m totals.Metrics) string {
 	if m.Latency == nil {
 		return "-"
 	}
@@ -89,7 +89,7 @@ func printTimes(t *format.Terminal, s Summary) {
 	m := s.Metrics
 	rows := [][]format.Cell{format.Dim.Cells("from the scheduled time", "p50", "p90", "p99", "p99.9", "max")}
 	names := []string{"latency", "first_attempt", "accept", "dlq_latency", "lag"}
-	for i, p := range []*ledger.Percentiles{m.Latency, m.FirstAttempt, m.Accept, m.DLQLatency, m.Lag} {
+	for i, p := range []*totals.Percentiles{m.Latency, m.FirstAttempt, m.Accept, m.DLQLatency, m.Lag} {
 		if p != nil {
 			rows = append(rows, format.Normal.Cells(names[i],
 				format.Seconds(p.P50), format.Seconds(p.P90), format.Seconds(p.P99), format.Seconds(p.P999), format.Seconds(p.Max)))
@@ -109,7 +109,7 @@ func printCounts(t *format.Terminal, s Summary) {
 			took = append(took, fmt.Sprintf("%s took %d", format.Count(deliveries), attempts))
 		}
 	}
-	if len(m.ByAttempts) > ledger.MostAttemptsListed {
+	if len(m.ByAttempts) > totals.MostAttemptsListed {
 		took[len(took)-1] += " or more"
 	}
 	if len(took) > 0 {
@@ -127,7 +127,7 @@ func printCounts(t *format.Terminal, s Summary) {
 	if m.DrainTime != nil {
 		pace = append(pace, "drained in "+format.Seconds(*m.DrainTime))
 	}
-	if m.RecoveryTime != nil {
+	if m.RecoveryTime != nil && len(s.Unfelt) == 0 {
 		pace = append(pace, "recovered in "+format.Seconds(*m.RecoveryTime))
 	}
 	printItem(t, "pace", strings.Join(pace, ", "))

@@ -1,11 +1,13 @@
 package report
 
 import (
+	"path/filepath"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/hookforge/hookforge/internal/check"
+	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/ledger"
 )
 
@@ -20,11 +22,11 @@ func TestFoldersOfFormatOneGiveTheSameCountsAndVerdicts(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		_, l, err := ReadRun(dir)
+		l, err := check.Read(filepath.Join(dir, history.FileName))
 		if err != nil {
 			t.Fatal(err)
 		}
-		if diff := cmp.Diff(lasting(was), lasting(NewSummary(l, check.Judge(l)))); diff != "" {
+		if diff := cmp.Diff(lasting(was), lasting(NewSummary(l.Result()))); diff != "" {
 			t.Errorf("%s (-released +now):\n%s", dir, diff)
 		}
 	}

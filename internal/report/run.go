@@ -1,6 +1,7 @@
 package report
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,9 +11,9 @@ import (
 
 	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/history"
-	"github.com/hookforge/hookforge/internal/ledger"
 	"github.com/hookforge/hookforge/internal/report/format"
 	"github.com/hookforge/hookforge/internal/report/page"
+	"github.com/hookforge/hookforge/internal/totals"
 )
 
 // The page of a run stays small however large the run is.
@@ -39,20 +40,34 @@ type runDocument struct {
 	Files      []string          `json:"files"`
 }
 
+// charts is series.json.
 type charts struct {
-	ledger.Series
-	Faults     []fault           `json:"faults"`
-	Curve      []ledger.Quantile `json:"latency_curve"`
-	DLQLatency []ledger.Quantile `json:"dlq_latency_curve"`
+	totals.Series
+	Faults []fault `json:"faults"`
 }
 
-func newRunDocument(l *ledger.Ledger, r check.Result, s Summary) runDocument {
+func newCharts(r check.Result) *charts {
+	return &charts{r.Series, faultsDuring(r.Ledger, r.Ledger.Header.Groups, 0, r.Ledger.Now)}
+}
+
+// readCharts is nil for a baseline that kept only its summary.
+func readCharts(dir string) (c *charts) {
+	if data, err := os.ReadFile(filepath.Join(dir, SeriesFile)); err == nil && json.Unmarshal(data, &c) == nil {
+		return c
+	}
+	if j, err := check.Read(filepath.Join(dir, history.FileName)); err == nil { // the first release wrote no series
+		return newCharts(j.Result())
+	}
+	return nil
+}
+
+func newRunDocument(r check.Result, s Summary) runDocument {
 	doc := runDocument{
 		headline: s.headline(), Summary: s, Seed: strconv.FormatUint(s.Seed, 10), Caveat: s.caveat(), Answers: s.answers(),
 		Groups: s.GroupNames(pageGroups), GroupCount: len(s.Groups), Means: map[string]string{},
-		Stories: chooseStories(l, s), Sources: map[string]string{}, Files: []string{},
+		Stories: []story{}, Sources: map[string]string{}, Files: []string{},
 	}
-	doc.Summary.Groups, doc.Summary.Conditions.Groups = map[string]ledger.Metrics{}, nil
+	doc.Summary.Groups, doc.Summary.Conditions.Groups = map[string]totals.Metrics{}, nil
 	for _, name := range doc.Groups {
 		doc.Summary.Groups[name] = s.Groups[name]
 	}
@@ -60,35 +75,37 @@ func newRunDocument(l *ledger.Ledger, r check.Result, s Summary) runDocument {
 		doc.Means[c.Name] = check.Means(c.Name)
 	}
 	if s.ran() {
-		doc.Charts = &charts{l.Series(), faultsDuring(l, l.Header.Groups, 0, l.Now), r.LatencyCurve, r.DLQLatencyCurve}
+		doc.Charts = newCharts(r)
+	}
+	for _, chosen := range r.Stories {
+		doc.Stories = append(doc.Stories, tell(r.Ledger, chosen))
 	}
 	return doc
 }
 
 // addFolder adds what the run's folder knows and its ledger does not.
-func (doc *runDocument) addFolder(dir string) error {
+func (doc *runDocument) addFolder(dir string) {
 	doc.Log = logTail(dir, doc.Summary)
 	for _, name := range []string{ScenarioFile, TargetFile} {
 		if source, err := os.ReadFile(filepath.Join(dir, name)); err == nil {
 			doc.Sources[name] = format.Clip(string(source), pageFileBytes)
 		}
 	}
-	for _, name := range []string{SummaryFile, LogFile, history.FileName} {
-		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
+	for _, name := range []string{SummaryFile, SeriesFile, LogFile, history.FileName, FailuresFile} {
+		if exists(dir, name) {
 			doc.Files = append(doc.Files, name)
 		}
 	}
-	return addSenderIDs(dir, doc.Stories)
 }
 
 func (doc runDocument) page() page.Page {
 	return page.Page{Kind: "run", Title: doc.Summary.Scenario + ": " + doc.Word, Document: doc}
 }
 
-// WriteRun writes summary.json, report.html and, on a failure, failures.txt.
-// The history in dir must be closed. The summary is good even if there is an error.
-func WriteRun(dir string, l *ledger.Ledger, r check.Result) (Summary, error) {
-	s := NewSummary(l, r)
+// WriteRun writes summary.json, series.json, report.html and, on a failure, failures.txt.
+// The summary is good even if there is an error.
+func WriteRun(dir string, r check.Result) (Summary, error) {
+	s := NewSummary(r)
 	s.Dir = dir
 	data, err := s.JSON()
 	if err == nil {
@@ -98,29 +115,32 @@ func WriteRun(dir string, l *ledger.Ledger, r check.Result) (Summary, error) {
 		return s, err
 	}
 
-	doc := newRunDocument(l, r, s)
-	idErr := doc.addFolder(dir)
+	doc := newRunDocument(r, s)
+	doc.Log = logTail(dir, s)
 	failures := filepath.Join(dir, FailuresFile)
 	if s.Verdict == check.Fail || s.Ending == history.SetupFailed {
-		doc.Files = append(doc.Files, FailuresFile)
 		err = page.WriteFile(failures, failuresText(doc))
 	} else if err = os.Remove(failures); errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}
-	return s, errors.Join(idErr, err, doc.page().Save(filepath.Join(dir, PageFile)))
+	if doc.Charts != nil {
+		series, _ := json.Marshal(doc.Charts) // it holds nothing that JSON cannot
+		err = errors.Join(err, page.WriteFile(filepath.Join(dir, SeriesFile), series))
+	}
+	doc.addFolder(dir)
+	return s, errors.Join(err, doc.page().Save(filepath.Join(dir, PageFile)))
 }
 
-// ReadRun folds the history of a run. The path is its folder, a file in that, or a suite's folder that holds no other run.
-func ReadRun(path string) (dir string, l *ledger.Ledger, err error) {
-	dirs, err := findRuns(path, history.FileName)
+// FindHistory returns the history of a run. The path is its folder, a file in that, or a suite's folder that holds no other run.
+func FindHistory(path string) (string, error) {
+	dirs, err := RunFolders(path)
 	if err != nil {
-		return "", nil, err
+		return "", err
 	}
 	if len(dirs) > 1 {
-		return "", nil, fmt.Errorf("%s holds %d runs: name one, such as %s", path, len(dirs), dirs[0])
+		return "", fmt.Errorf("%s holds %d runs: name one, such as %s", path, len(dirs), dirs[0])
 	}
-	l, err = ledger.Read(filepath.Join(dirs[0], history.FileName))
-	return dirs[0], l, err
+	return filepath.Join(dirs[0], history.FileName), nil
 }
 
 // RunFolders lists the folders with a history: path itself, or else those directly in it.
@@ -163,7 +183,7 @@ func exists(dir, file string) bool {
 
 // runFiles are all that the commands write to a results folder.
 var runFiles = map[string]bool{
-	SummaryFile: true, PageFile: true, FailuresFile: true, ScenarioFile: true, TargetFile: true, LogFile: true, history.FileName: true,
+	SummaryFile: true, SeriesFile: true, PageFile: true, FailuresFile: true, ScenarioFile: true, TargetFile: true, LogFile: true, history.FileName: true,
 	IndexFile: true, JUnitFile: true, MarkdownFile: true, ComparisonFile: true, comparisonMarkdownFile: true,
 	capacityPageFile: true, "capacity.json": true, "capacity.md": true,
 }

@@ -75,8 +75,7 @@ func TestFailuresNameTheEventAndItsFault(t *testing.T) {
 		"faults met the receiver's 503; partner: 503 from 0.400s to 0.500s; service: kill from 0.600s to 0.800s", "0.418s attempt 1: 503",
 		"== expect partner.exhausted == 0", "event r1-7 sender's ID evt_7", "3.070s arrived in the dead-letter queue", "hookforge run orders.yaml")
 
-	l := newRun(10).ledger(t)
-	_, err := WriteRun(s.Dir, l, check.Judge(l))
+	_, err := WriteRun(s.Dir, newRun(10).judge(t).Result())
 	must(t, err)
 	if exists(s.Dir, FailuresFile) {
 		t.Error("a pass kept an earlier failures.txt")
@@ -96,7 +95,7 @@ func TestAFailedSetUpShowsTheSendersLog(t *testing.T) {
 }
 
 func TestExplain(t *testing.T) {
-	dir, l, err := ReadRun(filepath.Dir(failing().save(t, t.TempDir()).Dir))
+	path, err := FindHistory(filepath.Dir(failing().save(t, t.TempDir()).Dir))
 	must(t, err)
 	for name, want := range map[string]string{
 		"":      "event r1-41 sender's ID evt_41 endpoint 1, in group partner violation no-loss:",
@@ -104,10 +103,10 @@ func TestExplain(t *testing.T) {
 		"evt_9": "event r1-9 sender's ID evt_9 endpoint 1, in group partner outcome rejected",
 		"0":     "outcome delivered 2ms after its scheduled time, with 1 attempt faults met none",
 	} {
-		wantAll(t, printed(func(w io.Writer) { must(t, Explain(w, dir, l, name)) }), want)
+		wantAll(t, printed(func(w io.Writer) { must(t, Explain(w, path, name)) }), want)
 	}
 	for _, name := range []string{"r1-200", "other-3", "evt_999", "-1"} {
-		if err := Explain(io.Discard, dir, l, name); err == nil || !strings.Contains(err.Error(), "r1-0 to r1-199") {
+		if err := Explain(io.Discard, path, name); err == nil || !strings.Contains(err.Error(), "r1-0 to r1-199") {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
@@ -198,18 +197,18 @@ func TestMarkupStaysText(t *testing.T) {
 	runs := []Summary{s}
 	against := Compare([]Summary{healthy.summary(t)}, runs, nil)
 	must(t, WriteSuite(suite, runs, &against))
-	dir, l, err := ReadRun(s.Dir)
+	path, err := FindHistory(s.Dir)
 	must(t, err)
 	terminal := printed(func(w io.Writer) {
 		Print(w, s)
 		PrintLine(w, s)
 		PrintSuite(w, runs)
 		against.Print(w)
-		must(t, Explain(w, dir, l, "1"))
+		must(t, Explain(w, path, "1"))
 		fmt.Fprintln(w, (&runProgress{scenario: s.Scenario}).line())
 	})
 	markdown, junit := content(t, suite, MarkdownFile), content(t, suite, JUnitFile)
-	for name, text := range map[string]string{"terminal": terminal, "failures": content(t, dir, FailuresFile), "Markdown": markdown, "JUnit": junit} {
+	for name, text := range map[string]string{"terminal": terminal, "failures": content(t, s.Dir, FailuresFile), "Markdown": markdown, "JUnit": junit} {
 		steers := func(r rune) bool { return r != '\n' && unicode.IsControl(r) || r == '\u202e' }
 		if strings.ContainsFunc(text, steers) || !utf8.ValidString(text) || strings.Contains(text, "\n# h") || !strings.Contains(text, `x1b`) {
 			t.Errorf("%s: %q", name, text)

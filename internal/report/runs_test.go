@@ -9,7 +9,6 @@ import (
 
 	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/history"
-	"github.com/hookforge/hookforge/internal/ledger"
 )
 
 const ms = time.Millisecond
@@ -30,7 +29,7 @@ func newRun(events int) *madeRun {
 	loadEnds := time.Duration(events) * gap
 	return &madeRun{
 		Header: history.Header{
-			Format: history.Format, Run: "r1", Scenario: "orders", Seed: 1, Target: "hookforge", SQS: "embedded", Version: "v1",
+			Format: history.Format, Revision: history.Revision, Run: "r1", Scenario: "orders", Seed: 1, Target: "hookforge", SQS: "embedded", Version: "v1",
 			Started: time.Date(2026, 3, 1, 12, 0, 0, 0, time.FixedZone("", 3600)), Host: history.Host{OS: "linux", Arch: "amd64", CPUs: 2},
 			Rerun: "hookforge run orders.yaml", Planned: events, LoadEnds: loadEnds,
 			Groups: []history.Group{{Name: "shops", Count: 1, Weight: 1}, {Name: "partner", Count: 1, Weight: 1}},
@@ -61,7 +60,7 @@ func (r *madeRun) with(statuses []int, events ...int) *madeRun {
 
 func (r *madeRun) killed(at time.Duration) *madeRun {
 	r.ChaosSteps++
-	step := history.Chaos{Subject: history.Service, Action: history.Kill, At: at}
+	step := history.Chaos{Subject: history.Service, Action: "kill", At: at, StepTraits: history.StepTraits{Interrupts: true}}
 	recovered := step
 	recovered.At, recovered.Recovered = at+200*ms, true
 	r.extra = append(r.extra, history.Record{Chaos: &step}, history.Record{Chaos: &recovered})
@@ -119,15 +118,15 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func (r *madeRun) ledger(t testing.TB) *ledger.Ledger {
-	l := ledger.New(&r.Header)
+func (r *madeRun) judge(t testing.TB) *check.Judge {
+	l := check.New(&r.Header)
 	r.play(func(record history.Record) { must(t, l.Add(record)) })
 	return l
 }
 
 func (r *madeRun) summary(t testing.TB) Summary {
-	l := r.ledger(t)
-	return NewSummary(l, check.Judge(l))
+	l := r.judge(t)
+	return NewSummary(l.Result())
 }
 
 // record writes the history alone, to a new folder in suite.
@@ -148,20 +147,22 @@ func (r *madeRun) record(t testing.TB, suite string) string {
 	return dir
 }
 
-// save writes a run's folder as the harness does: from the ledger that it has in memory.
+// save writes a run's folder as the harness does: from the judge that it has in memory.
 func (r *madeRun) save(t testing.TB, suite string) Summary {
 	dir := r.record(t, suite)
 	must(t, os.WriteFile(filepath.Join(dir, ScenarioFile), []byte("description: "+r.Description+"\n"), 0o644))
-	l := r.ledger(t)
-	s, err := WriteRun(dir, l, check.Judge(l))
+	l := r.judge(t)
+	s, err := WriteRun(dir, l.Result())
 	must(t, err)
 	return s
 }
 
 func reportAgain(t testing.TB, path string) Summary {
-	dir, l, err := ReadRun(path)
+	file, err := FindHistory(path)
 	must(t, err)
-	s, err := WriteRun(dir, l, check.Judge(l))
+	j, err := check.Read(file)
+	must(t, err)
+	s, err := WriteRun(filepath.Dir(file), j.Result())
 	must(t, err)
 	return s
 }

@@ -14,6 +14,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/ledger"
 )
@@ -40,19 +41,19 @@ func get(t *testing.T, url, host string) (status int, body string) {
 // liveRun feeds a dashboard a run's records, as many at a time as a test asks for.
 type liveRun struct {
 	mu      sync.Mutex
-	ledger  *ledger.Ledger
+	judge   *check.Judge
 	records []history.Record
 	looks   int
 }
 
 func watch(d *Dashboard, r *madeRun) *liveRun {
-	live := &liveRun{ledger: ledger.New(&r.Header)}
+	live := &liveRun{judge: check.New(&r.Header)}
 	r.play(func(record history.Record) { live.records = append(live.records, record) })
-	d.Watch(r.Scenario, func(use func(*ledger.Ledger)) {
+	d.Watch(r.Scenario, func(use func(*check.Judge)) {
 		live.mu.Lock()
 		defer live.mu.Unlock()
 		live.looks++
-		use(live.ledger)
+		use(live.judge)
 	})
 	return live
 }
@@ -61,7 +62,7 @@ func (live *liveRun) advance(t *testing.T, records int) {
 	live.mu.Lock()
 	defer live.mu.Unlock()
 	for _, record := range live.records[:records] {
-		must(t, live.ledger.Add(record))
+		must(t, live.judge.Add(record))
 	}
 	live.records = live.records[records:]
 }
@@ -81,7 +82,7 @@ func TestDashboardFollowsARunToItsVerdict(t *testing.T) {
 	wantAll(t, body, `hookforge_harness_events_total{outcome="accepted",scenario="orders"} 4`,
 		`hookforge_harness_deliveries{scenario="orders",state="pending"} 1`, `hookforge_harness_verdict{scenario="orders",verdict="running"} 1`)
 
-	d.Finish("orders", r.save(t, t.TempDir()).Dir)
+	d.Finish("orders", r.save(t, t.TempDir()).Dir, r.judge(t).Result())
 	for path, want := range map[string]string{
 		"/metrics":                   `hookforge_harness_deliveries{scenario="orders",state="lost"} 1`,
 		"/":                          "<title>orders: fail",
@@ -109,10 +110,10 @@ func TestDashboardSparesTheRun(t *testing.T) {
 		}
 
 		began, held := time.Now(), time.Duration(0)
-		d.Watch("orders", func(use func(*ledger.Ledger)) {
+		d.Watch("orders", func(use func(*check.Judge)) {
 			time.Sleep(time.Second)
 			held += time.Second
-			use(live.ledger)
+			use(live.judge)
 		})
 		for time.Since(began) < 10*time.Minute {
 			d.runs[0].current()

@@ -7,9 +7,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hookforge/hookforge/internal/check"
+	"github.com/hookforge/hookforge/internal/evidence"
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/ledger"
 	"github.com/hookforge/hookforge/internal/report/format"
+	"github.com/hookforge/hookforge/internal/totals"
 )
 
 // story is what happened to one delivery, in order.
@@ -44,8 +47,8 @@ const (
 )
 
 type step struct {
-	At    ledger.Seconds `json:"at"`
-	Until ledger.Seconds `json:"until"`
+	At    totals.Seconds `json:"at"`
+	Until totals.Seconds `json:"until"`
 	Kind  stepKind       `json:"kind"`
 	Text  string         `json:"text"`
 }
@@ -53,25 +56,20 @@ type step struct {
 // mostRequests bounds the story of a sender that never stops retrying.
 const mostRequests = 30
 
-// tell takes the delivery of an event to an endpoint, or its first if it was not for that endpoint.
-func tell(l *ledger.Ledger, event, endpoint int) story {
-	deliveries := l.Story(event)
-	if len(deliveries) == 0 {
-		deliveries = []ledger.Delivery{{Event: ledger.Event{Number: event}, Endpoint: endpoint, State: ledger.NotOwed}}
+func tell(l *ledger.Ledger, chosen check.Story) story {
+	d, group := chosen.Delivery, history.Group{Name: "none"}
+	if d.Endpoint != history.Canary {
+		group = l.Header.Groups[l.Layout.TopicOf(d.Endpoint).Group]
 	}
-	return tellDelivery(l, &deliveries[max(slices.IndexFunc(deliveries, func(d ledger.Delivery) bool { return d.Endpoint == endpoint }), 0)])
-}
-
-func tellDelivery(l *ledger.Ledger, d *ledger.Delivery) story {
-	group := l.Header.Groups[l.Layout.TopicOf(d.Endpoint).Group]
 	s := story{
-		Event: d.Event.Number, Marker: l.Marker(d.Event.Number), Group: group.Name, Endpoint: d.Endpoint,
+		Title: chosen.Title, Check: chosen.Check, Detail: chosen.Detail,
+		Event: d.Event.Number, Marker: l.Marker(d.Event.Number), SenderID: d.Event.SenderID(), Group: group.Name, Endpoint: d.Endpoint,
 		State: d.State, Outcome: outcomeOf(l, d), Steps: []step{}, Faults: []fault{}, Met: []string{},
 	}
-	if d.Endpoint < len(l.Header.EndpointIDs) {
+	if d.Endpoint >= 0 && d.Endpoint < len(l.Header.EndpointIDs) {
 		s.EndpointID = l.Header.EndpointIDs[d.Endpoint]
 	}
-	s.addPublish(l, d.Event)
+	s.addPublish(d.Event)
 	s.addRequests(d.Attempts, "attempt")
 	s.addRequests(d.Follows, "followed redirect")
 	for _, at := range d.Letters[:min(len(d.Letters), mostRequests)] {
@@ -86,20 +84,18 @@ func tellDelivery(l *ledger.Ledger, d *ledger.Delivery) story {
 	if claim := d.Claim; claim != nil {
 		s.add(remarkStep, claim.At, claim.At, fmt.Sprintf("the sender's own record read as %s (%q)", claim.Claim, claim.Value))
 	}
-	if unsettled(d) && l.End != nil {
+	if d.Unsettled() && l.End != nil {
 		s.add(remarkStep, l.Now, l.Now, "the run ended, with nothing more from the sender")
 	}
 	slices.SortStableFunc(s.Steps, func(a, b step) int { return cmp.Compare(a.At, b.At) })
 	return s
 }
 
-func unsettled(d *ledger.Delivery) bool { return d.State == ledger.Lost || d.State == ledger.Pending }
-
 func (s *story) add(kind stepKind, at, until time.Duration, text string) {
-	s.Steps = append(s.Steps, step{ledger.InSeconds(at), ledger.InSeconds(until), kind, text})
+	s.Steps = append(s.Steps, step{totals.InSeconds(at), totals.InSeconds(until), kind, text})
 }
 
-func (s *story) addPublish(l *ledger.Ledger, e ledger.Event) {
+func (s *story) addPublish(e *ledger.Event) {
 	if !e.Published {
 		return
 	}
@@ -111,13 +107,13 @@ func (s *story) addPublish(l *ledger.Ledger, e ledger.Event) {
 	if lag := e.Sent - e.Scheduled; lag >= 10*time.Millisecond {
 		text += ", sent " + format.Duration(lag) + " behind schedule"
 	}
-	if refusal := l.Refusal(e.Number); refusal != "" {
-		text += ": " + refusal
+	if e.Error != "" {
+		text += ": " + e.Error
 	}
 	s.add(publishStep, e.Sent, e.Answered, text)
 }
 
-func (s *story) addRequests(requests []ledger.Attempt, name string) {
+func (s *story) addRequests(requests []*history.Attempt, name string) {
 	for i, a := range requests {
 		if i >= mostRequests && i < len(requests)-1 {
 			continue
@@ -140,7 +136,7 @@ func (s *story) addRequests(requests []ledger.Attempt, name string) {
 	}
 }
 
-func describe(a ledger.Attempt) string {
+func describe(a *history.Attempt) string {
 	parts := []string{a.Answer()}
 	if took := a.Ended - a.Arrived; took >= time.Millisecond {
 		parts[0] += " after " + format.Duration(took)
@@ -170,12 +166,12 @@ func (s *story) addFaults(l *ledger.Ledger, d *ledger.Delivery, group history.Gr
 	for _, step := range s.Steps {
 		from, to = min(from, step.At), max(to, step.Until)
 	}
-	if unsettled(d) || d.Claim != nil && d.Claim.Claim == history.ClaimsOpen {
-		to = max(to, ledger.InSeconds(l.Now))
+	if d.Unsettled() || d.Claim != nil && d.Claim.Claim == history.ClaimsOpen {
+		to = max(to, totals.InSeconds(l.Now))
 	}
 	s.Faults = faultsDuring(l, []history.Group{group}, from.Duration(), to.Duration())
 	// A sender that a fault left broken goes on losing events after it.
-	if len(s.Faults) == 0 && unsettled(d) {
+	if len(s.Faults) == 0 && d.Unsettled() {
 		earlier := faultsDuring(l, nil, 0, from.Duration())
 		if earlier = slices.DeleteFunc(earlier, func(f fault) bool { return f.Kind != chaosFault }); len(earlier) > 0 {
 			s.Met = append(s.Met, "before it was published, "+earlier[len(earlier)-1].String())
@@ -194,14 +190,19 @@ func (s *story) addFaultStep(f fault) {
 
 func outcomeOf(l *ledger.Ledger, d *ledger.Delivery) string {
 	attempts := format.Plural(len(d.Attempts), "attempt", "attempts")
-	taken, _ := d.Taken()
 	switch {
+	case d.Event.Reopened:
+		return fmt.Sprintf("%s long before; hookforge explain tells that part too", d.State)
+	case len(d.Event.Deliveries) == 0:
+		return "sent to an endpoint that it was not for"
 	case d.State == ledger.Delivered && d.Event.Published:
-		return fmt.Sprintf("delivered %s after its scheduled time, with %s", format.Duration(taken.Arrived-d.Event.Scheduled), attempts)
+		return fmt.Sprintf("delivered %s after its scheduled time, with %s", format.Duration(d.Taken.Arrived-d.Event.Scheduled), attempts)
 	case d.State == ledger.Rejected:
 		return "rejected: refused for good, after " + attempts
 	case d.State == ledger.Exhausted && d.Dead:
 		return "exhausted: dead-lettered after " + attempts
+	case d.State == ledger.Lost && d.Silent != evidence.Yes:
+		return fmt.Sprintf("lost: after %s, the sender's own record says that it has finished", attempts)
 	case d.State == ledger.Lost:
 		return fmt.Sprintf("lost: after %s, the sender was silent for over %s", attempts, format.Duration(l.Header.Promises.RetryWithin))
 	case d.State == ledger.NotOwed && !d.Event.Published:

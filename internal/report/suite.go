@@ -12,6 +12,7 @@ import (
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/ledger"
 	"github.com/hookforge/hookforge/internal/report/page"
+	"github.com/hookforge/hookforge/internal/totals"
 )
 
 // ReadSuite reads the summaries of a run folder, or of the run folders in a suite's.
@@ -62,11 +63,7 @@ func WriteSuite(dir string, runs []Summary, against *Comparison) error {
 // MendSuite writes the files of the suite in dir again, if its runs are directly in dir. Files
 // that hold a comparison are left alone, since its baseline is not in the histories.
 func MendSuite(dir string, runs []Summary) error {
-	if filepath.Dir(runs[0].Dir) != filepath.Clean(dir) || runs[0].Dir == dir {
-		return nil
-	}
-	var saved suiteDocument
-	if page.Load(filepath.Join(dir, IndexFile), &saved) == nil && saved.Baseline != nil {
+	if filepath.Dir(runs[0].Dir) != filepath.Clean(dir) || runs[0].Dir == dir || exists(dir, ComparisonFile) {
 		return nil
 	}
 	return WriteSuite(dir, runs, nil)
@@ -116,12 +113,12 @@ type runRow struct {
 	Ran         bool                `json:"ran"`
 	Setting     string              `json:"setting"`
 	Started     time.Time           `json:"started"`
-	Duration    ledger.Seconds      `json:"duration"`
+	Duration    totals.Seconds      `json:"duration"`
 	Host        history.Host        `json:"host"`
 	Version     string              `json:"version"`
 	Labels      map[string]string   `json:"labels"`
 	Counts      ledger.Counts       `json:"counts"`
-	Latency     *ledger.Percentiles `json:"latency,omitempty"`
+	Latency     *totals.Percentiles `json:"latency,omitempty"`
 	Regressions []string            `json:"regressions,omitempty"`
 }
 

@@ -11,12 +11,13 @@ import (
 
 	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/history"
-	"github.com/hookforge/hookforge/internal/ledger"
+	"github.com/hookforge/hookforge/internal/totals"
 )
 
 // The files of a run folder, and then of a suite's.
 const (
 	SummaryFile  = "summary.json"
+	SeriesFile   = "series.json"
 	PageFile     = "report.html"
 	FailuresFile = "failures.txt"
 	ScenarioFile = "scenario.yaml"
@@ -52,18 +53,20 @@ type Summary struct {
 	Run      string            `json:"run"`
 	Version  string            `json:"version"`
 	Started  time.Time         `json:"started"`
-	Duration ledger.Seconds    `json:"duration"`
+	Duration totals.Seconds    `json:"duration"`
 	Host     history.Host      `json:"host"`
 	Labels   map[string]string `json:"labels"`
 	Rerun    string            `json:"rerun"`
 
-	Metrics      ledger.Metrics            `json:"metrics"`
-	Groups       map[string]ledger.Metrics `json:"groups"`
+	Metrics      totals.Metrics            `json:"metrics"`
+	Groups       map[string]totals.Metrics `json:"groups"`
 	Checks       []check.Check             `json:"checks"`
 	Expectations []check.Observation       `json:"expectations"`
 	Conditions   Conditions                `json:"conditions"`
-	Notes        []Note                    `json:"notes,omitempty"`
-	Usage        Usage                     `json:"usage,omitzero"`
+	// Unfelt names the chaos commands that had no visible effect. No recovery from those is reported.
+	Unfelt []string `json:"unfelt,omitempty"`
+	Notes  []Note   `json:"notes,omitempty"`
+	Usage  Usage    `json:"usage,omitzero"`
 
 	// Dir is the folder that it was read from or written to.
 	Dir string `json:"-"`
@@ -71,7 +74,7 @@ type Summary struct {
 
 // Note is something that a reader of the run should know.
 type Note struct {
-	At   ledger.Seconds `json:"at"`
+	At   totals.Seconds `json:"at"`
 	Text string         `json:"text"`
 }
 
@@ -83,7 +86,7 @@ type Usage struct {
 
 // ProcessUsage counts from the start of the load.
 type ProcessUsage struct {
-	CPU        ledger.Seconds `json:"cpu"`
+	CPU        totals.Seconds `json:"cpu"`
 	PeakMemory int64          `json:"peak_memory"`
 }
 
@@ -91,19 +94,19 @@ func processUsage(u *history.Usage) *ProcessUsage {
 	if u == nil {
 		return nil
 	}
-	return &ProcessUsage{ledger.InSeconds(u.CPU), u.PeakMemory}
+	return &ProcessUsage{totals.InSeconds(u.CPU), u.PeakMemory}
 }
 
-// NewSummary takes a ledger and its judgement.
-func NewSummary(l *ledger.Ledger, r check.Result) Summary {
-	h := l.Header
+// NewSummary takes a run's judgement.
+func NewSummary(r check.Result) Summary {
+	l, h := r.Ledger, r.Ledger.Header
 	s := Summary{
 		Format: history.Format, Scenario: h.Scenario, Description: h.Description, Seed: h.Seed, Target: h.Target, SQS: h.SQS,
 		Forecast: h.Forecast, Verdict: r.Verdict, Reasons: append([]string{}, r.Reasons...), Known: r.Known, Ending: CutShort,
-		Run: h.Run, Version: h.Version, Started: h.Started.UTC(), Duration: ledger.InSeconds(l.Now), Host: h.Host,
-		Labels: h.Labels, Rerun: h.Rerun, Metrics: r.All, Groups: map[string]ledger.Metrics{},
+		Run: h.Run, Version: h.Version, Started: h.Started.UTC(), Duration: totals.InSeconds(l.Now), Host: h.Host,
+		Labels: h.Labels, Rerun: h.Rerun, Metrics: r.All, Groups: map[string]totals.Metrics{},
 		Checks: append([]check.Check{}, r.Checks...), Expectations: append([]check.Observation{}, r.Expectations...),
-		Conditions: conditionsOf(l),
+		Conditions: conditionsOf(r), Unfelt: r.Unfelt,
 	}
 	if s.Labels == nil {
 		s.Labels = map[string]string{}
@@ -112,7 +115,7 @@ func NewSummary(l *ledger.Ledger, r check.Result) Summary {
 		s.Groups[h.Groups[i].Name] = metrics
 	}
 	for _, note := range l.Notes {
-		s.Notes = append(s.Notes, Note{ledger.InSeconds(note.At), note.Text})
+		s.Notes = append(s.Notes, Note{totals.InSeconds(note.At), note.Text})
 	}
 	if l.End != nil {
 		s.Ending, s.Usage = l.End.Ending, Usage{processUsage(l.End.Harness), processUsage(l.End.Sender)}

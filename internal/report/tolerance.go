@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/hookforge/hookforge/internal/check"
-	"github.com/hookforge/hookforge/internal/ledger"
+	"github.com/hookforge/hookforge/internal/totals"
 	"github.com/hookforge/hookforge/internal/units"
 )
 
@@ -87,7 +87,7 @@ func read(subject check.Subject, s Summary) (float64, bool) {
 	return subject.Read(&m)
 }
 
-func metricsOf(s Summary, group string) (ledger.Metrics, bool) {
+func metricsOf(s Summary, group string) (totals.Metrics, bool) {
 	if group == "" {
 		return s.Metrics, true
 	}

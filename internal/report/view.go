@@ -13,7 +13,6 @@ import (
 
 	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/history"
-	"github.com/hookforge/hookforge/internal/ledger"
 	"github.com/hookforge/hookforge/internal/report/format"
 	"github.com/hookforge/hookforge/internal/report/page"
 )
@@ -93,18 +92,13 @@ func serveUnreported(w http.ResponseWriter, r *http.Request, dir, folder string)
 		return
 	}
 	defer file.Close()
-	l, err := ledger.Read(file.Name())
+	j, err := check.Read(file.Name())
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusUnprocessableEntity)
 		return
 	}
-	result := check.Judge(l)
-	doc := newRunDocument(l, result, NewSummary(l, result))
-	if err := addSenderIDs(filepath.Dir(file.Name()), doc.Stories); err != nil {
-		http.Error(w, err.Error(), http.StatusUnprocessableEntity)
-		return
-	}
-	doc.page().ServeHTTP(w, r)
+	result := j.Result()
+	newRunDocument(result, NewSummary(result)).page().ServeHTTP(w, r)
 }
 
 // listRuns groups the runs under dir by their folder, the newest first.

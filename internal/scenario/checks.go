@@ -22,7 +22,7 @@ func (s *Scenario) checkVerdict() error {
 			return yamlfile.At(item("stop_if", i), fmt.Errorf("%s is only known once the run is over", condition.Metric()))
 		}
 	}
-	return cmp.Or(s.checkSubjects("stop_if", s.StopIf), s.checkSubjects("expect", s.Expect))
+	return cmp.Or(s.checkSubjects("stop_if", s.StopIf), s.checkSubjects("expect", s.Expect), s.checkSubjects("assume", s.Assume))
 }
 
 func (s *Scenario) checkSubjects(key string, expectations []check.Expectation) error {

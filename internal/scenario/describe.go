@@ -13,11 +13,8 @@ import (
 	"github.com/hookforge/hookforge/service/policy"
 )
 
-// What the harness keeps of a delivery that takes one attempt, in round figures.
-const (
-	memoryPerDelivery = 128
-	diskPerDelivery   = 40
-)
+// diskPerDelivery is what the history keeps of a delivery that takes one attempt, in round figures.
+const diskPerDelivery = 40
 
 // Fact is one line of a description.
 type Fact struct{ Topic, Text string }
@@ -47,7 +44,6 @@ func (s *Scenario) Describe() ([]Fact, error) {
 		Fact{"Time", fmt.Sprintf("%v of load, then up to %v to drain", length, s.Drain)},
 		Fact{"Connections", fmt.Sprintf("up to %s to publish, and %s from the reference service to the receiver",
 			humanize.Comma(int64(min(events, loadgen.DefaultWorkers))), humanize.Comma(int64(s.mostConnections())))},
-		Fact{"Memory", fmt.Sprintf("about %s for the ledger; more with retries", size(deliveries*memoryPerDelivery))},
 		Fact{"Disk", fmt.Sprintf("about %s for the history; the sender stores up to %s of payloads",
 			size(deliveries*diskPerDelivery), size(events*payloads.Largest()))},
 	)
@@ -59,9 +55,6 @@ func (s *Scenario) Describe() ([]Fact, error) {
 		if s.Queue.Like != sqsserver.Plain {
 			facts[len(facts)-1].Text += ", like " + s.Queue.Like.String()
 		}
-	}
-	if s.Runnable() != nil {
-		facts = append(facts, Fact{"Run", "for forecast only: a run holds at most " + count(MaxRunDeliveries, "delivery")})
 	}
 	return facts, nil
 }

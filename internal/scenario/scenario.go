@@ -39,6 +39,7 @@ type Scenario struct {
 	Drain       units.Duration      `yaml:"drain" help:"The longest wait for deliveries after the load ends; 60s by default."`
 	StopIf      []check.Expectation `yaml:"stop_if" help:"Stop publishing once any of these holds, such as backlog > 50000."`
 	Expect      []check.Expectation `yaml:"expect" help:"Bounds on metrics, such as lost == 0 or healthy.latency.p99 < 250ms."`
+	Assume      []check.Expectation `yaml:"assume,omitempty" help:"Bounds that a run must meet to show anything. If it misses one, it is inconclusive."`
 	Needs       []target.Need       `yaml:"needs" help:"What a target must offer, or the scenario is skipped."`
 	MustFail    []string            `yaml:"must_fail" help:"Checks that the scenario exists to see fail."`
 
@@ -167,6 +168,9 @@ func (s *Scenario) Header() history.Header {
 	}
 	for _, expectation := range s.Expect {
 		header.Expect = append(header.Expect, expectation.String())
+	}
+	for _, assumption := range s.Assume {
+		header.Assume = append(header.Assume, assumption.String())
 	}
 	return header
 }

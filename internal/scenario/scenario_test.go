@@ -175,15 +175,6 @@ func TestMistakes(t *testing.T) {
 	}
 }
 
-func TestOnlyForecastsMayPassTheRunLimit(t *testing.T) {
-	folder(t, map[string]string{"s.yaml": "load: [{burst: 1000000}]\nendpoints: [{count: 100, fanout: true}]"})
-	if err := mustLoad(t, "s.yaml").Runnable(); err != nil {
-		t.Error(err)
-	}
-	equal(t, fmt.Sprint(mustLoad(t, "s.yaml", "endpoints.0.count=101").Runnable()),
-		"s.yaml:1:7: load: it makes 101000000 deliveries, and a run holds at most 100000000: shorten it, or use forecast")
-}
-
 func TestFind(t *testing.T) {
 	folder(t, map[string]string{
 		"suite/a.yaml": oneSecond, "suite/b.YML": oneSecond, "suite/c.json": `{"load": []}`,
@@ -229,7 +220,6 @@ chaos: [{at: 1s, service: kill, for: 2s}]`})
 		{Topic: "Chaos", Text: "at 1s, service: kill, for 2s"},
 		{Topic: "Time", Text: "16s of load, then up to 1m to drain"},
 		{Topic: "Connections", Text: "up to 512 to publish, and 160 from the reference service to the receiver"},
-		{Topic: "Memory", Text: "about 3.9 MB for the ledger; more with retries"},
 		{Topic: "Disk", Text: "about 1.2 MB for the history; the sender stores up to 31 MB of payloads"},
 		{Topic: "Target", Text: "must offer fanout, kill"},
 	})

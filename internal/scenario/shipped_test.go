@@ -129,7 +129,6 @@ func TestStatedLimitsAreTheRealOnes(t *testing.T) {
 		"Values, aliases expanded":    humanize.Comma(yamlfile.MaxValues),
 		"Levels of nesting":           humanize.Comma(yamlfile.MaxDepth),
 		"Events":                      humanize.Comma(loadgen.MaxEvents),
-		"Deliveries in a real run":    humanize.Comma(scenario.MaxRunDeliveries),
 		"Rate":                        humanize.Comma(int64(loadgen.MaxRate)) + "/s",
 		"Length of the load":          fmt.Sprint(loadgen.MaxDuration.Hours()/24, " days"),
 		"Groups":                      humanize.Comma(scenario.MaxGroups),

@@ -2,6 +2,7 @@ package units
 
 import (
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 )
@@ -16,3 +17,11 @@ func Plural(n int, one, many string) string {
 
 // Bytes rounds a size for a sentence, at 1,024 to the KB as in scenario files.
 func Bytes(n int64) string { return strings.Replace(humanize.IBytes(uint64(max(n, 0))), "iB", "B", 1) }
+
+// Brief rounds a time for a sentence.
+func Brief(d time.Duration) time.Duration {
+	if d.Abs() < 10*time.Millisecond {
+		return d.Round(time.Microsecond)
+	}
+	return d.Round(time.Millisecond)
+}

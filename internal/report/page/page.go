@@ -3,7 +3,6 @@
 package page
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
@@ -35,11 +34,6 @@ type Page struct {
 	// Poll is the address from which a served page fetches its document again, while that has the verdict "running".
 	Poll string
 }
-
-const (
-	documentStart = `<script type="application/json" id="document">`
-	scriptEnd     = "</script>"
-)
 
 // Save writes the page as one file that needs no other.
 func (p Page) Save(path string) error {
@@ -87,7 +81,7 @@ func (p Page) render(served bool) ([]byte, error) {
 	}
 	licence, _ := assets.ReadFile("assets/uplot/LICENSE")
 	return fmt.Appendf(nil, shell, hashes.String(), own, html.EscapeString(p.Title), head.String(),
-		html.EscapeString(p.Kind), html.EscapeString(p.Poll), documentStart+string(document)+scriptEnd, tail.String(), licence), nil
+		html.EscapeString(p.Kind), html.EscapeString(p.Poll), document, tail.String(), licence), nil
 }
 
 const shell = `<!doctype html>
@@ -101,27 +95,13 @@ const shell = `<!doctype html>
 %s</head>
 <body data-kind="%s" data-poll="%s">
 <main><noscript>This page draws itself with JavaScript. The same results are in the JSON and Markdown files beside it.</noscript></main>
-%s
+<script type="application/json" id="document">%s</script>
 %s<!-- The charts are drawn by uPlot.
 
 %s-->
 </body>
 </html>
 `
-
-// Load reads back the document of a saved page.
-func Load(path string, document any) error {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	_, rest, _ := bytes.Cut(data, []byte(documentStart))
-	text, _, found := bytes.Cut(rest, []byte(scriptEnd))
-	if !found {
-		return fmt.Errorf("%s is not a report's page", path)
-	}
-	return json.Unmarshal(text, document)
-}
 
 // WriteFile replaces a file in one step, so that a full disk or a kill leaves the old one whole.
 func WriteFile(path string, data []byte) error {

@@ -59,7 +59,7 @@ function outcomes(doc) {
 
 const answerColours = { "2xx": "delivered", "3xx": "teal", "4xx": "rejected", 408: "brown", 429: "yellow", "5xx": "orange", timeout: "purple", connection: "pink" };
 
-function overTime({ charts: c, verdict, summary: { metrics: m, duration } }) {
+function overTime({ charts: c, verdict, summary: { metrics: m, duration, unfelt } }) {
   const points = verdict === "running" ? c.backlog.length : busyPoints(c);
   // A reading stands for a whole step, so the last one is repeated at that step's end.
   const x = Array.from({ length: points + 1 }, (_, i) => i * c.step);
@@ -76,7 +76,7 @@ function overTime({ charts: c, verdict, summary: { metrics: m, duration } }) {
       ["Redeliveries", fmt.count(m.redeliveries), fmt.plural(m.duplicates, "duplicate", "duplicates")],
       m.dlq != null && ["Dead letters", fmt.count(m.dlq), "seen in the DLQ"],
       m.drain_time != null && ["Drain", fmt.seconds(m.drain_time), "after the load"],
-      m.recovery_time != null && ["Recovery", fmt.seconds(m.recovery_time), "after the last fault"],
+      m.recovery_time != null && !unfelt && ["Recovery", fmt.seconds(m.recovery_time), "after the last fault"],
     ]),
     faultLanes(c.faults, 0, end),
     over("Rates, per second", [line("delivered", c.delivered, "delivered", { fill: true }), line("accepted", c.accepted, "blue"), line("offered", c.offered, "text", { dash: true })], { height: 150 }),

@@ -1,9 +1,13 @@
-package ledger
+// Package totals adds closed and open events up into metrics and series.
+//
+// Totals merge, so a live page, a finished run and the parts of a run are the same code.
+package totals
 
 import (
+	"math"
 	"time"
 
-	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/ledger"
 )
 
 // Seconds is a time as summary.json gives it.
@@ -17,27 +21,9 @@ func (s Seconds) Duration() time.Duration {
 	return time.Duration(float64(s) * 1e9).Round(time.Microsecond)
 }
 
-// Counts are the metrics that can be had cheaply while a run goes on.
-type Counts struct {
-	Planned  int `json:"planned"`
-	Accepted int `json:"accepted"`
-	Declined int `json:"declined"`
-	Unknown  int `json:"unknown"`
-	Unsent   int `json:"unsent"`
-
-	Deliveries int  `json:"deliveries"`
-	Delivered  int  `json:"delivered"`
-	Rejected   int  `json:"rejected"`
-	Exhausted  int  `json:"exhausted"`
-	Lost       int  `json:"lost"`
-	Pending    int  `json:"pending"`
-	DLQ        *int `json:"dlq,omitempty"`
-	Attempts   int  `json:"attempts"`
-}
-
 // Metrics are the vocabulary of expectations and reports. A nil one had no samples.
 type Metrics struct {
-	Counts
+	ledger.Counts
 	Redeliveries int `json:"redeliveries"`
 	Duplicates   int `json:"duplicates"`
 	MaxAttempts  int `json:"max_attempts"`
@@ -66,35 +52,6 @@ type Metrics struct {
 // MostAttemptsListed is the last index of ByAttempts.
 const MostAttemptsListed = 30
 
-func (c *Counts) addEvent(outcome history.Outcome) {
-	switch outcome {
-	case history.Accepted:
-		c.Accepted++
-	case history.Declined:
-		c.Declined++
-	case history.Unknown:
-		c.Unknown++
-	case history.Unsent:
-		c.Unsent++
-	}
-}
-
-func (c *Counts) addDelivery(state State) {
-	c.Deliveries++
-	switch state {
-	case Delivered:
-		c.Delivered++
-	case Rejected:
-		c.Rejected++
-	case Exhausted:
-		c.Exhausted++
-	case Lost:
-		c.Lost++
-	case Pending:
-		c.Pending++
-	}
-}
-
 // scale turns a forecast's sample into the whole. The totals are summed again, so that they still add up.
 func (m *Metrics) scale(by float64) {
 	counts := []*int{&m.Accepted, &m.Declined, &m.Unknown, &m.Unsent, &m.Delivered, &m.Rejected, &m.Exhausted,
@@ -114,10 +71,4 @@ func (m *Metrics) scale(by float64) {
 	}
 }
 
-// Scale is how many events each recorded one stands for: 1, except in a sampled forecast.
-func (l *Ledger) Scale() float64 {
-	if forecast := l.Header.Forecast; forecast != nil && forecast.Scale > 0 {
-		return forecast.Scale
-	}
-	return 1
-}
+func round(x float64) float64 { return math.Round(x*1000) / 1000 }

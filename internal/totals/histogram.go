@@ -1,4 +1,4 @@
-package ledger
+package totals
 
 import (
 	"math"
@@ -45,8 +45,27 @@ func (h *histogram) add(d time.Duration) {
 	case len(h.samples) < exactSamples:
 		h.samples = append(h.samples, d)
 	default:
+		h.useBuckets()
+		h.add(d)
+	}
+}
+
+func (h *histogram) merge(other *histogram) {
+	h.digits = max(h.digits, other.digits)
+	if other.buckets != nil {
+		h.useBuckets()
+		h.buckets.Merge(other.buckets)
+	}
+	for _, sample := range other.samples {
+		h.add(sample)
+	}
+	h.max = max(h.max, other.max)
+}
+
+func (h *histogram) useBuckets() {
+	if h.buckets == nil {
 		h.buckets = hdrhistogram.New(1, longestTime.Microseconds(), h.digits)
-		for _, sample := range append(h.samples, d) {
+		for _, sample := range h.samples {
 			h.add(sample)
 		}
 		h.samples = nil

@@ -1,0 +1,137 @@
+// Package evidence knows what a sender can have known, and is the only package that does.
+//
+// The receiver knows what it answered, but not whether the sender heard it, nor what a
+// fault did in between. A Run gathers all that bears on that: chaos, slowness, and the
+// sender's signs of life. A Reading then tells one delivery as the sender may have seen it.
+package evidence
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/hookforge/hookforge/internal/history"
+)
+
+// Certainty is how far the history shows something.
+type Certainty uint8
+
+const (
+	No Certainty = iota
+	Maybe
+	Yes
+)
+
+// Run is not safe for concurrent use. Its records may come in any order.
+type Run struct {
+	Header *history.Header
+	Now    time.Duration // the latest time in any record
+	Steps  []*Step       // in the order in which they began
+
+	shut   [][]Span      // by group
+	active time.Duration // the sender's latest sign of life
+
+	slow       [causes]cover // by who was slow
+	duplicates spans         // by the queue, of its own accord
+	lastSent   history.Publish
+	index      *index // nil once a record has outdated it
+}
+
+// index is what readings look up.
+type index struct {
+	steps     spans
+	byEnd     []*Step
+	anySlow   cover
+	starved   cover         // the periods of the harness's stalls
+	faults    [causes]spans // that can cost a delivery one attempt
+	recurring [causes]spans // those of them that can do so again and again
+}
+
+// New starts the evidence of the history that header opens.
+func New(header *history.Header) *Run {
+	r := &Run{Header: header, shut: make([][]Span, len(header.Groups))}
+	for i, group := range header.Groups {
+		for _, w := range group.Windows {
+			if w.Shut {
+				r.shut[i] = append(r.shut[i], WindowSpan(w))
+			}
+		}
+	}
+	return r
+}
+
+// Add takes every record after the header.
+func (r *Run) Add(record history.Record) error {
+	switch {
+	case record.Publish != nil:
+		p := record.Publish
+		r.addPublish(p)
+		return r.advance(p.Scheduled, p.Sent, p.Answered)
+	case record.Attempt != nil:
+		a := record.Attempt
+		r.SawLife(a.Ended + min(max(a.RetryAfter, 0), history.LongestTime))
+		return r.advance(a.Arrived, a.Ended)
+	case record.DeadLetter != nil:
+		return r.advance(record.DeadLetter.At)
+	case record.Chaos != nil:
+		r.addChaos(record.Chaos)
+		return r.advance(record.Chaos.At)
+	case record.Stall != nil:
+		return r.addStall(*record.Stall)
+	case record.Repeat != nil:
+		r.duplicates.add(Span{record.Repeat.At, record.Repeat.At})
+		r.index = nil
+		return r.advance(record.Repeat.At)
+	case record.End != nil:
+		return r.advance(record.End.At)
+	}
+	return nil
+}
+
+func (r *Run) advance(times ...time.Duration) error {
+	for _, at := range times {
+		if at.Abs() > history.LongestTime {
+			return fmt.Errorf("the time %v lies outside any run", at)
+		}
+		r.Now = max(r.Now, at)
+	}
+	return nil
+}
+
+func (r *Run) addPublish(p *history.Publish) {
+	if p.Outcome == history.Accepted || p.Outcome == history.Unknown {
+		r.SawLife(p.Answered)
+	}
+	// A slow refusal is an answer like any other. A slow acceptance, or none at all, shows a sender that is behind.
+	if p.Answered-p.Sent > r.Patience() && p.Outcome != history.Unsent && (p.Outcome == history.Accepted || p.Status == 0) {
+		r.slow[SlowSender].add(Span{p.Sent, p.Answered})
+		r.index = nil
+	}
+	if p.Event >= r.lastSent.Event {
+		r.lastSent = *p
+	}
+}
+
+func (r *Run) indexed() *index {
+	if r.index == nil {
+		r.index = &index{}
+		r.indexSteps()
+		r.indexSlowness()
+		r.index.faults[QueueDuplicate] = r.duplicates
+	}
+	return r.index
+}
+
+// Patience is the time within which a sender has surely not given up on an answer. That is half
+// its timeout, or half a second if it names none: the rest is for connecting and for the way back.
+func (r *Run) Patience() time.Duration {
+	if timeout := r.Header.Promises.Timeout; timeout > 0 {
+		return timeout / 2
+	}
+	return time.Second / 2
+}
+
+// Grace is how long after an answer a sender may still not have stored it, and
+// how long after a fault it may still be finding its feet.
+func (r *Run) Grace() time.Duration {
+	return min(max(r.Header.Promises.Timeout, time.Second), 5*time.Second)
+}

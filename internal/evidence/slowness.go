@@ -1,0 +1,114 @@
+package evidence
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/units"
+)
+
+func (r *Run) addStall(stall history.Stall) error {
+	if stall.To < stall.From {
+		return fmt.Errorf("a stall ends at %v, before it begins", stall.To)
+	}
+	who, known := map[history.Subject]Cause{"": SlowHarness, history.Queue: SlowQueue, history.Service: SlowSender}[stall.Of]
+	if !known {
+		return fmt.Errorf("a stall of %q is of no known kind", stall.Of)
+	}
+	r.slow[who].add(Span{stall.From, stall.To})
+	r.index = nil
+	return r.advance(stall.From, stall.To)
+}
+
+// indexSlowness counts a long slow period as a fault that recurs, since it can make any lease or request time out.
+// What calls the queue or the sender stands still with the harness, so that time is not theirs.
+func (r *Run) indexSlowness() {
+	x, harness := r.index, &r.slow[SlowHarness]
+	var all []Span
+	for who := range r.slow {
+		all = append(all, r.slow[who].parts...)
+		for _, period := range periods(&r.slow[who]) {
+			own := period.length() - harness.within(period)
+			if Cause(who) == SlowHarness {
+				own = period.length()
+				x.starved.add(period)
+			}
+			if own >= min(r.Patience(), time.Second) {
+				x.faults[who].add(period)
+				x.recurring[who].add(period)
+			}
+		}
+	}
+	slices.SortFunc(all, func(a, b Span) int { return cmp.Compare(a.From, b.From) })
+	for _, span := range all {
+		x.anySlow.add(span)
+	}
+}
+
+// periods joins stalls that come thick and fast. A starved process has more to do than fits between
+// two of them, so a request can lie unread through all of them, for far longer than they add up to.
+func periods(stalls *cover) (joined []Span) {
+	const longestGap, leastDensity = time.Second, 3 // one part in three
+	for _, stall := range stalls.parts {
+		if n := len(joined) - 1; n >= 0 {
+			if both := (Span{joined[n].From, stall.To}); stall.From-joined[n].To <= longestGap && stalls.within(both) >= both.length()/leastDensity {
+				joined[n] = both
+				continue
+			}
+		}
+		joined = append(joined, stall)
+	}
+	return joined
+}
+
+// Stalls lists, in order, the spans in which the harness did not run.
+func (r *Run) Stalls() []Span { return r.slow[SlowHarness].parts }
+
+// Stalled is how much of a stretch the harness spent not running.
+func (r *Run) Stalled(from, to time.Duration) time.Duration {
+	return r.slow[SlowHarness].within(Span{from, to})
+}
+
+// Duplicates is how many messages the queue duplicated of its own accord.
+func (r *Run) Duplicates() int { return len(r.duplicates.froms) }
+
+// ownLag is how late the generator sent an event, unless the sender held it up.
+func ownLag(p *history.Publish) time.Duration {
+	if p.Queued {
+		return 0
+	}
+	return p.Sent - p.Scheduled
+}
+
+// SendersShare is the time from an event's scheduled time until at, without what the harness itself added.
+func (r *Run) SendersShare(p *history.Publish, at time.Duration) time.Duration {
+	from := p.Scheduled + ownLag(p)
+	return at - from - r.Stalled(from, at)
+}
+
+// HarnessShare is the most that the harness added to a stretch at the end of the run: by finishing its load late, and by stalls.
+func (r *Run) HarnessShare(from, to time.Duration) time.Duration {
+	return ownLag(&r.lastSent) + r.Stalled(from, to)
+}
+
+const lateSend = 500 * time.Millisecond
+
+// SentLate reports whether the generator was too late with an event for the load to be the one that was planned.
+func SentLate(p *history.Publish) bool { return ownLag(p) > lateSend }
+
+// Starved says why the harness lacked the CPU to play its part, if it did. Of the events sent, so many were late.
+func (r *Run) Starved(sent, late int) string {
+	load, run := r.Header.LoadEnds, r.Now
+	switch inLoad, inRun := r.Stalled(0, load), r.Stalled(0, run); {
+	case inLoad > max(time.Second, load/5):
+		return fmt.Sprintf("the generator was starved of CPU: the harness did not run for %v of the load's %v", units.Brief(inLoad), units.Brief(load))
+	case inRun > max(time.Second, run/4):
+		return fmt.Sprintf("the receiver was starved of CPU: the harness did not run for %v of the run's %v", units.Brief(inRun), units.Brief(run))
+	case late > sent/20:
+		return fmt.Sprintf("the generator was starved of CPU: it sent %d of %d events over %v late", late, sent, lateSend)
+	}
+	return ""
+}

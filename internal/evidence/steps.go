@@ -1,0 +1,116 @@
+package evidence
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sort"
+	"time"
+
+	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/units"
+)
+
+// Step is one chaos step, from when it was done until the sender was ready again.
+type Step struct {
+	Span
+	history.Chaos
+	// back is when the first publish was sent that the sender accepted afterwards, or units.Forever.
+	back time.Duration
+}
+
+// Label names it as its scenario does.
+func (s *Step) Label() string {
+	label := fmt.Sprintf("%s: %s", s.Subject, s.Action)
+	if s.Replica > 0 {
+		label += fmt.Sprintf(" (replica %d)", s.Replica)
+	}
+	return label
+}
+
+// Idle is true of a step that is known to have touched nothing.
+func (s *Step) Idle() bool { return s.Counted && s.Recovered && s.Affected == 0 && s.Error == "" }
+
+func (s *Step) excuses() bool { return s.Interrupts && !s.Idle() }
+
+func (r *Run) addChaos(c *history.Chaos) {
+	i := slices.IndexFunc(r.Steps, func(s *Step) bool { return s.Step == c.Step })
+	if i < 0 {
+		i, r.Steps = len(r.Steps), append(r.Steps, &Step{Span{c.At, units.Forever}, *c, units.Forever})
+	}
+	s := r.Steps[i]
+	s.From, s.Error = min(s.From, c.At), max(s.Error, c.Error)
+	if c.Recovered {
+		s.To, s.Recovered, s.Affected = c.At, true, c.Affected
+	}
+	slices.SortFunc(r.Steps, func(a, b *Step) int { return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(a.Step, b.Step)) })
+	r.index = nil
+}
+
+func (r *Run) indexSteps() {
+	x := r.index
+	for _, s := range r.Steps {
+		x.steps.add(s.Span)
+		if s.excuses() {
+			x.faults[Chaos].add(s.Span)
+		}
+		if s.excuses() && s.Recurs {
+			x.recurring[Chaos].add(s.Span)
+		}
+	}
+	x.byEnd = slices.SortedStableFunc(slices.Values(r.Steps), func(a, b *Step) int { return cmp.Compare(a.To, b.To) })
+}
+
+// During lists the steps that were in force at some point of a span.
+func (r *Run) During(span Span) (steps []*Step) {
+	for i, wanted := 0, r.indexed().steps.overlapping(span); i < len(r.Steps) && len(steps) < wanted; i++ {
+		if r.Steps[i].Overlaps(span) {
+			steps = append(steps, r.Steps[i])
+		}
+	}
+	return steps
+}
+
+// SawAccepted takes note that the sender was up when a publish was sent. Call it once the steps that had ended by then are known.
+func (r *Run) SawAccepted(sent time.Duration) {
+	byEnd := r.indexed().byEnd
+	for i := sort.Search(len(byEnd), func(i int) bool { return byEnd[i].To > sent }) - 1; i >= 0 && byEnd[i].back >= sent; i-- {
+		byEnd[i].back = sent
+	}
+}
+
+// Recovering tells whether a chaos step accounts for a refused publish, and which. A sender may refuse
+// from a step's start until a grace after it accepts again, but for no longer than retry_within.
+func (r *Run) Recovering(p *history.Publish) (step *Step, recovering Certainty) {
+	for _, s := range r.indexed().byEnd {
+		switch late := p.Sent - s.To; {
+		case p.Answered < s.From:
+		case late <= 0, s.back < p.Sent && p.Sent <= s.back+r.Grace():
+			return s, Yes
+		case s.back < p.Sent:
+		case late <= r.Header.Promises.RetryWithin && (late <= r.Grace() || s.back != units.Forever):
+			return s, Yes
+		case late <= r.Header.Promises.RetryWithin || r.Header.Promises.Assumed:
+			step, recovering = s, Maybe
+		}
+	}
+	return step, recovering
+}
+
+// FaultsEnded is when the last chaos step or timed rule that has ended did so.
+func (r *Run) FaultsEnded() (end time.Duration) {
+	note := func(s Span) {
+		if s.To <= r.Now {
+			end = max(end, s.To)
+		}
+	}
+	for _, s := range r.Steps {
+		note(s.Span)
+	}
+	for _, group := range r.Header.Groups {
+		for _, w := range group.Windows {
+			note(WindowSpan(w))
+		}
+	}
+	return end
+}
