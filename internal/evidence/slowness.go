@@ -1,7 +1,6 @@
 package evidence
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -24,15 +23,17 @@ func (r *Run) addStall(stall history.Stall) error {
 }
 
 // indexSlowness counts a long slow period as a fault that recurs, since it can make any lease or request time out.
-// What calls the queue or the sender stands still with the harness, so that time is not theirs.
+// The queue and the sender seem slow whenever the harness stalls or chaos strikes, so that time is not their own.
 func (r *Run) indexSlowness() {
-	x, harness := r.index, &r.slow[SlowHarness]
-	var all []Span
-	for who := range r.slow {
-		all = append(all, r.slow[who].parts...)
+	x, explained := r.index, slices.Clone(r.Stalls())
+	for _, s := range r.Steps {
+		explained = append(explained, Span{s.From, min(s.To, history.LongestTime)})
+	}
+	notTheirs := union(explained)
+	for who := SlowHarness; who <= Any; who++ {
 		for _, period := range periods(&r.slow[who]) {
-			own := period.length() - harness.within(period)
-			if Cause(who) == SlowHarness {
+			own := period.length() - notTheirs.within(period)
+			if who == SlowHarness {
 				own = period.length()
 				x.starved.add(period)
 			}
@@ -42,10 +43,7 @@ func (r *Run) indexSlowness() {
 			}
 		}
 	}
-	slices.SortFunc(all, func(a, b Span) int { return cmp.Compare(a.From, b.From) })
-	for _, span := range all {
-		x.anySlow.add(span)
-	}
+	x.anySlow = union(slices.Concat(r.Stalls(), r.slow[SlowQueue].parts, r.slow[SlowSender].parts))
 }
 
 // periods joins stalls that come thick and fast. A starved process has more to do than fits between

@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"cmp"
 	"slices"
 	"sort"
 	"time"
@@ -50,6 +51,14 @@ func upTo(times []time.Duration, at time.Duration) int {
 type cover struct {
 	parts []Span          // in order, and apart
 	sums  []time.Duration // the length of each part and all before it
+}
+
+func union(all []Span) (c cover) {
+	slices.SortFunc(all, func(a, b Span) int { return cmp.Compare(a.From, b.From) })
+	for _, span := range all {
+		c.add(span)
+	}
+	return c
 }
 
 // reaching returns the range of the parts that a span overlaps.

@@ -30,7 +30,7 @@ type watchers struct {
 func (r *run) startWatchers() *watchers {
 	ctx, cancel := context.WithCancel(context.Background())
 	w := &watchers{cancel: cancel}
-	for _, watch := range []func(context.Context){r.watchDeadLetters, r.watchCrashes, r.watchStalls, r.keepHistory} {
+	for _, watch := range []func(context.Context){r.watchDeadLetters, r.watchCrashes, r.watchStalls, r.watchPulse, r.keepHistory} {
 		w.group.Go(func() { watch(ctx) })
 	}
 	if r.Watch != nil {
@@ -49,6 +49,8 @@ func (r *run) watchDeadLetters(ctx context.Context) {
 		r.recorder.note(history.Note{At: r.clock.Now(), Text: "dead letters may have been missed: " + err.Error(), Inconclusive: true, MissedLetters: true})
 	}
 }
+
+func (r *run) watchPulse(ctx context.Context) { r.sender.WatchPulse(ctx, &r.clock, r.recorder.add) }
 
 func (r *run) watchCrashes(ctx context.Context) {
 	for {

@@ -2,7 +2,6 @@ package proof
 
 import (
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -13,18 +12,14 @@ import (
 )
 
 const statelessProfile = `
-command: [%q, $queue]
+command: [%q, $queue, %s]
 publish: {queue: $queue, body: {url: $url, data: $payload}}
 dead: {queue: $dlq}
 promises: {max_attempts: 3, permanent: [4xx], backoff: [1s], retry_within: 5s}
 `
 
 func TestE2EAStatelessSenderIsNotFailedForTheQueuesDuplicates(t *testing.T) {
-	sender := filepath.Join(t.TempDir(), "sender")
-	if output, err := exec.Command("go", "build", "-race=false", "-buildvcs=false", "-o", sender, "./testdata/stateless").CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, output)
-	}
-	profile, err := target.Parse("stateless.yaml", fmt.Appendf(nil, statelessProfile, sender))
+	profile, err := target.Parse("stateless.yaml", fmt.Appendf(nil, statelessProfile, build(t, "./testdata/stateless"), "1m"))
 	if err != nil {
 		t.Fatal(err)
 	}

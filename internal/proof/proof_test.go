@@ -81,13 +81,18 @@ func (b bench) awaitTurn() {
 	}
 }
 
-// newBench builds the sender without the race detector, which would take most of the CPU to watch a mere prop.
-func newBench(t *testing.T) bench {
-	b := bench{sender: filepath.Join(t.TempDir(), "sender"), starts: new(sync.Mutex)}
-	output, err := exec.Command("go", "build", "-race=false", "-buildvcs=false", "-o", b.sender, "./testdata/sender").CombinedOutput()
-	if err != nil {
+// build leaves out the race detector, which would take most of the CPU to watch a mere prop.
+func build(t *testing.T, source string) string {
+	program := filepath.Join(t.TempDir(), filepath.Base(source))
+	if output, err := exec.Command("go", "build", "-race=false", "-buildvcs=false", "-o", program, source).CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
+	return program
+}
+
+func newBench(t *testing.T) bench {
+	b := bench{sender: build(t, "./testdata/sender"), starts: new(sync.Mutex)}
+	var err error
 	if b.queues, err = queues.Open(t.Context(), queues.Embedded, queues.Options{}); err != nil {
 		t.Fatal(err)
 	}

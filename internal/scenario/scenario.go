@@ -36,7 +36,7 @@ type Scenario struct {
 	Service     target.Settings     `yaml:"service" help:"The reference service's settings. Another target sees only max_attempts, timeout and backoff."`
 	Queue       Queue               `yaml:"queue" help:"The embedded queue's settings."`
 	Chaos       []chaos.Step        `yaml:"chaos" help:"Timed faults of the sender and its queue."`
-	Drain       units.Duration      `yaml:"drain" help:"The longest wait for deliveries after the load ends; 60s by default."`
+	Drain       units.Duration      `yaml:"drain" help:"The longest that the run goes on after the load ends; 60s by default."`
 	StopIf      []check.Expectation `yaml:"stop_if" help:"Stop publishing once any of these holds, such as backlog > 50000."`
 	Expect      []check.Expectation `yaml:"expect" help:"Bounds on metrics, such as lost == 0 or healthy.latency.p99 < 250ms."`
 	Assume      []check.Expectation `yaml:"assume,omitempty" help:"Bounds that a run must meet to show anything. If it misses one, it is inconclusive."`

@@ -20,15 +20,19 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
+	lease, err := time.ParseDuration(os.Args[2])
+	if err != nil {
+		log.Fatal(err)
+	}
 	for range 16 {
-		go poll(jobs)
+		go poll(jobs, lease)
 	}
 	select {}
 }
 
-func poll(jobs queue.Queue) {
+func poll(jobs queue.Queue, lease time.Duration) {
 	for {
-		messages, err := jobs.Receive(context.Background(), queue.MaxBatch, queue.MaxWait, time.Minute)
+		messages, err := jobs.Receive(context.Background(), queue.MaxBatch, queue.MaxWait, lease)
 		if err != nil {
 			log.Fatal(err)
 		}
