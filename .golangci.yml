@@ -70,6 +70,7 @@ linters:
           deny: [{pkg: github.com/hookforge/hookforge}]
           allow:
             - github.com/hookforge/hookforge/service/queue
+            - github.com/hookforge/hookforge/internal/history
             - github.com/hookforge/hookforge/internal/sqsserver
         target:
           list-mode: lax

@@ -77,6 +77,7 @@ func (s *Server) answer(c *session, attempt *history.Attempt) {
 	perform(c, answer, func(given Answer, end ending) {
 		attempt.Status, attempt.Fault, attempt.RetryAfter = given.Status, given.Fault, given.RetryAfter
 		attempt.Ended, attempt.HungUp = s.config.Clock.Now(), end == hungUp
+		attempt.AnswerTraits = TraitsOf(given.Fault).Recorded()
 		at.open.Add(-1)
 		s.config.Sink(history.Record{Attempt: attempt})
 		s.open.Add(-1)

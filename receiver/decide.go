@@ -79,7 +79,7 @@ func newRuleSet(seed uint64, rules []Rule, events, topics int) *ruleSet {
 	}
 	var selected *selection
 	for i, rule := range rules {
-		if rule.Fault == Refuse {
+		if TraitsOf(rule.Fault).Shuts {
 			continue
 		}
 		ready := readyRule{Rule: rule, answer: rule.answer()}

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/hookforge/hookforge/internal/units"
 	"github.com/hookforge/hookforge/internal/yamlfile"
 )
 
@@ -126,7 +127,7 @@ func (s Signature) spelledOut() (Signature, error) {
 	case s.Preset == "":
 		return s, nil
 	case !known:
-		return s, unknown("signature", s.Preset, Presets())
+		return s, units.Unknown("signature", s.Preset, Presets())
 	case s != Signature{Preset: s.Preset}:
 		return s, errors.New("a signature is a preset or is spelled out, not both")
 	}

@@ -319,3 +319,13 @@ func TestRunningOutOfDescriptorsIsReportedAndSurvived(t *testing.T) {
 	restore()
 	dial(t, r.URL(0)).send(0).want(200)
 }
+
+func TestReleasedFaultsKeepTheirTraits(t *testing.T) {
+	for _, fault := range []Fault{"", Timeout, Reset, Close, Garbage, Redirect, LostAck, Drip, Flood, Refuse} {
+		old := history.Attempt{Fault: fault}
+		history.Record{Attempt: &old}.Upgrade()
+		if got := TraitsOf(fault).Recorded(); got != old.AnswerTraits || kindOf(fault).name != fault {
+			t.Errorf("%q has %+v, want %+v", fault, got, old.AnswerTraits)
+		}
+	}
+}

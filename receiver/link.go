@@ -76,15 +76,15 @@ func (l *link) peekUntil(deadline time.Time) (err error) {
 }
 
 // drop ends the connection in the way of a fault.
-func (l *link) drop(fault Fault) {
-	if fault == Garbage {
-		_, _ = l.conn.Write([]byte("\x00\xff\xfe this is not HTTP \x1b\x07\r\n\r\n"))
+func (l *link) drop(answer Answer, kind *faultKind) {
+	if kind.last != nil {
+		kind.last(l.conn, answer)
 	}
 	socket := l.conn
 	if secure, ok := socket.(*tls.Conn); ok {
 		socket = secure.NetConn()
 	}
-	if tcp, ok := socket.(*net.TCPConn); ok && (fault == Reset || fault == Refuse || fault == Flood) {
+	if tcp, ok := socket.(*net.TCPConn); ok && kind.resets {
 		_ = tcp.SetLinger(0)
 	}
 	_ = socket.Close()
@@ -104,41 +104,15 @@ func (a Answer) retryAfterHeader() string {
 	return strconv.FormatInt(int64(a.RetryAfter/time.Second), 10)
 }
 
-const (
-	dripEvery  = 100 * time.Millisecond
-	floodEvery = 4 * time.Millisecond
-)
-
-var (
-	// floodChunk has NULs and is not UTF-8, which text columns and log lines choke on.
-	floodChunk = sync.OnceValue(func() []byte {
-		chunk := make([]byte, 64<<10)
-		for i := range chunk {
-			chunk[i] = byte(i * 255)
-		}
-		return chunk
-	})
-	// floodBudget, in chunks a second for all floods together, leaves the CPU to the sender.
-	floodBudget = rate.NewLimiter(2048, 64)
-)
-
 // stream writes an answer without end. Call stop after the connection is dropped.
-func (l *link) stream(answer Answer) (stop func()) {
+func (l *link) stream(answer Answer, kind *faultKind) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
-	chunk, every := []byte("."), dripEvery
-	if answer.Fault == Flood {
-		chunk, every = floodChunk(), floodEvery
-	}
 	_, err := l.conn.Write(append(appendHead(nil, answer), "Content-Type: application/octet-stream\r\nConnection: close\r\n\r\n"...))
 	var writer sync.WaitGroup
 	writer.Go(func() {
-		pace := rate.NewLimiter(rate.Every(every), 1)
+		pace := rate.NewLimiter(rate.Every(kind.every), 1)
 		for sent := 0; err == nil && pace.Wait(ctx) == nil; sent++ {
-			// The first chunks are free, so a sender that reads only a little never waits for the budget.
-			if answer.Fault == Flood && sent >= 2 && floodBudget.Wait(ctx) != nil {
-				return
-			}
-			_, err = l.conn.Write(chunk)
+			_, err = l.conn.Write(kind.chunk(ctx, sent))
 		}
 	})
 	return func() {

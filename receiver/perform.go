@@ -25,19 +25,26 @@ const (
 // perform carries out an answer. It calls record once, with what really
 // happened, before the sender can know the result.
 func perform(c caller, answer Answer, record func(Answer, ending)) {
-	end := elapsed
-	if answer.Fault == Timeout {
+	kind, end := kindOf(answer.Fault), elapsed
+	if kind.silent() {
 		answer.Delay = Forever
 	}
 	if answer.Delay > 0 {
 		end = c.hold(answer.Delay)
 	}
-	if end != elapsed {
-		answer = cutShort(answer, end)
-	} else if answer.Fault == "" || answer.Fault == Redirect {
+	// An answer whose delay did not run out has no status, so the event was not taken.
+	switch {
+	case end == elapsed && kind.replies:
 		record(answer, end)
 		c.reply(answer)
 		return
+	case end == elapsed:
+	case kind.silent():
+		answer = Answer{Fault: answer.Fault}
+	case end == portShut:
+		answer, kind = Answer{Fault: Refuse}, &refuseFault
+	default:
+		answer, kind = Answer{}, &noFault
 	}
 
 	connection := c.seize()
@@ -45,22 +52,11 @@ func perform(c caller, answer Answer, record func(Answer, ending)) {
 		record(answer, end)
 		return
 	}
-	if answer.Fault == Drip || answer.Fault == Flood {
-		stop := connection.stream(answer)
+	if kind.chunk != nil {
+		stop := connection.stream(answer, kind)
 		defer stop()
 		end = connection.watch(Forever)
 	}
 	record(answer, end)
-	connection.drop(answer.Fault)
-}
-
-// cutShort is what is left of an answer whose delay did not run out: no status, so the event was not taken.
-func cutShort(answer Answer, end ending) Answer {
-	switch {
-	case answer.Fault == Timeout:
-		return Answer{Fault: Timeout}
-	case end == portShut:
-		return Answer{Fault: Refuse}
-	}
-	return Answer{}
+	connection.drop(answer, kind)
 }

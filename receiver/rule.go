@@ -25,7 +25,7 @@ type Rule struct {
 	Status     int      `yaml:"status,omitempty" help:"The HTTP status of the answer; 200 by default."`
 	RetryAfter Duration `yaml:"retry_after,omitempty" help:"Sent as Retry-After, rounded up to whole seconds."`
 	Delay      *Delay   `yaml:"delay,omitempty" help:"The wait before the answer: 50ms, or {p50: 20ms, p99: 200ms}."`
-	Fault      Fault    `yaml:"fault,omitempty" enum:"timeout,reset,close,garbage,redirect,lost-ack,drip,flood,refuse" help:"A way to misbehave other than by a status."`
+	Fault      Fault    `yaml:"fault,omitempty" help:"A way to misbehave other than by a status."`
 }
 
 // Validate refuses a rule that could never hold, or whose parts contradict each other.
@@ -33,12 +33,9 @@ func (r Rule) Validate() error {
 	if err := r.validateConditions(); err != nil {
 		return err
 	}
-	if r.Fault != "" {
-		if err := oneOf("fault", r.Fault, faults); err != nil {
-			return err
-		}
-	}
 	switch {
+	case kindOf(r.Fault).name != r.Fault:
+		return yamlfile.At("fault", units.Unknown("fault", string(r.Fault), faultNames()))
 	case r.Status == 0 && r.Delay == nil && r.Fault == "" && r.RetryAfter == 0:
 		return errors.New("this rule has no answer: give it a status, a delay or a fault")
 	case r.Status != 0 && (r.Status < 200 || r.Status > 599):
@@ -73,19 +70,17 @@ func (r Rule) validateConditions() error {
 func isShare(s Share) bool { return s >= 0 && s <= 1 }
 
 func (r Rule) validateAnswer() error {
-	status := r.answer().Status
+	kind, status := kindOf(r.Fault), r.answer().Status
 	switch {
-	case r.Fault == Refuse && r != (Rule{Fault: Refuse, During: r.During}):
-		return problem("fault", "refuse shuts the port before any request is read, so it takes only during")
-	case r.Fault == Timeout && r.Delay != nil:
-		return problem("delay", "timeout never answers, so there is nothing to delay")
+	case kind.Shuts && r != (Rule{Fault: r.Fault, During: r.During}):
+		return problem("fault", "%s shuts the port before any request is read, so it takes only during", r.Fault)
+	case kind.silent() && r.Delay != nil:
+		return problem("delay", "%s never answers, so there is nothing to delay", r.Fault)
 	case status == 0 && r.Status != 0:
 		return problem("status", "%s sends no status: remove one of the two", r.Fault)
-	case r.Fault == Redirect && status/100 != 3:
-		return problem("status", "redirect needs a 3xx status, or none for 302")
-	case r.Fault == LostAck && status/100 != 2:
-		return problem("status", "lost-ack takes the event, so it needs a 2xx status, or none for 200")
-	case (r.Fault == Drip || r.Fault == Flood) && (status/100 == 3 || status == http.StatusNoContent || status == http.StatusResetContent):
+	case kind.otherClass != "" && status/100 != kind.status/100:
+		return problem("status", "%s", kind.otherClass)
+	case kind.chunk != nil && (status/100 == 3 || status == http.StatusNoContent || status == http.StatusResetContent):
 		return problem("status", "%s needs a status whose body is read, which that of %d is not", r.Fault, status)
 	case r.RetryAfter > 0 && status < 300:
 		return problem("retry_after", "it needs a status that asks for a retry, such as 429 or 503")
@@ -100,7 +95,7 @@ func ValidateRules(rules []Rule) error {
 		if err := rule.Validate(); err != nil {
 			return yamlfile.At(strconv.Itoa(i), err)
 		}
-		if rule.Fault == Refuse {
+		if TraitsOf(rule.Fault).Shuts {
 			continue
 		}
 		if always >= 0 {
@@ -117,13 +112,9 @@ func ValidateRules(rules []Rule) error {
 func (r Rule) answer() Answer {
 	answer := Answer{Status: r.Status, Fault: r.Fault}
 	answer.RetryAfter = (time.Duration(r.RetryAfter) + time.Second - 1).Truncate(time.Second)
-	switch {
-	case slices.Contains([]Fault{Timeout, Reset, Close, Garbage, Refuse}, r.Fault):
-		answer.Status = 0
-	case r.Status == 0 && r.Fault == Redirect:
-		answer.Status = http.StatusFound
-	case r.Status == 0:
-		answer.Status = http.StatusOK
+	switch usual := kindOf(r.Fault).status; {
+	case usual == 0 || r.Status == 0:
+		answer.Status = usual
 	case r.Status/100 == 3 && r.Fault == "":
 		answer.Fault = Redirect
 	}
@@ -136,10 +127,10 @@ func Windows(rules []Rule) []history.Window {
 	var windows []history.Window
 	for _, rule := range rules {
 		label := rule.label()
-		if label == "" || rule.During == nil && rule.Fault != Refuse {
+		if label == "" || rule.During == nil && !TraitsOf(rule.Fault).Shuts {
 			continue
 		}
-		window := history.Window{Label: label, Shut: rule.Fault == Refuse}
+		window := history.Window{Label: label, Shut: TraitsOf(rule.Fault).Shuts}
 		if rule.During != nil {
 			window.From = rule.During.From
 			if rule.During.To != units.Forever {
@@ -171,19 +162,4 @@ func Varies(rules []Rule) bool {
 
 func problem(key, format string, args ...any) error {
 	return yamlfile.At(key, fmt.Errorf(format, args...))
-}
-
-func oneOf[S ~string](key string, value S, known []S) error {
-	if slices.Contains(known, value) {
-		return nil
-	}
-	return yamlfile.At(key, unknown(key, value, known))
-}
-
-func unknown[S ~string](what string, value S, known []S) error {
-	names := make([]string, len(known))
-	for i, name := range known {
-		names[i] = string(name)
-	}
-	return units.Unknown(what, string(value), names)
 }

@@ -17,6 +17,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hookforge/hookforge/internal/units"
 	"github.com/hookforge/hookforge/internal/yamlfile"
 )
 
@@ -121,26 +122,28 @@ func (c *scheme) compileTimestamp(t Timestamp) error {
 }
 
 func choose[T any](key, name string, table map[string]T) (T, error) {
-	return table[name], oneOf(key, name, slices.Sorted(maps.Keys(table)))
+	chosen, known := table[name]
+	if !known {
+		return chosen, yamlfile.At(key, units.Unknown(key, name, slices.Sorted(maps.Keys(table))))
+	}
+	return chosen, nil
 }
 
 // part is one piece of the signed text.
 type part struct {
-	kind partKind
+	kind string
 	text []byte // the literal
 	name string // of the header
 }
 
-type partKind string
-
 const (
-	partLiteral      partKind = ""
-	partHeader       partKind = "{header:NAME}"
-	partBody         partKind = "body"
-	partTimestamp    partKind = "timestamp"
-	partID           partKind = "id"
-	partHeaderNames  partKind = "header_names"
-	partHeaderValues partKind = "header_values"
+	partLiteral      = ""
+	partHeader       = "{header:NAME}"
+	partBody         = "body"
+	partTimestamp    = "timestamp"
+	partID           = "id"
+	partHeaderNames  = "header_names"
+	partHeaderValues = "header_values"
 )
 
 var variable = regexp.MustCompile(`\$(\$|\w+|\{[^}]*\}|)`)
@@ -160,10 +163,10 @@ func parseSigned(template string) ([]part, error) {
 		case isHeader && header != "":
 			parts, err = append(parts, part{kind: partHeader, name: header}), validateHeader("signed", header)
 		default:
-			parts = append(parts, part{kind: partKind(name)})
-			known := []partKind{"$" + partBody, "$" + partTimestamp, "$" + partID, "$" + partHeader, "$" + partHeaderNames, "$" + partHeaderValues}
-			if !slices.Contains(known, partKind("$"+name)) {
-				err = yamlfile.At("signed", unknown("variable", partKind("$"+name), known))
+			parts = append(parts, part{kind: name})
+			known := []string{"$" + partBody, "$" + partTimestamp, "$" + partID, "$" + partHeader, "$" + partHeaderNames, "$" + partHeaderValues}
+			if !slices.Contains(known, "$"+name) {
+				err = yamlfile.At("signed", units.Unknown("variable", "$"+name, known))
 			}
 		}
 		if err != nil {
@@ -174,6 +177,6 @@ func parseSigned(template string) ([]part, error) {
 	return slices.DeleteFunc(parts, func(p part) bool { return p.kind == partLiteral && len(p.text) == 0 }), nil
 }
 
-func (c *scheme) signs(kind partKind) bool {
+func (c *scheme) signs(kind string) bool {
 	return slices.ContainsFunc(c.signed, func(p part) bool { return p.kind == kind })
 }

@@ -149,6 +149,7 @@ func sound(a history.Attempt) history.Attempt {
 
 func (r *rig) want(want history.Attempt) history.Attempt {
 	r.t.Helper()
+	history.Record{Attempt: &want}.Upgrade() // the traits are those that its fault's name stood for
 	select {
 	case got := <-r.attempts:
 		if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(got, "Arrived", "Ended")); diff != "" {

@@ -33,21 +33,6 @@ type (
 // Forever is the end of a TimeRange that has none.
 const Forever = units.Forever
 
-// The faults of a Rule.
-const (
-	Timeout  = history.Timeout  // never answers
-	Reset    = history.Reset    // resets the connection
-	Close    = history.Close    // closes it before any byte
-	Garbage  = history.Garbage  // answers with something other than HTTP
-	Redirect = history.Redirect // points to another path, which takes anything
-	LostAck  = history.LostAck  // takes the event, then drops the connection
-	Drip     = history.Drip     // sends the status, then a body that trickles for ever
-	Flood    = history.Flood    // sends the status, then a binary body without end
-	Refuse   = history.Refuse   // shuts the port
-)
-
-var faults = []Fault{Timeout, Reset, Close, Garbage, Redirect, LostAck, Drip, Flood, Refuse}
-
 // The flaws of a signature.
 const (
 	Missing = history.Missing

@@ -11,6 +11,7 @@ import (
 	"github.com/hookforge/hookforge/internal/ledger"
 	"github.com/hookforge/hookforge/internal/report/format"
 	"github.com/hookforge/hookforge/internal/scenario"
+	"github.com/hookforge/hookforge/receiver"
 )
 
 const (
@@ -36,7 +37,7 @@ func newLookout(t trial, s *scenario.Scenario, promises history.Promises) *looko
 		if rule.Delay != nil {
 			o.hidden = max(o.hidden, time.Duration(rule.Delay.P50), time.Duration(rule.Delay.P99))
 		}
-		if rule.Fault == history.Timeout || rule.Fault == history.Drip || rule.Fault == history.Flood {
+		if receiver.TraitsOf(rule.Fault).Endless {
 			o.hidden = max(o.hidden, promises.RetryWithin)
 		}
 	}

@@ -21,9 +21,7 @@ import (
 
 // steady returns a scenario without what is tied to its own load or clock, and says what that was.
 func steady(s *scenario.Scenario) (_ *scenario.Scenario, leftOut []string, err error) {
-	needs := slices.DeleteFunc(slices.Clone(s.Needs), func(n target.Need) bool {
-		return n == target.NeedKill || n == target.NeedStop || n == target.NeedPause
-	})
+	needs := slices.DeleteFunc(slices.Clone(s.Needs), target.Need.IsFault)
 	sets := []string{"chaos=[]", "must_fail=[]", "assume=[]", setList("needs", needs)}
 	if len(s.Chaos) > 0 {
 		leftOut = append(leftOut, format.Plural(len(s.Chaos), "chaos step", "chaos steps"))
@@ -31,7 +29,7 @@ func steady(s *scenario.Scenario) (_ *scenario.Scenario, leftOut []string, err e
 	for g, group := range s.Endpoints {
 		removed := 0
 		for r, rule := range group.Rules {
-			if rule.During != nil || rule.Fault == history.Refuse {
+			if rule.During != nil || receiver.TraitsOf(rule.Fault).Shuts {
 				sets = append(sets, fmt.Sprintf("endpoints.%d.rules.%d=null", g, r-removed))
 				removed++
 			}

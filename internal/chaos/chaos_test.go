@@ -61,7 +61,7 @@ func TestMistakes(t *testing.T) {
 func TestNeeds(t *testing.T) {
 	steps, err := parse("[{service: stop, replica: 2}, {service: stop}, {queue: wipe}, {run: [x]}]")
 	noError(t, err)
-	if got := chaos.Needs(steps); !slices.Equal(got, []target.Need{target.NeedQueue, target.NeedReplicas, target.NeedStop}) {
+	if got := chaos.Needs(steps); !slices.Equal(got, []target.Need{target.NeedQueue, target.NeedReplicas, "stop"}) {
 		t.Error(got)
 	}
 }
@@ -177,5 +177,21 @@ func TestAQueueFaultCountsWhatItTouched(t *testing.T) {
 	}
 	if errs := jobs.Send(t.Context(), []queue.Outgoing{{Body: "job"}}); errs != nil {
 		t.Errorf("after the undo: %v", errs)
+	}
+}
+
+func TestReleasedFaultsKeepTheirTraitsInBothRecords(t *testing.T) {
+	subjects, _ := subjects(t)
+	records := perform(t.Context(), t, `[{run: ['true']}, {service: kill}, {service: stop}, {service: pause, for: 1ms},
+  {queue: wipe}, {queue: down, for: 1ms}, {queue: throttle, for: 1ms}, {queue: slow, for: 1ms},
+  {queue: duplicate, for: 1ms}, {queue: drop-deletes, for: 1ms}, {queue: partial-batch, for: 1ms}]`, subjects, func(got history.Chaos) {
+		old := history.Chaos{Subject: got.Subject, Action: got.Action}
+		history.Record{Chaos: &old}.Upgrade()
+		if got.StepTraits != old.StepTraits {
+			t.Errorf("%s has %+v, want %+v", got.Action, got.StepTraits, old.StepTraits)
+		}
+	})
+	if len(records) != 22 {
+		t.Errorf("%d records", len(records))
 	}
 }

@@ -39,7 +39,7 @@ func Run(ctx, loading context.Context, steps []Step, clock *history.Clock, sink 
 }
 
 func perform(ctx, loading context.Context, number int, step Step, clock *history.Clock, sink history.Sink, subjects Subjects) {
-	begun := history.Chaos{Step: number, Subject: step.Subject(), Action: step.Action(), Replica: step.Replica, At: clock.Now()}
+	begun := history.Chaos{Step: number, Subject: step.Subject(), Action: step.Action(), Replica: step.Replica, At: clock.Now(), StepTraits: step.Traits()}
 	ended := begun
 	sink(history.Record{Chaos: &begun})
 
@@ -79,7 +79,7 @@ func (s Subjects) inject(ctx, loading context.Context, number int, step Step) (u
 		if step.Chance != nil {
 			params.Chance = float64(*step.Chance)
 		}
-		end, err := s.Queues.Inject(queues.Fault(step.Queue), params)
+		end, err := s.Queues.Inject(step.Queue, params)
 		if err != nil {
 			return nothing, err
 		}

@@ -16,23 +16,13 @@ import (
 type Step struct {
 	At      units.Duration `yaml:"at" help:"When, since the load began."`
 	For     units.Duration `yaml:"for,omitempty" help:"How long until it is undone."`
-	Service string         `yaml:"service,omitempty" enum:"kill,stop,pause" help:"kill, stop (SIGTERM) or pause (SIGSTOP)."`
+	Service target.Fault   `yaml:"service,omitempty" help:"A fault of the sender's process."`
 	Replica int            `yaml:"replica,omitempty" help:"Which replica, from 1. By default, all."`
-	Queue   string         `yaml:"queue,omitempty" enum:"down,throttle,slow,duplicate,drop-deletes,partial-batch,wipe" help:"A fault of the run's queue."`
+	Queue   queues.Fault   `yaml:"queue,omitempty" help:"A fault of the run's queue."`
 	Chance  *units.Share   `yaml:"chance,omitempty" help:"The share of requests or messages that a queue fault touches."`
 	Delay   units.Duration `yaml:"delay,omitempty" help:"What a slow queue adds to each request."`
 	Run     []string       `yaml:"run,omitempty" help:"A command of your own, as a list of arguments."`
 	Undo    []string       `yaml:"undo,omitempty" help:"The command that reverses run."`
-}
-
-var serviceActions = []string{history.Kill, history.Stop, history.Pause}
-
-func queueFaults() []string {
-	var names []string
-	for _, fault := range queues.Faults() {
-		names = append(names, string(fault))
-	}
-	return names
 }
 
 // Subject is what the step acts on.
@@ -51,7 +41,18 @@ func (s Step) Action() string {
 	if len(s.Run) > 0 {
 		return s.Run[0]
 	}
-	return s.Service + s.Queue
+	return string(s.Service) + string(s.Queue)
+}
+
+// Traits say what the step can do to a correct sender. A command can do anything.
+func (s Step) Traits() history.StepTraits {
+	switch s.Subject() {
+	case history.Service:
+		return s.Service.Traits()
+	case history.Queue:
+		return s.Queue.Kind().Traits
+	}
+	return history.StepTraits{Interrupts: true, Recurs: true, Freezes: true, Opaque: true}
 }
 
 // Validate refuses a step that would do nothing, or has a key that means nothing to it.
@@ -60,21 +61,13 @@ func (s Step) Validate() error {
 	if len(given) != 1 {
 		return errors.New("a chaos step has exactly one of service, queue and run")
 	}
-	var defaults queues.Params
-	switch fault := queues.Fault(s.Queue); s.Subject() {
-	case history.Service:
-		if !slices.Contains(serviceActions, s.Service) {
-			return yamlfile.At("service", units.Unknown("action", s.Service, serviceActions))
-		}
-	case history.Queue:
-		if !slices.Contains(queueFaults(), s.Queue) {
-			return yamlfile.At("queue", units.Unknown("queue fault", s.Queue, queueFaults()))
-		}
-		defaults = fault.Defaults()
-	}
-	instant := s.Queue == string(queues.Wipe)
-	lasting := s.Service == history.Pause || s.Queue != "" && !instant
+	queue := s.Queue.Kind()
+	lasting := s.Service != "" && !s.Service.Traits().Ends || s.Queue != "" && !queue.Instant()
 	switch {
+	case s.Service != "" && !slices.Contains(s.Service.Choices(), s.Action()):
+		return yamlfile.At("service", units.Unknown("action", s.Action(), s.Service.Choices()))
+	case s.Queue != "" && !slices.Contains(s.Queue.Choices(), s.Action()):
+		return yamlfile.At("queue", units.Unknown("queue fault", s.Action(), s.Queue.Choices()))
 	case len(s.Run) > 0 && s.Run[0] == "":
 		return problem("run", "a command starts with a program")
 	case len(s.Undo) > 0 && len(s.Run) == 0:
@@ -83,14 +76,14 @@ func (s Step) Validate() error {
 		return problem("replica", "only a service step has a replica")
 	case s.Replica < 0:
 		return problem("replica", "replicas are numbered from 1")
-	case s.Chance != nil && defaults.Chance == 0:
+	case s.Chance != nil && queue.Defaults.Chance == 0:
 		return problem("chance", s.Action()+" takes no chance")
 	case s.Chance != nil && *s.Chance == 0:
 		return problem("chance", "at 0% the step would do nothing")
-	case s.Delay != 0 && defaults.Delay == 0:
+	case s.Delay != 0 && queue.Defaults.Delay == 0:
 		return problem("delay", s.Action()+" takes no delay")
-	case instant && s.For != 0:
-		return problem("for", "a wipe happens once, and is not undone")
+	case queue.Instant() && s.For != 0:
+		return problem("for", "a "+s.Action()+" happens once, and is not undone")
 	case lasting && s.For == 0:
 		return problem("for", "say how long "+s.Action()+" lasts, as in for: 2s")
 	}

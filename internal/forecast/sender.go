@@ -64,14 +64,14 @@ type exchange struct {
 }
 
 func (s *sender) meet(answer receiver.Answer) exchange {
-	switch {
+	switch traits := receiver.TraitsOf(answer.Fault); {
 	case answer.Delay >= s.timeout:
 		return exchange{Answer: receiver.Answer{Delay: s.timeout}, hungUp: true, timedOut: true}
-	case answer.Fault == history.Timeout, answer.Fault == history.Drip:
+	case traits.Endless && !traits.Floods:
 		answer.Delay = s.timeout
 		return exchange{Answer: answer, hungUp: true, timedOut: true}
 	default:
-		return exchange{Answer: answer, hungUp: answer.Fault == history.Flood}
+		return exchange{Answer: answer, hungUp: traits.Floods}
 	}
 }
 
@@ -79,7 +79,7 @@ func (s *sender) meet(answer receiver.Answer) exchange {
 // status becomes one that the policy treats as the target promises to treat the real one.
 func (s *sender) result(x exchange, jitter float64) policy.Result {
 	r := policy.Result{Status: x.Status, RetryAfter: min(x.RetryAfter, policy.MaxRetryAfter), Jitter: jitter}
-	if x.Fault == history.LostAck {
+	if receiver.TraitsOf(x.Fault).Withheld {
 		r.Status = 0
 	}
 	if s.reference {

@@ -3,7 +3,6 @@ package forecast
 import (
 	"time"
 
-	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/receiver"
 	"github.com/hookforge/hookforge/service/policy"
 	"github.com/hookforge/hookforge/service/queue"
@@ -79,7 +78,7 @@ func (w *world) beginAttempt(j *job) {
 	w.meters.attempts.add(w.now, e.weight)
 	answer := w.decider.Decide(w.now, receiver.Arrival{Event: int(j.event), Endpoint: e.number, Attempt: int(j.arrivals) + 1, Open: e.open + 1})
 	j.started, j.exchange = w.now, w.sender.meet(answer)
-	if answer.Fault != history.Refuse {
+	if !receiver.TraitsOf(answer.Fault).Shuts {
 		j.arrivals++
 		e.open++
 		e.noteArrival(w.now)
@@ -89,7 +88,7 @@ func (w *world) beginAttempt(j *job) {
 
 func (w *world) endAttempt(j *job) {
 	e := j.endpoint
-	if j.exchange.Fault != history.Refuse {
+	if !receiver.TraitsOf(j.exchange.Fault).Shuts {
 		e.open--
 		w.recorder.attempt(e, j.delivery, j.started, j.exchange)
 	}

@@ -50,7 +50,7 @@ func TestDownRefusesCallsAndCutsPolls(t *testing.T) {
 			polled <- err
 		}()
 		r.awaitPoll(t)
-		undo := r.inject(t, Down, Params{})
+		undo := r.inject(t, "down", Params{})
 		if api, ok := errors.AsType[smithy.APIError](<-polled); !ok || api.ErrorCode() != "ServiceUnavailable" {
 			t.Errorf("the poll ended with %v", api)
 		}
@@ -64,7 +64,7 @@ func TestDownRefusesCallsAndCutsPolls(t *testing.T) {
 
 func TestThrottleRefusesItsShare(t *testing.T) {
 	onEveryBackend(t, func(t *testing.T, r run) {
-		undo, throttled := r.inject(t, Throttle, Params{Seed: 1}), 0
+		undo, throttled := r.inject(t, "throttle", Params{Seed: 1}), 0
 		for range 30 {
 			if errs := r.jobs.Send(t.Context(), numbered(1)); errs != nil {
 				if _, ok := errors.AsType[*types.RequestThrottled](errs[0]); !ok {
@@ -83,7 +83,7 @@ func TestThrottleRefusesItsShare(t *testing.T) {
 
 func TestSlowDelaysCalls(t *testing.T) {
 	onEveryBackend(t, func(t *testing.T, r run) {
-		undo, began := r.inject(t, Slow, Params{Delay: 700 * time.Millisecond}), time.Now()
+		undo, began := r.inject(t, "slow", Params{Delay: 700 * time.Millisecond}), time.Now()
 		succeed(t, r.jobs.Send(t.Context(), numbered(1)))
 		notBefore(t, began, 700*time.Millisecond)
 		undo(1)
@@ -94,7 +94,7 @@ func TestSlowDelaysCalls(t *testing.T) {
 func TestDuplicateRepeatsEachReceiveOnce(t *testing.T) {
 	onEveryBackend(t, func(t *testing.T, r run) {
 		succeed(t, r.jobs.Send(t.Context(), numbered(3)))
-		undo := r.inject(t, Duplicate, Params{Chance: 1})
+		undo := r.inject(t, "duplicate", Params{Chance: 1})
 		first := receive(t, r.jobs, 3)
 		receiveNothing(t, r.dlq)
 		again := append(receive(t, r.jobs, 1), receive(t, r.jobs, 2)...)
@@ -115,14 +115,14 @@ func TestDropDeletesKeepsMessages(t *testing.T) {
 		succeed(t, r.jobs.Send(t.Context(), numbered(10)))
 		held := receipts(receive(t, r.jobs, 10))
 
-		undo := r.inject(t, DropDeletes, Params{Chance: 1})
+		undo := r.inject(t, "drop-deletes", Params{Chance: 1})
 		succeed(t, r.jobs.Delete(t.Context(), held))
 		client := must(emulatorClient(t.Context(), r.Endpoint))(t)
 		must(client.DeleteMessage(t.Context(), &sqs.DeleteMessageInput{QueueUrl: &r.Queue, ReceiptHandle: (*string)(&held[0])}))(t)
 		undo(11)
 		wantCounts(t, r.jobs, 0, 10, 0)
 
-		end := must(r.Inject(DropDeletes, Params{Seed: 1}))(t)
+		end := must(r.Inject("drop-deletes", Params{Seed: 1}))(t)
 		succeed(t, r.jobs.Delete(t.Context(), held))
 		dropped := end()
 		if dropped == 0 || dropped == 10 {
@@ -134,7 +134,7 @@ func TestDropDeletesKeepsMessages(t *testing.T) {
 
 func TestPartialBatchFailsExactlyWhatItWithheld(t *testing.T) {
 	onEveryBackend(t, func(t *testing.T, r run) {
-		undo, batch := r.inject(t, PartialBatch, Params{Chance: 0.5, Seed: 1}), numbered(10)
+		undo, batch := r.inject(t, "partial-batch", Params{Chance: 0.5, Seed: 1}), numbered(10)
 		errs := r.jobs.Send(t.Context(), batch)
 		failed := failures(errs)
 		undo(failed)
@@ -152,7 +152,7 @@ func TestPartialBatchFailsExactlyWhatItWithheld(t *testing.T) {
 
 func TestPartialBatchReachesASenderThatDoesNotBatch(t *testing.T) {
 	onEveryBackend(t, func(t *testing.T, r run) {
-		undo := r.inject(t, PartialBatch, Params{Chance: 1})
+		undo := r.inject(t, "partial-batch", Params{Chance: 1})
 		_, err := must(emulatorClient(t.Context(), r.Endpoint))(t).SendMessage(t.Context(), &sqs.SendMessageInput{QueueUrl: &r.Queue, MessageBody: new("alone")})
 		undo(1)
 		if refusal, ok := errors.AsType[smithy.APIError](err); !ok || refusal.ErrorCode() != "InternalError" {
@@ -167,7 +167,7 @@ func TestWipePurgesTheMainQueueAlone(t *testing.T) {
 		succeed(t, r.jobs.Send(t.Context(), append(numbered(3), queue.Outgoing{Body: "later", Delay: long})))
 		succeed(t, r.dlq.Send(t.Context(), numbered(2)))
 		receive(t, r.jobs, 1)
-		r.inject(t, Wipe, Params{})(4)
+		r.inject(t, "wipe", Params{})(4)
 		wantCounts(t, r.jobs, 0, 0, 0)
 		wantCounts(t, r.dlq, 2, 0, 0)
 	})
@@ -177,9 +177,9 @@ func TestFaultsCombine(t *testing.T) {
 	onEveryBackend(t, func(t *testing.T, r run) {
 		succeed(t, r.jobs.Send(t.Context(), numbered(10)))
 		held := receipts(receive(t, r.jobs, 10))
-		undoDrop := r.inject(t, DropDeletes, Params{Chance: 1})
-		undoPartial := r.inject(t, PartialBatch, Params{Chance: 0.5, Seed: 1})
-		undoSlow := r.inject(t, Slow, Params{Delay: time.Millisecond})
+		undoDrop := r.inject(t, "drop-deletes", Params{Chance: 1})
+		undoPartial := r.inject(t, "partial-batch", Params{Chance: 0.5, Seed: 1})
+		undoSlow := r.inject(t, "slow", Params{Delay: time.Millisecond})
 		failed := failures(r.jobs.Delete(t.Context(), held))
 		undoPartial(failed)
 		undoDrop(10 - failed)
@@ -190,7 +190,7 @@ func TestFaultsCombine(t *testing.T) {
 
 func TestInjectRefusesNonsense(t *testing.T) {
 	r := newRun(t, openEmbedded(t), Spec{MaxReceives: 1})
-	for fault, params := range map[Fault]Params{"flood": {}, Down: {Chance: 50}, Throttle: {Chance: math.NaN()}, Slow: {Delay: -1}} {
+	for fault, params := range map[Fault]Params{"flood": {}, "down": {Chance: 50}, "throttle": {Chance: math.NaN()}, "slow": {Delay: -1}} {
 		if _, err := r.Inject(fault, params); err == nil {
 			t.Errorf("%s with %+v was accepted", fault, params)
 		}

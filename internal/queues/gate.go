@@ -97,7 +97,7 @@ func (g *gate) add(in *injection) {
 	g.active = append(slices.Clone(g.active), in)
 	slices.SortStableFunc(g.active, func(a, b *injection) int { return a.order - b.order })
 	for c, cancel := range g.polls {
-		if in.cutsPolls && in.strikes() {
+		if in.cutsPolls && in.applies() {
 			cancel()
 			delete(g.polls, c)
 		}

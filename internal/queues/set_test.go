@@ -157,7 +157,7 @@ func TestAWSHasNoGate(t *testing.T) {
 	succeed(t, r.jobs.Send(t.Context(), numbered(1)))
 	succeed(t, r.jobs.Delete(t.Context(), receipts(receive(t, r.jobs, 1))))
 	_, counted := r.Requests()
-	if _, err := r.Inject(Wipe, Params{}); !errors.Is(err, ErrNoFaults) || counted || r.Env() != nil || r.Empty(t.Context()) {
+	if _, err := r.Inject("wipe", Params{}); !errors.Is(err, ErrNoFaults) || counted || r.Env() != nil || r.Empty(t.Context()) {
 		t.Errorf("Inject %v, counted %v, Env %v, Empty %v", err, counted, r.Env(), r.Empty(t.Context()))
 	}
 	if err := r.Close(); err != nil || len(behind.Counts()) > 0 {

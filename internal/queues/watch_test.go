@@ -46,7 +46,7 @@ func TestEmptyFollowsAMessageThroughTheWatcher(t *testing.T) {
 		r.wantNotEmpty(t, "with a dead letter")
 
 		requests, _ := r.Requests()
-		undo, arrivals := r.inject(t, Down, Params{}), make(chan string, 2)
+		undo, arrivals := r.inject(t, "down", Params{}), make(chan string, 2)
 		r.watch(t, r.DLQ, r.Forwarded, func(body string) {
 			arrivals <- fmt.Sprint(body, " empty=", r.countsZero(t.Context()))
 		})
@@ -69,7 +69,7 @@ func TestEmptyFollowsAMessageThroughTheWatcher(t *testing.T) {
 			t.Error("the arrival was reported twice")
 		}
 
-		undo = r.inject(t, Duplicate, Params{})
+		undo = r.inject(t, "duplicate", Params{})
 		r.wantNotEmpty(t, "while a fault may hold a message")
 		undo(0)
 		succeed(t, r.jobs.Send(t.Context(), []queue.Outgoing{{Body: "later", Delay: long}}))

@@ -89,7 +89,7 @@ needs: [kill, dead]`})
 		{Name: "404", Count: 1, Weight: 6},
 	})
 	equal(t, s.Deliveries(), 30+10*5+60)
-	equal(t, s.AllNeeds(), []target.Need{target.NeedDead, target.NeedFanout, target.NeedKill, target.NeedQueue})
+	equal(t, s.AllNeeds(), []target.Need{target.NeedDead, target.NeedFanout, "kill", target.NeedQueue})
 }
 
 func TestWithLeavesTheOriginal(t *testing.T) {

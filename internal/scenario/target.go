@@ -25,8 +25,8 @@ func DescribeTarget(profile *target.Profile) ([]Fact, error) {
 		publish = fmt.Sprintf("to the queue %s", profile.Publish.Queue)
 	}
 	var offers, lacks []target.Need
-	for _, name := range target.Need("").JSONSchema().Enum {
-		switch need := target.Need(fmt.Sprint(name)); {
+	for _, name := range target.Need("").Choices() {
+		switch need := target.Need(name); {
 		case need == target.NeedReplicas && plan.Reference, plan.Lacks([]target.Need{need}) == "":
 			offers = append(offers, need)
 		default:

@@ -4,36 +4,33 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
-	"syscall"
 	"time"
-
-	"github.com/hookforge/hookforge/internal/history"
 )
 
-// stopGrace is how long a sender has after SIGTERM, beyond its timeout for the attempts under way.
-const stopGrace = 30 * time.Second
-
-// Disrupt kills, stops or pauses a replica (from 1), or all of them (0). A stop
+// Disrupt puts a fault on a replica (from 1), or all of them (0). One that Ends
 // returns once the sender has exited. Faults may overlap: a replica comes back
 // when the last one is undone. Call undo even after an error; it returns once
 // the replicas are ready again. Its context ends only that wait, never the undoing.
-func (s *Sender) Disrupt(ctx context.Context, action string, number int) (undo func(context.Context) error, err error) {
-	chosen := s.replicas
+func (s *Sender) Disrupt(ctx context.Context, fault Fault, number int) (undo func(context.Context) error, err error) {
+	chosen, kind := s.replicas, s.profile.Control.fault(fault)
 	if number > len(chosen) {
 		chosen, err = nil, fmt.Errorf("there is no replica %d", number)
 	} else if number > 0 {
 		chosen = chosen[number-1 : number]
 	}
-	if reason := s.plan.Lacks([]Need{Need(action)}); reason != "" {
+	if reason := s.plan.Lacks([]Need{Need(fault)}); reason != "" {
 		chosen, err = nil, errors.New(reason)
+	} else if kind.name == "" {
+		chosen, err = nil, fmt.Errorf("there is no fault %q, only %q", fault, fault.Choices())
 	}
 	if err == nil {
-		err = s.each(chosen, func(r *replica) error { return r.hold(ctx, action) })
+		err = s.each(chosen, func(r *replica) error { return r.hold(ctx, kind) })
 	}
 	return func(ctx context.Context) error {
 		return s.each(chosen, func(r *replica) error {
-			if err := r.release(action); err != nil {
+			if err := r.release(kind); err != nil {
 				return err
 			}
 			return r.awaitRecovery(ctx)
@@ -61,8 +58,11 @@ func (s *Sender) each(replicas []*replica, do func(*replica) error) error {
 }
 
 // held and down need the lock.
-func (r *replica) held() bool { return r.down() || r.holds[history.Pause] > 0 }
-func (r *replica) down() bool { return r.holds[history.Kill]+r.holds[history.Stop] > 0 }
+func (r *replica) held() bool { return len(r.holds) > 0 }
+
+func (r *replica) down() bool {
+	return slices.ContainsFunc(r.sender.profile.Control.faults(), func(k faultKind) bool { return k.Ends && r.holds[k.name] > 0 })
+}
 
 func (r *replica) isHeld() bool {
 	r.mu.Lock()
@@ -70,55 +70,46 @@ func (r *replica) isHeld() bool {
 	return r.held()
 }
 
-func (r *replica) hold(ctx context.Context, action string) error {
+func (r *replica) hold(ctx context.Context, kind faultKind) (err error) {
 	s := r.sender
 	s.meter.sample()
 	r.mu.Lock()
+	defer r.mu.Unlock()
 	r.up.Store(false)
-	r.holds[action]++
-	if lever := s.profile.Control.lever(action); lever != nil {
-		defer r.mu.Unlock()
-		if r.holds[action] > 1 {
-			return nil
-		}
-		r.ending = r.ending || action != history.Pause
-		undo, err := s.runWithUndo(ctx, s.prepare(lever.Run, r.variables), s.prepare(lever.Undo, r.variables))
-		r.undos[action] = undo
-		return controlError(action+".run", lever.Run, err)
+	r.holds[kind.name]++
+	r.ending = r.ending || kind.Ends
+	switch p := r.process; {
+	case kind.controlled() && r.holds[kind.name] > 1:
+	case kind.controlled():
+		r.undos[kind.name], err = s.runWithUndo(ctx, s.prepare(kind.Run, r.variables), s.prepare(kind.Undo, r.variables))
+		return controlError(string(kind.name)+".run", kind.Run, err)
+	case kind.Ends:
+		r.mu.Unlock() // an exit can take long, and a kill must be able to overtake it
+		defer r.mu.Lock()
+		return kind.begin(p, s.plan.Promises)
+	case !r.down():
+		return kind.begin(p, s.plan.Promises)
 	}
-	p := r.process
-	if action == history.Pause {
-		defer r.mu.Unlock()
-		if !r.down() {
-			p.signal(syscall.SIGSTOP)
-		}
-		return nil
-	}
-	r.ending = true
-	r.mu.Unlock()
-	if action == history.Kill {
-		p.kill()
-		return nil
-	}
-	return p.terminate(stopGrace + s.plan.Promises.Timeout)
+	return nil
 }
 
-func (r *replica) release(action string) error {
+func (r *replica) release(kind faultKind) (err error) {
 	s := r.sender
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.holds[action] == 0 { // letGo was first
+	if r.holds[kind.name] == 0 { // letGo was first
 		return nil
 	}
-	if r.holds[action]--; r.holds[action] > 0 {
+	if r.holds[kind.name]--; r.holds[kind.name] > 0 {
 		return nil
 	}
-	if action != history.Pause {
+	delete(r.holds, kind.name)
+	if kind.Ends {
 		s.client.closeIdle() // behind a container's port, nothing tells them that their process is gone
 	}
-	if lever := s.profile.Control.lever(action); lever != nil {
-		if err := r.undos[action](); err != nil {
-			return controlError(action+".undo", lever.Undo, err)
+	if kind.controlled() {
+		if err := r.undos[kind.name](); err != nil {
+			return controlError(string(kind.name)+".undo", kind.Undo, err)
 		}
 	}
 	if r.process == nil || r.down() {
@@ -130,14 +121,17 @@ func (r *replica) release(action string) error {
 		}
 	}
 	r.ending = false
-	switch {
-	case s.profile.Control.Pause != nil:
-	case r.held():
-		r.process.signal(syscall.SIGSTOP)
-	default:
-		r.process.signal(syscall.SIGCONT)
+	// Other faults may have begun or ended while the process was down.
+	for _, other := range s.profile.Control.faults() {
+		switch {
+		case other.Ends || other.controlled():
+		case r.holds[other.name] > 0:
+			err = errors.Join(err, other.begin(r.process, s.plan.Promises))
+		default:
+			other.end(r.process)
+		}
 	}
-	return nil
+	return err
 }
 
 func controlError(key string, command Command, err error) error {
@@ -150,12 +144,14 @@ func controlError(key string, command Command, err error) error {
 // letGo ends the faults that would outlast the run or block its teardown.
 func (r *replica) letGo() error {
 	var errs []error
-	for _, action := range []string{history.Pause, history.Stop, history.Kill} {
+	for _, kind := range slices.Backward(r.sender.profile.Control.faults()) {
 		r.mu.Lock()
-		r.holds[action] = min(r.holds[action], 1)
+		if r.holds[kind.name] > 1 {
+			r.holds[kind.name] = 1
+		}
 		r.mu.Unlock()
-		if action == history.Pause || r.sender.profile.Control.lever(action) != nil {
-			errs = append(errs, r.release(action))
+		if !kind.Ends || kind.controlled() {
+			errs = append(errs, r.release(kind))
 		}
 	}
 	return errors.Join(errs...)

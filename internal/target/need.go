@@ -1,10 +1,9 @@
 package target
 
 import (
+	"fmt"
 	"maps"
 	"slices"
-
-	"github.com/invopop/jsonschema"
 
 	"github.com/hookforge/hookforge/internal/units"
 )
@@ -12,55 +11,50 @@ import (
 // Need is something that a scenario asks of a target. Without it, the scenario is skipped.
 type Need string
 
+// The needs that code names. The table below has them all.
 const (
-	NeedPermanent    Need = "permanent"
-	NeedMaxAttempts  Need = "max_attempts"
-	NeedBackoff      Need = "backoff"
-	NeedRetryAfter   Need = "retry_after"
-	NeedNoRedirects  Need = "no_redirects"
-	NeedGoneDisables Need = "gone_disables"
-	NeedTimeout      Need = "timeout"
-	NeedSignature    Need = "signature"
-	NeedID           Need = "id"
-	NeedDead         Need = "dead"
-	NeedStatus       Need = "status"
-	NeedKill         Need = "kill"
-	NeedStop         Need = "stop"
-	NeedPause        Need = "pause"
-	NeedReplicas     Need = "replicas"
-	NeedQueue        Need = "queue"
-	NeedFanout       Need = "fanout"
-	NeedReference    Need = "reference"
+	NeedDead     Need = "dead"
+	NeedReplicas Need = "replicas"
+	NeedQueue    Need = "queue"
+	NeedFanout   Need = "fanout"
 )
 
-// needs says, for each, what it is in words that follow "needs", and whether a plan meets it.
-var needs = map[Need]struct {
-	what string
+type need struct {
+	what string // in words that follow "needs"
 	met  func(Plan) bool
-}{
-	NeedPermanent:    {"statuses that are not retried (promises.permanent)", func(p Plan) bool { return len(p.Promises.Permanent) > 0 }},
-	NeedMaxAttempts:  {"a limit on attempts (promises.max_attempts)", func(p Plan) bool { return p.Promises.MaxAttempts > 0 }},
-	NeedBackoff:      {"a retry schedule (promises.backoff)", func(p Plan) bool { return len(p.Promises.Backoff) > 0 }},
-	NeedRetryAfter:   {"a sender that honours Retry-After (promises.retry_after)", func(p Plan) bool { return p.Promises.RetryAfter }},
-	NeedNoRedirects:  {"a sender that follows no redirect (promises.follows_redirects: false)", func(p Plan) bool { return p.Promises.NoRedirects }},
-	NeedGoneDisables: {"a sender that disables an endpoint after a 410 (promises.gone_disables)", func(p Plan) bool { return p.Promises.GoneDisables }},
-	NeedTimeout:      {"a known timeout (promises.timeout)", func(p Plan) bool { return p.Promises.Timeout > 0 }},
-	NeedSignature:    {"signed requests (delivery.signature)", func(p Plan) bool { return p.Sees.Signature }},
-	NeedID:           {"an event ID in each request (delivery.id_header or id_path)", func(p Plan) bool { return p.Sees.ID }},
-	NeedDead:         {"a dead-letter queue to watch (dead)", func(p Plan) bool { return p.Sees.Dead }},
-	NeedStatus:       {"a way to read an event's status (status)", func(p Plan) bool { return p.Sees.Status }},
-	NeedKill:         {"a way to kill the sender (command or control.kill)", controls(NeedKill)},
-	NeedStop:         {"a way to stop the sender (command or control.stop)", controls(NeedStop)},
-	NeedPause:        {"a way to pause the sender (command or control.pause)", controls(NeedPause)},
-	NeedReplicas:     {"several replicas, which only the reference service is given", func(p Plan) bool { return p.Replicas > 1 }},
-	NeedQueue:        {"a sender that works from the run's queue ($queue or $sqs)", func(p Plan) bool { return p.profile.worksFromQueue() }},
-	NeedFanout:       {"topics with several endpoints (endpoint steps, and a publish that names only the topic)", func(p Plan) bool { return p.profile.fansOut() }},
-	NeedReference:    {"the reference service", func(p Plan) bool { return p.profile.Reference }},
 }
 
-func controls(action Need) func(Plan) bool {
-	return func(p Plan) bool { return !p.External || p.profile.Control.lever(string(action)) != nil }
+var needs = withFaults(map[Need]need{
+	"permanent":     {"statuses that are not retried (promises.permanent)", func(p Plan) bool { return len(p.Promises.Permanent) > 0 }},
+	"max_attempts":  {"a limit on attempts (promises.max_attempts)", func(p Plan) bool { return p.Promises.MaxAttempts > 0 }},
+	"backoff":       {"a retry schedule (promises.backoff)", func(p Plan) bool { return len(p.Promises.Backoff) > 0 }},
+	"retry_after":   {"a sender that honours Retry-After (promises.retry_after)", func(p Plan) bool { return p.Promises.RetryAfter }},
+	"no_redirects":  {"a sender that follows no redirect (promises.follows_redirects: false)", func(p Plan) bool { return p.Promises.NoRedirects }},
+	"gone_disables": {"a sender that disables an endpoint after a 410 (promises.gone_disables)", func(p Plan) bool { return p.Promises.GoneDisables }},
+	"timeout":       {"a known timeout (promises.timeout)", func(p Plan) bool { return p.Promises.Timeout > 0 }},
+	"signature":     {"signed requests (delivery.signature)", func(p Plan) bool { return p.Sees.Signature }},
+	"id":            {"an event ID in each request (delivery.id_header or id_path)", func(p Plan) bool { return p.Sees.ID }},
+	NeedDead:        {"a dead-letter queue to watch (dead)", func(p Plan) bool { return p.Sees.Dead }},
+	"status":        {"a way to read an event's status (status)", func(p Plan) bool { return p.Sees.Status }},
+	NeedReplicas:    {"several replicas, which only the reference service is given", func(p Plan) bool { return p.Replicas > 1 }},
+	NeedQueue:       {"a sender that works from the run's queue ($queue or $sqs)", func(p Plan) bool { return p.profile.worksFromQueue() }},
+	NeedFanout:      {"topics with several endpoints (endpoint steps, and a publish that names only the topic)", func(p Plan) bool { return p.profile.fansOut() }},
+	"reference":     {"the reference service", func(p Plan) bool { return p.profile.Reference }},
+})
+
+// withFaults adds a need for each fault, by its name.
+func withFaults(needs map[Need]need) map[Need]need {
+	for _, name := range Fault("").Choices() {
+		needs[Need(name)] = need{
+			fmt.Sprintf("a way to %s the sender (command or control.%[1]s)", name),
+			func(p Plan) bool { return !p.External || p.profile.Control.fault(Fault(name)).controlled() },
+		}
+	}
+	return needs
 }
+
+// IsFault is true of the needs that only chaos has.
+func (n Need) IsFault() bool { return slices.Contains(Fault("").Choices(), string(n)) }
 
 // Lacks gives the reason to skip a scenario with these needs, or "" if the target meets them all.
 func (p Plan) Lacks(wanted []Need) string {
@@ -72,8 +66,8 @@ func (p Plan) Lacks(wanted []Need) string {
 	return ""
 }
 
-func needNames() []string {
-	var names []string
+// Choices lists the needs.
+func (Need) Choices() (names []string) {
 	for _, need := range slices.Sorted(maps.Keys(needs)) {
 		names = append(names, string(need))
 	}
@@ -83,17 +77,8 @@ func needNames() []string {
 // UnmarshalText refuses a need that no target could meet.
 func (n *Need) UnmarshalText(text []byte) error {
 	if _, known := needs[Need(text)]; !known {
-		return units.Unknown("need", string(text), needNames())
+		return units.Unknown("need", string(text), n.Choices())
 	}
 	*n = Need(text)
 	return nil
-}
-
-// JSONSchema lists the needs.
-func (Need) JSONSchema() *jsonschema.Schema {
-	schema := &jsonschema.Schema{Type: "string"}
-	for _, name := range needNames() {
-		schema.Enum = append(schema.Enum, name)
-	}
-	return schema
 }

@@ -28,7 +28,7 @@ func (r run) pid(t *testing.T) string {
 	return answer.ID
 }
 
-func (r run) disrupt(t *testing.T, action string, replica int) (undo func()) {
+func (r run) disrupt(t *testing.T, action Fault, replica int) (undo func()) {
 	t.Helper()
 	restore, err := r.Disrupt(t.Context(), action, replica)
 	noError(t, err)
@@ -40,11 +40,11 @@ func (r run) disrupt(t *testing.T, action string, replica int) (undo func()) {
 }
 
 func TestKillAndStopReachTheWholeGroup(t *testing.T) {
-	for _, action := range []string{history.Kill, history.Stop} {
+	for _, action := range []Fault{"kill", "stop"} {
 		r := setUp(t, started())
 		before := r.pid(t)
 		undo := r.disrupt(t, action, 0)
-		equal(t, strings.Contains(r.output.String(), "drained"), action == history.Stop)
+		equal(t, strings.Contains(r.output.String(), "drained"), action == "stop")
 		eventually(t, "the sender ended", func() bool { return state(before) == "" })
 		equal(t, r.send(t, "{}").Outcome, history.Declined)
 		undo()
@@ -58,21 +58,21 @@ func TestKillAndStopReachTheWholeGroup(t *testing.T) {
 func TestPause(t *testing.T) {
 	r := setUp(t, started())
 	pid := r.pid(t)
-	undo := r.disrupt(t, history.Pause, 0)
+	undo := r.disrupt(t, "pause", 0)
 	eventually(t, "the sender froze", func() bool { return state(pid) == "stop" })
 	undo()
 	equal(t, r.pid(t), pid)
 
-	r.disrupt(t, history.Pause, 0)
+	r.disrupt(t, "pause", 0)
 	noError(t, r.Close())
 	eventually(t, "the paused sender ended", func() bool { return state(pid) == "" })
 }
 
 func TestOverlappingFaultsEndWithTheLast(t *testing.T) {
-	actions := []string{history.Kill, history.Stop, history.Pause}
+	actions := []Fault{"kill", "stop", "pause"}
 	for _, first := range actions {
 		for _, second := range actions {
-			t.Run(first+" then "+second, func(t *testing.T) {
+			t.Run(string(first+" then "+second), func(t *testing.T) {
 				t.Parallel()
 				r := setUp(t, started())
 				undoFirst, undoSecond := r.disrupt(t, first, 0), r.disrupt(t, second, 0)
@@ -104,7 +104,7 @@ func TestACrashIsReported(t *testing.T) {
 func TestUsageSpansRestarts(t *testing.T) {
 	r := setUp(t, started())
 	r.send(t, `"work"`)
-	r.disrupt(t, history.Kill, 0)()
+	r.disrupt(t, "kill", 0)()
 	r.send(t, `"work"`)
 	if usage := r.Usage(); usage.CPU < 550*time.Millisecond || usage.PeakMemory < 1<<20 {
 		t.Errorf("two processes that each worked for 300 ms used %+v", usage)
@@ -124,12 +124,12 @@ control:
   pause: {run: [echo, pause], undo: [echo, unpause]}
   logs: [echo, logs]
 `)
-	r.disrupt(t, history.Kill, 0)()
-	undo, err := r.Disrupt(t.Context(), history.Stop, 0)
+	r.disrupt(t, "kill", 0)()
+	undo, err := r.Disrupt(t.Context(), "stop", 0)
 	contains(t, err, "control.stop.run (sh -c", "no such container")
 	noError(t, undo(t.Context()))
-	r.disrupt(t, history.Pause, 0)
-	r.disrupt(t, history.Pause, 0)
+	r.disrupt(t, "pause", 0)
+	r.disrupt(t, "pause", 0)
 	noError(t, r.Close())
 	equal(t, r.output.String(), "kill\nstart\nno such container\nstart anyway\npause\nunpause\nlogs\n")
 	equal(t, r.Usage(), nil)
@@ -146,7 +146,7 @@ func actAsHarness() {
 	}
 	_, _ = s.Register(ctx, history.NewLayout([]history.Group{oneEndpoint}), func(int) string { return "" }, "")
 	pid := s.Publish(ctx, loadgen.Event{Payload: []byte("{}")}).ID
-	_, _ = s.Disrupt(ctx, history.Pause, 0)
+	_, _ = s.Disrupt(ctx, "pause", 0)
 	fmt.Println(pid)
 	time.Sleep(time.Minute)
 }
@@ -185,7 +185,7 @@ func TestReplicasShareTheLoadWhileTheyAreUp(t *testing.T) {
 		return len(pids)
 	}
 	equal(t, answering(), 3)
-	undo := r.disrupt(t, history.Kill, 2)
+	undo := r.disrupt(t, "kill", 2)
 	equal(t, answering(), 2)
 	undo()
 	equal(t, answering(), 3)

@@ -14,7 +14,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/redact"
 	"github.com/hookforge/hookforge/internal/units"
 	"github.com/hookforge/hookforge/internal/yamlfile"
@@ -56,32 +55,6 @@ type Profile struct {
 
 	file *yamlfile.File
 	uses usage
-}
-
-// Control replaces signals for a sender that is out of the harness's reach.
-type Control struct {
-	Kill  *Lever  `yaml:"kill" help:"Ends the sender without warning."`
-	Stop  *Lever  `yaml:"stop" help:"Asks the sender to end, and waits until it has."`
-	Pause *Lever  `yaml:"pause" help:"Freezes the sender."`
-	Logs  Command `yaml:"logs" help:"Prints the sender's log, for the run folder."`
-}
-
-// Lever is a command and the one that reverses it.
-type Lever struct {
-	Run  Command `yaml:"run" required:"true" help:"Causes the fault."`
-	Undo Command `yaml:"undo" required:"true" help:"Ends the fault."`
-}
-
-// Validate needs both commands.
-func (l Lever) Validate() error {
-	if len(l.Run) == 0 || len(l.Undo) == 0 {
-		return errors.New("give both run and undo")
-	}
-	return nil
-}
-
-func (c Control) lever(action string) *Lever {
-	return map[string]*Lever{history.Kill: c.Kill, history.Stop: c.Stop, history.Pause: c.Pause}[action]
 }
 
 // Receiver is where the fake receiver listens. Empty fields mean loopback, without TLS.

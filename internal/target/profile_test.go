@@ -94,11 +94,11 @@ func TestPromises(t *testing.T) {
 	settings.MaxAttempts, settings.Backoff = 6, []units.Duration{units.Duration(time.Second), units.Duration(9 * time.Second)}
 	waits := []time.Duration{time.Second, 9 * time.Second}
 	for text, want := range map[string]history.Promises{
-		"{}": {RetryWithin: 30 * time.Second},
+		"{}": {RetryWithin: 30 * time.Second, Assumed: true},
 		"{max_attempts: $max_attempts, timeout: $timeout_seconds, backoff: $backoff_seconds, retry_within: 10s}": {
 			MaxAttempts: 6, Timeout: 2 * time.Second, Backoff: waits, RetryWithin: 10 * time.Second},
 		"{max_attempts: 2, timeout: 5s, backoff: [1s, 9s], follows_redirects: false, permanent: ['!404', 404, 410, 501]}": {
-			MaxAttempts: 2, Timeout: 5 * time.Second, Backoff: waits, NoRedirects: true, Permanent: []int{410, 501}, RetryWithin: 30 * time.Second},
+			MaxAttempts: 2, Timeout: 5 * time.Second, Backoff: waits, NoRedirects: true, Permanent: []int{410, 501}, RetryWithin: 30 * time.Second, Assumed: true},
 	} {
 		equal(t, plan(t, minimal+"promises: "+text, settings).Promises, want)
 	}
@@ -131,15 +131,15 @@ func TestLacks(t *testing.T) {
 		contains(t, bare.Lacks([]Need{need}), "it needs ")
 	}
 	for text, want := range map[string][]Need{
-		minimal + "command: [x]":                           {NeedKill, NeedPause, NeedStop},
-		minimal + "control: {kill: {run: [x], undo: [y]}}": {NeedKill},
+		minimal + "command: [x]":                           {"kill", "pause", "stop"},
+		minimal + "control: {kill: {run: [x], undo: [y]}}": {"kill"},
 		minimal + "dead: {queue: $dlq}":                    {NeedDead},
 		minimal + "env: {Q: $queue}":                       {NeedQueue},
 		minimal + "endpoint: [{request: PUT /h}]":          {NeedFanout},
 		urlLine + "endpoint: [{request: PUT /h, capture: {h: id}}]\npublish: {request: POST /h/$h}": nil,
 	} {
 		var met []Need
-		for _, name := range needNames() {
+		for _, name := range Need("").Choices() {
 			if plan(t, text, DefaultSettings()).Lacks([]Need{Need(name)}) == "" {
 				met = append(met, Need(name))
 			}
@@ -179,4 +179,13 @@ func TestDeadEndpointIDNeedsNoCapture(t *testing.T) {
 	if _, err := Parse("sender.yaml", []byte(minimal+"dead: {queue: $dlq, event_id: eventId, endpoint_id: endpointId}")); err != nil {
 		t.Error(err)
 	}
+}
+
+func TestTheReferencePromisesItsRateLimit(t *testing.T) {
+	settings := DefaultSettings()
+	_, unlimited, _ := reference(settings)
+	settings.RateLimit, settings.Replicas = 50, 3
+	_, limited, _ := reference(settings)
+	equal(t, []float64{unlimited.RateLimit, limited.RateLimit}, []float64{0, 150})
+	equal(t, limited.Assumed, false)
 }

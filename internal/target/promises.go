@@ -154,7 +154,7 @@ func (p Promises) resolve(s Settings) (history.Promises, error) {
 		promised.Backoff = durations(s.Backoff)
 	}
 	if p.RetryWithin == 0 {
-		promised.RetryWithin = defaultRetryWithin
+		promised.RetryWithin, promised.Assumed = defaultRetryWithin, true
 	}
 	if longest := slices.Max(append([]time.Duration{0}, promised.Backoff...)); promised.RetryWithin <= longest {
 		return promised, problem("retry_within", "%s is not above the longest backoff, %s, so a delivery that is only waiting would count as lost",

@@ -44,5 +44,6 @@ func reference(s Settings) (flags []string, promises history.Promises, maxReceiv
 		GoneDisables: true,
 		Timeout:      timeout,
 		RetryWithin:  policy.LongestSilence(timeout, lease, backoff),
+		RateLimit:    float64(s.RateLimit) * float64(s.Replicas), // each replica has its own
 	}, s.MaxAttempts
 }

@@ -34,10 +34,10 @@ type replica struct {
 	up        atomic.Bool // it is given events
 
 	mu      sync.Mutex
-	process *process                // nil for an external sender
-	ending  bool                    // the harness has ended the process, or is doing so
-	holds   map[string]int          // the faults in force, by action
-	undos   map[string]func() error // of the control commands in force, by action
+	process *process               // nil for an external sender
+	ending  bool                   // the harness has ended the process, or is doing so
+	holds   map[Fault]int          // the faults in force
+	undos   map[Fault]func() error // of the control commands in force
 }
 
 func (s *Sender) newReplica(n int) (*replica, error) {
@@ -45,7 +45,7 @@ func (s *Sender) newReplica(n int) (*replica, error) {
 	if err != nil {
 		return nil, fmt.Errorf("find a port for the sender: %w", err)
 	}
-	r := &replica{sender: s, name: "the sender", port: reserved, variables: s.variables.child(), holds: map[string]int{}, undos: map[string]func() error{}}
+	r := &replica{sender: s, name: "the sender", port: reserved, variables: s.variables.child(), holds: map[Fault]int{}, undos: map[Fault]func() error{}}
 	if s.plan.Replicas > 1 {
 		r.name, r.logPrefix = fmt.Sprintf("replica %d", n), fmt.Sprintf("[%d] ", n)
 	}

@@ -117,11 +117,9 @@ func (p *Profile) checkVariables() (usage, error) {
 	}
 	c.steps("setup", p.Setup)
 	c.texts("headers", p.Headers)
-	for _, action := range []Need{NeedKill, NeedStop, NeedPause} {
-		if lever := p.Control.lever(string(action)); lever != nil {
-			c.command("control."+string(action)+".run", lever.Run)
-			c.command("control."+string(action)+".undo", lever.Undo)
-		}
+	for _, kind := range p.Control.faults() {
+		c.command("control."+string(kind.name)+".run", kind.Run)
+		c.command("control."+string(kind.name)+".undo", kind.Undo)
 	}
 	c.command("control.logs", p.Control.Logs)
 	if p.Dead != nil {
