@@ -1,21 +1,21 @@
 package receiver
 
 import (
+	"cmp"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"github.com/hookforge/hookforge/internal/history"
 )
 
-// canary is the endpoint that proves the set-up. Nothing that reaches it is recorded.
+// canary is the endpoint that proves the set-up. Its own event is not recorded.
 type canary struct {
 	key     atomic.Pointer[key]
-	once    sync.Once
+	first   atomic.Pointer[greeting] // set before arrived is closed
 	arrived chan struct{}
-	// These two are written before arrived is closed.
-	problem, id string
 }
+
+type greeting struct{ problem, id string }
 
 // CanaryURL is the endpoint for the canary event. It always answers 200.
 func (s *Server) CanaryURL() string { return s.URL(history.Canary) }
@@ -25,45 +25,31 @@ func (s *Server) CanaryArrived() <-chan struct{} { return s.canary.arrived }
 
 // CanaryProblem says how the canary's request differed from the Delivery that
 // was described. It is empty if it did not, or has not arrived.
-func (s *Server) CanaryProblem() string {
-	select {
-	case <-s.canary.arrived:
-		return s.canary.problem
-	default:
-		return ""
-	}
-}
+func (s *Server) CanaryProblem() string { return cmp.Or(s.canary.first.Load(), &greeting{}).problem }
 
 // CanaryID is the event ID that the canary's request bore, once it has arrived.
-func (s *Server) CanaryID() string {
-	select {
-	case <-s.canary.arrived:
-		return s.canary.id
-	default:
-		return ""
-	}
-}
+func (s *Server) CanaryID() string { return cmp.Or(s.canary.first.Load(), &greeting{}).id }
 
+// greetCanary takes the body for the canary's alone, as it is before the load begins.
 func (s *Server) greetCanary(c *session) {
-	s.canary.once.Do(func() {
-		attempt := history.Attempt{Event: history.Canary}
-		var problems []string
-		if reason := s.inspect(c, &attempt, s.canary.key.Load()); reason != "" {
-			problems = append(problems, "its signature is "+string(attempt.Signature)+": "+reason)
-		}
-		switch {
-		case attempt.Payload == Missing:
-			problems = append(problems, "its body has nothing at delivery.payload_path")
-		case attempt.Payload == Wrong && s.config.Delivery.PayloadPath == "":
-			problems = append(problems, "its body is not the published payload (for an envelope, set delivery.payload_path)")
-		case attempt.Payload == Wrong:
-			problems = append(problems, "what it has at delivery.payload_path is not the published payload")
-		}
-		if s.config.Delivery.HasID() && attempt.ID == "" {
-			problems = append(problems, "it has no event ID where delivery says")
-		}
-		s.canary.problem, s.canary.id = strings.Join(problems, "; "), attempt.ID
+	attempts := []history.Attempt{{Event: history.Canary, Endpoint: history.Canary}}
+	reason, attempt := s.inspect(c, attempts, false), &attempts[0]
+	var problems []string
+	if reason != "" {
+		problems = append(problems, "its signature is "+string(attempt.Signature)+": "+reason)
+	}
+	switch {
+	case attempt.Payload == Missing:
+		problems = append(problems, "its body has nothing at delivery.payload_path")
+	case attempt.Payload == Wrong && s.config.Delivery.PayloadPath == "":
+		problems = append(problems, "its body is not the published payload (for an envelope, set delivery.payload_path)")
+	case attempt.Payload == Wrong:
+		problems = append(problems, "what it has at delivery.payload_path is not the published payload")
+	}
+	if s.config.Delivery.HasID() && attempt.ID == "" {
+		problems = append(problems, "it has no event ID where delivery says")
+	}
+	if s.canary.first.CompareAndSwap(nil, &greeting{strings.Join(problems, "; "), attempt.ID}) {
 		close(s.canary.arrived)
-	})
-	c.reply(answerOK)
+	}
 }

@@ -36,7 +36,7 @@ func (d Delivery) payloadFlaw(body, published []byte) Flaw {
 	if found.Type == gjson.String {
 		payload = found.Str
 	}
-	return flawUnless(validEnvelope(body, found) && sameJSON(unsafe.Slice(unsafe.StringData(payload), len(payload)), published))
+	return flawUnless(validEnvelope(body, found) && sameJSON(unview(payload), published))
 }
 
 // validEnvelope makes up for gjson, which also finds values in broken JSON.
@@ -67,3 +67,6 @@ func sameJSON(a, b []byte) bool {
 
 // view saves copying a payload. The string must not outlive the bytes.
 func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
+// unview is the reverse. The bytes must not be changed.
+func unview(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }

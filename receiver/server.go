@@ -51,6 +51,7 @@ type Server struct {
 	connections []atomic.Int64 // by group
 	open        atomic.Int64
 	strays      atomic.Int64
+	held        chan struct{}
 
 	failedHandshakes atomic.Int64
 	outOfDescriptors atomic.Bool
@@ -79,6 +80,7 @@ func Start(config Config) (_ *Server, err error) {
 		connections: make([]atomic.Int64, len(config.Rules)),
 		counts:      attemptCounts{pages: map[int]*[pageSize]uint16{}},
 		canary:      canary{arrived: make(chan struct{})},
+		held:        make(chan struct{}),
 		closing:     make(chan struct{}),
 	}
 	if s.scheme, err = config.Delivery.scheme(); err != nil {
@@ -163,21 +165,38 @@ func (s *Server) SetSecret(endpoint int, secret string) error {
 		return nil
 	}
 	key, err := s.scheme.newKey(secret)
-	if endpoint == history.Canary {
-		s.canary.key.Store(key)
-	} else {
-		s.endpoints[endpoint].key.Store(key)
-	}
+	s.key(endpoint).Store(key)
 	return err
 }
 
-// Open is the number of attempts that have arrived and are not yet recorded.
+func (s *Server) key(endpoint int) *atomic.Pointer[key] {
+	if endpoint == history.Canary {
+		return &s.canary.key
+	}
+	return &s.endpoints[endpoint].key
+}
+
+// Open is the number of requests that have arrived and are not yet recorded.
 func (s *Server) Open() int { return int(s.open.Load()) }
+
+// Held gives a value to all who are waiting on it at the moment when a
+// request begins to be held, by a rule's delay or by an endless answer.
+func (s *Server) Held() <-chan struct{} { return s.held }
+
+func (s *Server) announceHold() {
+	for {
+		select {
+		case s.held <- struct{}{}:
+		default:
+			return
+		}
+	}
+}
 
 // Stats is what a Server counts beside the attempts.
 type Stats struct {
 	Connections      []int // that carried an attempt, by group
-	Concurrency      []int // the most attempts open at one endpoint, by group
+	Concurrency      []int // the most requests open at one endpoint, by group
 	Strays           int   // requests that were neither an attempt nor the canary
 	FailedHandshakes int   // connections on which TLS was never established
 	OutOfDescriptors bool  // a connection could not be accepted for lack of them

@@ -262,12 +262,11 @@ func TestStraysAreAnsweredAndCounted(t *testing.T) {
 	w.write(rawRequest(t, w.url, []byte(`{"hookforge":"earlier-1"}`))).want(200)
 	w.write([]byte("HEAD / HTTP/1.1\r\nHost: h\r\n\r\n")).want(200)
 	w.send(history.Canary).want(200)
-	dial(t, r.CanaryURL()).send(0).want(200)
 	dial(t, base+"/elsewhere").send(0).want(404)
 	dial(t, base+"/"+testRun+"/hook/1").send(0).want(404)
 	dial(t, base).write([]byte("nonsense\r\n\r\n")).want(400)
 	dial(t, base).write([]byte("POST / HTTP/1.1\r\nHost: h\r\nContent-Length: 999999999\r\n\r\n")).want(413)
-	if got := r.Stats().Strays; got != 8 {
+	if got := r.Stats().Strays; got != 7 {
 		t.Errorf("%d strays", got)
 	}
 	r.wantNoMore()
@@ -373,5 +372,19 @@ func BenchmarkHanging(b *testing.B) {
 			w.Close()
 		}
 		r.Close()
+	}
+}
+
+func TestHeldTellsOfDelaysAndEndlessAnswers(t *testing.T) {
+	for rule, want := range map[string]bool{"delay: 1ms": true, "fault: timeout": true, "fault: drip": true, "status: 500": false, "fault: reset": false} {
+		r := startRig(t, nil, "[{"+rule+"}]")
+		r.ports[0].mu.Lock()            // which orders this before any request
+		r.held = make(chan struct{}, 1) // stands for a waiter that is there in time
+		r.ports[0].mu.Unlock()
+		dial(t, r.URL(0)).send(0).Close()
+		<-r.attempts
+		if told := len(r.Held()) > 0; told != want {
+			t.Errorf("%s: told %v", rule, told)
+		}
 	}
 }

@@ -17,6 +17,7 @@ import (
 const (
 	MaxHeaderSize = 16 << 10
 	MaxBodySize   = 64 << 20
+	MaxEvents     = 10_000 // in a run
 )
 
 // session serves a run's requests on one connection. It uses fasthttp's parser
@@ -45,8 +46,7 @@ func (s *Server) serve(l *link) {
 		}
 		c.last = true
 		if status := refusal(err); status != 0 && ending(c.cutBy.Load()) == elapsed {
-			s.strays.Add(1)
-			c.reply(Answer{Status: status})
+			s.stray(c, status)
 		}
 	}
 }

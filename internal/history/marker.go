@@ -9,6 +9,7 @@ import (
 const MarkerKey = "hookforge"
 
 // Canary is the event number of the one event that proves the set-up. It is in no record.
+// It is also the number of that event's endpoint.
 const Canary = -1
 
 const canaryWord = "canary"
@@ -22,27 +23,31 @@ func AppendMarker(dst []byte, run string, event int) []byte {
 	return strconv.AppendInt(dst, int64(event), 10)
 }
 
-// FindMarker finds this run's marker anywhere in a body: inside an envelope,
+// FindMarker finds this run's first marker anywhere in a body: inside an envelope,
 // re-indented, or in JSON that was itself encoded as a string.
 func FindMarker(body []byte, run string) (event int, ok bool) {
-	for rest := body; ; {
-		_, after, found := bytes.Cut(rest, []byte(MarkerKey))
-		if !found {
-			return 0, false
+	event, _, ok = CutMarker(body, run)
+	return event, ok
+}
+
+// CutMarker is FindMarker, and also returns the rest of the body, in which to look for the next.
+func CutMarker(body []byte, run string) (event int, rest []byte, ok bool) {
+	for rest = body; ; {
+		if _, rest, ok = bytes.Cut(rest, []byte(MarkerKey)); !ok {
+			return 0, nil, false
 		}
-		rest = after
-		colon := skipQuoting(after)
+		colon := skipQuoting(rest)
 		if len(colon) == 0 || colon[0] != ':' {
 			continue
 		}
 		value, ours := bytes.CutPrefix(skipQuoting(colon[1:]), []byte(run))
 		if value, dashed := bytes.CutPrefix(value, []byte("-")); ours && dashed {
 			if bytes.HasPrefix(value, []byte(canaryWord)) {
-				return Canary, true
+				return Canary, rest, true
 			}
 			digits := len(value) - len(bytes.TrimLeft(value, "0123456789"))
 			if event, err := strconv.Atoi(string(value[:digits])); err == nil {
-				return event, true
+				return event, rest, true
 			}
 		}
 	}
