@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/hookforge/hookforge/internal/chaos"
 	"github.com/hookforge/hookforge/internal/history"
@@ -70,6 +71,11 @@ func (r *run) createQueues(ctx context.Context) (err error) {
 		Embedded: sqsserver.Options{
 			InFlightLimit: r.Scenario.Queue.InFlightLimit, Like: r.Scenario.Queue.Like, Seed: r.header.Seed,
 			OnRepeat: func() { r.recorder.add(history.Record{Repeat: &history.Repeat{At: r.clock.Now()}}) },
+		},
+		OnSlow: func(began, ended time.Time) {
+			if r.clock.Now() > 0 && r.clock.At(ended) > 0 { // the load has begun
+				r.recorder.add(history.Record{Stall: &history.Stall{From: max(r.clock.At(began), 0), To: r.clock.At(ended), Of: history.Queue}})
+			}
 		},
 	})
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/hookforge/hookforge/internal/sqsserver"
 	"github.com/segmentio/encoding/json"
@@ -18,54 +19,52 @@ import (
 
 const receiveOperation = "ReceiveMessage"
 
-// gate stands between the sender and the back end. It counts requests, and
-// passes each through the faults that are active.
+// gate stands between the sender and the back end. It counts and times
+// requests, and passes each through the faults that are active.
 type gate struct {
 	behind    http.Handler
 	mainQueue string
+	stopwatch stopwatch
 
 	requests   atomic.Int64
 	sendsBegun atomic.Int64
 	sendsEnded atomic.Int64
 	carried    atomic.Bool // something was sent to the main queue
+	waitSet    atomic.Bool // the sender may have given a queue a default wait
 
 	mu     sync.Mutex
 	active []*injection // replaced, never changed in place
 	polls  map[*call]context.CancelFunc
 }
 
-func newGate(behind http.Handler, mainQueue string) *gate {
-	return &gate{behind: behind, mainQueue: mainQueue, polls: map[*call]context.CancelFunc{}}
-}
-
 // call is one request on its way through the gate.
 type call struct {
 	operation string
 	request   *http.Request
-	body      []byte // nil if nothing needed it read
-	behind    http.Handler
+	body      []byte
+	gate      *gate
 	ahead     []*injection
 }
 
 func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	g.requests.Add(1)
-	c := &call{operation: sqsserver.Operation(r), request: r, behind: g.behind}
+	c := &call{operation: sqsserver.Operation(r), request: r, gate: g}
 	sending := strings.HasPrefix(c.operation, "SendMessage")
 	if sending || c.operation == "" { // a call in the older protocol may be a send too
 		g.sendsBegun.Add(1)
 		defer g.sendsEnded.Add(1)
 	}
 	defer g.admit(c)()
-	firstSend := sending && !g.carried.Load()
-	if len(c.ahead) > 0 || firstSend {
-		var body bytes.Buffer
-		if refusal := sqsserver.ReadBody(r, &body); refusal != nil {
-			refusal.Write(w)
-			return
-		}
-		c.body = body.Bytes()
+	var body bytes.Buffer // read whole, so that a slow sender is not taken for a slow back end
+	if refusal := sqsserver.ReadBody(r, &body); refusal != nil {
+		refusal.Write(w)
+		return
 	}
-	if firstSend && c.queueName() == g.mainQueue {
+	c.body = body.Bytes()
+	if !sending && bytes.Contains(c.body, []byte("ReceiveMessageWaitTimeSeconds")) {
+		g.waitSet.Store(true)
+	}
+	if sending && !g.carried.Load() && c.queueName() == g.mainQueue {
 		g.carried.Store(true)
 	}
 	c.pass(w)
@@ -127,12 +126,12 @@ func (c call) pass(w http.ResponseWriter) {
 		next.meet(next, w, c)
 		return
 	}
-	r := c.request
-	if c.body != nil {
-		r = r.WithContext(r.Context())
-		r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(c.body)), int64(len(c.body)), nil
+	r := c.request.WithContext(c.request.Context())
+	r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(c.body)), int64(len(c.body)), nil
+	if watch := &c.gate.stopwatch; watch.onSlow != nil && !c.mayWait() {
+		defer watch.stop(time.Now())
 	}
-	c.behind.ServeHTTP(w, r)
+	c.gate.behind.ServeHTTP(w, r)
 }
 
 // ask passes the call on and decodes its answer. If the call failed, ask sends

@@ -35,6 +35,9 @@ type Spec struct {
 	MaxReceives int               // the main queue's maxReceiveCount, 1 to 1,000
 	Visibility  time.Duration     // the main queue's default; zero is 30 s
 	Embedded    sqsserver.Options // other back ends refuse a limit or a likeness
+	// OnSlow, if set, is told soon after a call to the back end took over 50 ms, from any goroutine.
+	// Long polls, injected delays and a likeness's round trip do not count. Calls that end together are merged.
+	OnSlow func(began, ended time.Time)
 }
 
 // Set is one run's queues. Its URLs are those that the sender should use.
@@ -70,7 +73,7 @@ func (s *Server) Create(ctx context.Context, spec Spec) (*Set, error) {
 	}
 	set := &Set{backend: s.backend, client: s.client, distant: s.backend == AWS || spec.Embedded.Like == sqsserver.AWS}
 	name := queueName(spec.Run)
-	err := set.connect(ctx, s.endpoint, name, spec.Embedded)
+	err := set.connect(ctx, s.endpoint, name, spec)
 	if err == nil {
 		err = set.createQueues(ctx, name, spec)
 	}
@@ -88,13 +91,13 @@ func queueName(run string) string {
 }
 
 // connect puts the gate between the sender and the back end.
-func (s *Set) connect(ctx context.Context, endpoint, mainQueue string, embedded sqsserver.Options) (err error) {
+func (s *Set) connect(ctx context.Context, endpoint, mainQueue string, spec Spec) (err error) {
 	var behind http.Handler
 	switch s.backend {
 	case AWS:
 		return nil
 	case Embedded:
-		s.embedded = sqsserver.New(embedded)
+		s.embedded = sqsserver.New(spec.Embedded)
 		if endpoint, err = s.listen(s.embedded); err != nil {
 			return err
 		}
@@ -106,7 +109,10 @@ func (s *Set) connect(ctx context.Context, endpoint, mainQueue string, embedded 
 	if err != nil {
 		return err
 	}
-	s.gate = newGate(behind, mainQueue)
+	s.gate = &gate{
+		behind: behind, mainQueue: mainQueue, polls: map[*call]context.CancelFunc{},
+		stopwatch: stopwatch{onSlow: spec.OnSlow, roundTrip: spec.Embedded.Like.RoundTrip()},
+	}
 	s.Endpoint, err = s.listen(s.gate)
 	return err
 }
