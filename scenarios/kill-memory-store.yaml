@@ -5,10 +5,10 @@ endpoints:
   - name: down # until after the kill, so that every delivery is still owed then
     count: 2
     rules:
-      - {during: 0s..6s, status: 503}
+      - {during: 0s..6s, status: 503, delay: 300ms}
 service: {store: memory, max_attempts: 20}
 chaos:
-  - {at: 4s, service: kill}
+  - {at: 4s, when: request-open, service: kill}
 expect:
   - lost == 100%
 must_fail: [no-loss]

@@ -6,10 +6,10 @@ endpoints:
     count: 10
     rules:
       - {attempts: 1, events: 20%, status: 500}
-      - {delay: 50ms}
+      - {delay: 300ms}
 service: {max_attempts: 6}
 chaos:
-  - {at: 3s, service: kill, for: 500ms}
-  - {at: 6s, service: kill, for: 500ms}
+  - {at: 3s, when: request-open, service: kill, for: 500ms}
+  - {at: 6s, when: request-open, service: kill, for: 500ms}
 expect:
   - delivered == 100%

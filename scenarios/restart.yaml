@@ -8,7 +8,7 @@ endpoints:
       - {attempts: 1, events: 20%, status: 500}
       - {delay: 300ms}
 chaos:
-  - {at: 2s, service: stop, for: 500ms}
+  - {at: 2s, when: request-open, service: stop, for: 500ms}
 expect:
   - delivered == 100%
   - duplicates == 0

@@ -40,6 +40,7 @@ func TestMistakes(t *testing.T) {
 	for step, want := range map[string]string{
 		"{at: 1s}":                                  "exactly one of",
 		"{service: kill, queue: down}":              "exactly one of",
+		"{service: kill, when: request_open}":       `did you mean "request-open"`,
 		"{service: kil}":                            `did you mean "kill"`,
 		"{queue: dropdeletes}":                      `did you mean "drop-deletes"`,
 		"{service: pause}":                          "for: say how long pause lasts",
@@ -193,5 +194,32 @@ func TestReleasedFaultsKeepTheirTraitsInBothRecords(t *testing.T) {
 	})
 	if len(records) != 22 {
 		t.Errorf("%d records", len(records))
+	}
+}
+
+func TestAStepWaitsForAnOpenRequest(t *testing.T) {
+	const step = "{when: request-open, service: kill, for: 50ms}"
+	subjects, _ := subjects(t)
+	held := make(chan struct{})
+	subjects.Held, subjects.HeldWithin = held, time.Hour
+	// The request comes only once another step is over.
+	records := perform(t.Context(), t, "["+step+", {run: ['true'], for: 100ms}]", subjects, func(c history.Chaos) {
+		if c.Step == 1 && c.Recovered {
+			held <- struct{}{}
+		}
+	})
+	if len(records) != 4 || records[2].Step != 0 || records[2].At < records[1].At || records[3].At-records[2].At < 50*time.Millisecond {
+		t.Errorf("with a request: %+v", records)
+	}
+
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	if records = perform(ctx, t, "["+step+", {run: ['true'], at: 20ms}]", subjects, func(history.Chaos) { interrupt() }); len(records) != 2 || records[0].Step != 1 {
+		t.Errorf("with the load stopped: %+v", records)
+	}
+
+	subjects.HeldWithin = 30 * time.Millisecond
+	if records = perform(t.Context(), t, "["+step+"]", subjects, func(history.Chaos) {}); len(records) != 2 || records[0].At < subjects.HeldWithin {
+		t.Errorf("with no request: %+v", records)
 	}
 }

@@ -18,6 +18,10 @@ type Subjects struct {
 	Queues *queues.Set // nil if the run has none
 	Dir    string      // where commands run
 	Seed   uint64
+
+	// A step with When waits until Held says that the receiver has begun to hold a request, or for HeldWithin.
+	Held       <-chan struct{}
+	HeldWithin time.Duration
 }
 
 // Run performs each step at its time on a clock that has started, and returns
@@ -30,7 +34,11 @@ func Run(ctx, loading context.Context, steps []Step, clock *history.Clock, sink 
 	var all sync.WaitGroup
 	for number, step := range steps {
 		all.Go(func() {
-			if wait(loading, time.Duration(step.At)-clock.Now()) {
+			wait(loading, time.Duration(step.At)-clock.Now(), nil)
+			if step.When == RequestOpen {
+				wait(loading, subjects.HeldWithin, subjects.Held)
+			}
+			if loading.Err() == nil {
 				perform(ctx, loading, number, step, clock, sink, subjects)
 			}
 		})
@@ -45,7 +53,7 @@ func perform(ctx, loading context.Context, number int, step Step, clock *history
 
 	undo, err := subjects.inject(ctx, loading, number, step)
 	if err == nil {
-		wait(loading, ended.At+time.Duration(step.For)-clock.Now())
+		wait(loading, ended.At+time.Duration(step.For)-clock.Now(), nil)
 	}
 	affected, undoErr := undo()
 	if err := errors.Join(unlessCutShort(err), unlessCutShort(undoErr)); err != nil {
@@ -94,11 +102,11 @@ func (s Subjects) inject(ctx, loading context.Context, number int, step Step) (u
 	}, err
 }
 
-// wait reports whether the time passed before ctx ended.
-func wait(ctx context.Context, d time.Duration) bool {
+// wait returns after d, or sooner if ctx ends or the signal comes.
+func wait(ctx context.Context, d time.Duration, signal <-chan struct{}) {
 	select {
 	case <-ctx.Done():
+	case <-signal:
 	case <-time.After(d):
 	}
-	return ctx.Err() == nil
 }

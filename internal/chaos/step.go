@@ -15,6 +15,7 @@ import (
 // Step is one timed fault. It has exactly one of Service, Queue and Run.
 type Step struct {
 	At      units.Duration `yaml:"at" help:"When, since the load began."`
+	When    string         `yaml:"when,omitempty" enum:"request-open" help:"From at, wait until the receiver begins to hold a request."`
 	For     units.Duration `yaml:"for,omitempty" help:"How long until it is undone."`
 	Service target.Fault   `yaml:"service,omitempty" help:"A fault of the sender's process."`
 	Replica int            `yaml:"replica,omitempty" help:"Which replica, from 1. By default, all."`
@@ -24,6 +25,9 @@ type Step struct {
 	Run     []string       `yaml:"run,omitempty" help:"A command of your own, as a list of arguments."`
 	Undo    []string       `yaml:"undo,omitempty" help:"The command that reverses run."`
 }
+
+// RequestOpen is the one value of When.
+const RequestOpen = "request-open"
 
 // Subject is what the step acts on.
 func (s Step) Subject() history.Subject {
@@ -68,6 +72,8 @@ func (s Step) Validate() error {
 		return yamlfile.At("service", units.Unknown("action", s.Action(), s.Service.Choices()))
 	case s.Queue != "" && !slices.Contains(s.Queue.Choices(), s.Action()):
 		return yamlfile.At("queue", units.Unknown("queue fault", s.Action(), s.Queue.Choices()))
+	case s.When != "" && s.When != RequestOpen:
+		return yamlfile.At("when", units.Unknown("condition", s.When, []string{RequestOpen}))
 	case len(s.Run) > 0 && s.Run[0] == "":
 		return problem("run", "a command starts with a program")
 	case len(s.Undo) > 0 && len(s.Run) == 0:

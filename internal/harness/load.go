@@ -38,8 +38,10 @@ func (r *run) load(ctx context.Context) (stoppedBy string) {
 		})
 	})
 	work.Go(func() {
-		chaos.Run(ctx, loading, r.Scenario.Chaos, &r.clock, r.recorder.add,
-			chaos.Subjects{Sender: r.sender, Queues: r.queues, Dir: r.Scenario.Dir, Seed: r.header.Seed})
+		chaos.Run(ctx, loading, r.Scenario.Chaos, &r.clock, r.recorder.add, chaos.Subjects{
+			Sender: r.sender, Queues: r.queues, Dir: r.Scenario.Dir, Seed: r.header.Seed,
+			Held: r.receiver.Held(), HeldWithin: r.plan.Promises.RetryWithin,
+		})
 	})
 	done := make(chan struct{})
 	go func() { work.Wait(); close(done) }()
