@@ -1,17 +1,14 @@
 package queues
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"math"
 	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -33,7 +30,6 @@ const (
 type Spec struct {
 	Run         string            // goes into the queues' names
 	MaxReceives int               // the main queue's maxReceiveCount, 1 to 1,000
-	Visibility  time.Duration     // the main queue's default; zero is 30 s
 	Embedded    sqsserver.Options // other back ends refuse a limit or a likeness
 	// OnSlow, if set, is told soon after a call to the back end took over 50 ms, from any goroutine.
 	// Long polls, injected delays and a likeness's round trip do not count. Calls that end together are merged.
@@ -144,7 +140,7 @@ func (s *Set) createQueues(ctx context.Context, name string, spec Spec) (err err
 	}
 	s.Queue, err = s.createQueue(ctx, name, map[string]string{
 		"RedrivePolicy":     queue.RedrivePolicy{Target: dlq.Attributes[string(arn)], MaxReceives: spec.MaxReceives}.String(),
-		"VisibilityTimeout": strconv.Itoa(int(math.Ceil(cmp.Or(spec.Visibility, 30*time.Second).Seconds()))),
+		"VisibilityTimeout": "30",
 	})
 	return err
 }
