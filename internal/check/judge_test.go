@@ -8,6 +8,7 @@ import (
 
 	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/receiver"
 )
 
 // trial is a run of two events, published at 0s and 1s. The second is delivered at once.
@@ -134,13 +135,13 @@ func TestRunsThatFail(t *testing.T) {
 		}},
 		{"followed a redirect without the payload", func(r *trial) {
 			r.header.Promises.NoRedirects = false
-			r.try(0, 302).Fault = history.Redirect
+			r.try(0, 302).Fault = receiver.Redirect
 			follow := r.try(2*ms, 200)
 			follow.Followed, follow.Payload = true, history.Missing
 		}},
 		{"success-is-final failed", func(r *trial) {
 			r.header.Promises.NoRedirects = false
-			r.try(0, 307).Fault = history.Redirect
+			r.try(0, 307).Fault = receiver.Redirect
 			r.try(2*ms, 200).Followed = true
 			r.try(2*sec, 200)
 		}},

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/receiver"
 )
 
 // plant is what happens to one delivery under the promises of fullStyle.
@@ -16,7 +17,7 @@ type plant struct {
 }
 
 func hang(a *history.Attempt) {
-	a.Fault, a.HungUp, a.Ended = history.Timeout, true, a.Arrived+2*sec
+	a.Fault, a.HungUp, a.Ended = receiver.Timeout, true, a.Arrived+2*sec
 }
 
 var bugs = []plant{
@@ -90,7 +91,7 @@ var bugs = []plant{
 	{"backoff", "retries early", func(s *story) { s.try(0, 500); s.try(900*ms, 200) }},
 	{"backoff", "does not lengthen its waits", func(s *story) { s.tries(500, 0, 1100*ms); s.try(2200*ms, 200) }},
 	{"backoff", "retries at once after a timeout", func(s *story) { hang(s.try(0, 0)); s.try(2*sec+ms, 200) }},
-	{"backoff", "retries at once after a reset", func(s *story) { s.try(0, 0).Fault = history.Reset; s.try(2*ms, 200) }},
+	{"backoff", "retries at once after a reset", func(s *story) { s.try(0, 0).Fault = receiver.Reset; s.try(2*ms, 200) }},
 	{"backoff", "retries early after SIGTERM", func(s *story) { s.try(0, 500); s.stop(0, 200*ms); s.try(300*ms, 200) }},
 	{"backoff", "retries early twice for one kill", func(s *story) { s.tries(500, 0, 300*ms); s.try(600*ms, 200); s.kill(0, 200*ms) }},
 
@@ -103,7 +104,7 @@ var bugs = []plant{
 	}},
 
 	{"no-redirect", "follows", func(s *story) {
-		s.try(0, 307).Fault = history.Redirect
+		s.try(0, 307).Fault = receiver.Redirect
 		s.try(2*ms, 200).Followed = true
 		s.kill(0, sec)
 	}},
@@ -145,7 +146,7 @@ var alibis = []plant{
 	{"dlq-correct", "used up an attempt in a kill", func(s *story) { s.tries(500, 0, 1100*ms, 3200*ms); s.letter(7 * sec); s.kill(5*sec, 6*sec) }},
 	{"status-agrees", "died before it could record a success", func(s *story) { s.try(0, 200); s.says(history.ClaimsDead); s.kill(0, sec) }},
 	{"", "retries a slow 200", func(s *story) { s.try(0, 200).Ended += 1990 * ms; s.try(3*sec, 200) }},
-	{"", "retries a lost answer", func(s *story) { s.try(0, 200).Fault = history.LostAck; s.try(1100*ms, 200) }},
+	{"", "retries a lost answer", func(s *story) { s.try(0, 200).Fault = receiver.LostAck; s.try(1100*ms, 200) }},
 	{"", "takes up an early dead letter", func(s *story) { s.try(0, 500); s.letter(sec); s.try(2*sec, 200) }},
 	{"", "files a refusal", func(s *story) { s.try(0, 400); s.letter(sec) }},
 	{"", "timed out three times in one stall", func(s *story) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/receiver"
 )
 
 const (
@@ -225,14 +226,14 @@ func (w *world) chooseAnswer(endpoint int) (a answer) {
 	case w.chance(0.01):
 		a.Status = 410
 	case a.Status == 302:
-		a.Fault = history.Redirect
+		a.Fault = receiver.Redirect
 	case a.Status == 429 || a.Status == 503:
 		a.RetryAfter = pick(w, 0, sec, 3*sec, 20*sec)
 	case w.chance(0.4):
-		a.Fault = pick(w, history.Timeout, history.Reset, history.Close, history.Garbage, history.LostAck, history.Drip, history.Flood)
-		if a.Fault == history.LostAck {
+		a.Fault = pick(w, receiver.Timeout, receiver.Reset, receiver.Close, receiver.Garbage, receiver.LostAck, receiver.Drip, receiver.Flood)
+		if a.Fault == receiver.LostAck {
 			a.Status = 200
-		} else if a.Fault != history.Drip && a.Fault != history.Flood {
+		} else if a.Fault != receiver.Drip && a.Fault != receiver.Flood {
 			a.Status = 0
 		}
 	}
@@ -275,18 +276,18 @@ func (w *world) exchange(j *job, signed int64, leaves time.Duration) (learned an
 	learned = a
 	switch shutAt, shut := w.shutBetween(j.endpoint, a.Arrived, min(a.Ended, noticed)); {
 	case shut:
-		a.Ended, a.Status, a.Fault, a.RetryAfter = shutAt, 0, history.Refuse, 0
+		a.Ended, a.Status, a.Fault, a.RetryAfter = shutAt, 0, receiver.Refuse, 0
 		learned, heard = answer{}, shutAt+ms
-	case a.Fault == history.Timeout:
+	case a.Fault == receiver.Timeout:
 		a.Ended, a.HungUp, heard = noticed, true, leaves
 	case noticed < a.Ended:
 		a.Ended, a.HungUp, a.Status, a.Fault, a.RetryAfter = noticed, true, 0, "", 0
-	case a.Fault == history.Drip || a.Fault == history.Flood:
+	case a.Fault == receiver.Drip || a.Fault == receiver.Flood:
 		if w.readsBodies {
 			heard = leaves
 		}
 		a.Ended, a.HungUp = max(a.Ended, w.harness(min(heard, leaves)+w.mostly(ms, 2*sec))), true
-	case a.Fault == history.LostAck:
+	case a.Fault == receiver.LostAck:
 		learned = answer{}
 	}
 	j.taken = j.taken || a.Status == 200

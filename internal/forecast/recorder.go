@@ -22,7 +22,6 @@ func newRecorder(header *history.Header, file *history.Writer) *recorder {
 }
 
 func (r *recorder) add(record history.Record) {
-	record.Upgrade()
 	if r.err == nil {
 		r.err = r.judge.Add(record)
 	}
@@ -56,7 +55,7 @@ func (r *recorder) attempt(e *endpoint, d delivery, arrived time.Duration, x exc
 	}
 	r.add(history.Record{Attempt: &history.Attempt{
 		Event: int(d.record), Endpoint: r.endpointOf(e, d), Arrived: arrived, Ended: arrived + x.Delay,
-		Status: x.Status, Fault: x.Fault, RetryAfter: x.RetryAfter, HungUp: x.hungUp,
+		Status: x.Status, Fault: x.Fault, RetryAfter: x.RetryAfter, HungUp: x.hungUp, AnswerTraits: receiver.TraitsOf(x.Fault).Recorded(),
 	}})
 }
 

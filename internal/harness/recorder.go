@@ -78,7 +78,6 @@ func (r *recorder) use(f func(*check.Judge)) {
 	r.inbox.Unlock()
 
 	for i := range batch {
-		batch[i].Upgrade()
 		batch[i].EditText(r.secrets.Hide)
 		err := r.judge.Add(batch[i])
 		if r.err == nil && err == nil {

@@ -55,18 +55,6 @@ type Publish struct {
 // Fault is a way for the receiver to misbehave other than by its status.
 type Fault string
 
-const (
-	Timeout  Fault = "timeout"
-	Reset    Fault = "reset"
-	Close    Fault = "close"
-	Garbage  Fault = "garbage"
-	Redirect Fault = "redirect"
-	LostAck  Fault = "lost-ack"
-	Drip     Fault = "drip"
-	Flood    Fault = "flood"
-	Refuse   Fault = "refuse"
-)
-
 // Flaw says what was wrong with a signature or payload. Empty means nothing was.
 type Flaw string
 
@@ -130,13 +118,6 @@ const (
 	Service Subject = "service"
 	Queue   Subject = "queue"
 	Command Subject = "run"
-)
-
-// The actions of a step on the Service.
-const (
-	Kill  = "kill"
-	Stop  = "stop"
-	Pause = "pause"
 )
 
 // Chaos is recorded twice for each step: before it is done, and, with

@@ -54,7 +54,7 @@ func TestE2EUnfairRunsGetFairVerdicts(t *testing.T) {
 		"Retry-After without the promise": {"rate-limited-429", nil, profile("[]", "  retry_after: true\n", ""), check.Skipped, "promises.retry_after"},
 		"requests that are left open": {"steady", []string{few, "endpoints=[{rules: [{fault: drip}]}]", "service.timeout=1m", "drain=3s"},
 			profile("[]", "status: {", "# status: {"), check.Pass, "still had 20 requests open"},
-		"events at the canary's URL": {"steady", []string{few}, profile("[]", "{topic: $topic,", `{topic: all, ignored: $topic,`, "/topics/$topic", "/topics/all?ignored=$topic"),
+		"events at the canary's URL": {"steady", []string{few, "endpoints=[{}]"}, profile("[]", "{topic: $topic,", `{topic: all, ignored: $topic,`, "/topics/$topic", "/topics/all?ignored=$topic"),
 			check.Fail, "it reached the canary's endpoint"},
 		"statuses that may take an hour": {"steady", []string{few, "drain=4s"}, profile(`[{"Bug": "hides-success", "Event": -1}]`, "retry_within: 5s", "retry_within: 65m"),
 			check.Inconclusive, "retry_within to catch up"},
