@@ -20,6 +20,7 @@ import (
 	"github.com/hookforge/hookforge/service/internal/api"
 	"github.com/hookforge/hookforge/service/internal/delivery"
 	"github.com/hookforge/hookforge/service/internal/store"
+	"github.com/hookforge/hookforge/service/policy"
 )
 
 // service is one replica.
@@ -128,7 +129,7 @@ func (s *service) serve(ctx context.Context, server *fasthttp.Server, listener n
 
 func (s *service) deliver(ctx, cutOff context.Context) error {
 	setup := delivery.Setup{
-		Store: s.store, Timeout: s.Timeout, Concurrency: s.shares.attempts, EndpointConcurrency: s.EndpointConcurrency,
+		Store: s.store, Timeout: s.Timeout, Slots: policy.Slots{Concurrency: s.shares.attempts, EndpointConcurrency: s.EndpointConcurrency},
 		QueueCalls: s.shares.queueCalls, Guard: s.guard, Metrics: delivery.NewMetrics(s.registry), Log: s.log,
 	}
 	if err := s.openQueues(ctx, &setup); err != nil {

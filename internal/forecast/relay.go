@@ -14,16 +14,11 @@ type delivery struct {
 
 const unrecorded = -1
 
-// load is the queue as the policy would see it at full size.
-func (w *world) load(e *endpoint) policy.Load {
-	return policy.Load{Endpoint: e.queued * e.thinning, Total: int(w.queued)}
-}
-
-// admit takes a new delivery, which does not overtake those that are waiting.
+// admit takes a new delivery.
 func (w *world) admit(e *endpoint, d delivery) {
 	w.owed++
 	e.tally(d, pending, 1)
-	if e.outbox.next() > w.now && w.load(e).Room() > 0 {
+	if w.scheduler.Admits(e.lane, clock(w.now)) {
 		w.enqueue(e, d)
 		return
 	}
@@ -39,8 +34,7 @@ func (w *world) enqueue(e *endpoint, d delivery) {
 		return
 	}
 	state.Enqueue(state.Due)
-	e.queued++
-	w.queued += e.weight
+	w.scheduler.AddQueued(e.lane, 1)
 	w.meters.sends.add(w.now, e.weight)
 	transit := w.transit()
 	w.jobs.Send(w.now, &job{delivery: d, endpoint: e, state: state}, transit)
@@ -50,15 +44,14 @@ func (w *world) enqueue(e *endpoint, d delivery) {
 // dequeue follows a job's end: its delivery is final, or back in the outbox.
 func (w *world) dequeue(j *job) {
 	e := j.endpoint
-	e.queued--
-	w.queued -= e.weight
+	w.scheduler.AddQueued(e.lane, -1)
 	if j.state.Final() {
 		w.finish(e, j.delivery, &j.state)
 	} else {
 		j.attempts = int16(j.state.Attempts)
 		e.outbox.push(j.state.Due.Sub(epoch), j.delivery)
 	}
-	if e.outbox.next() <= w.now && w.load(e).Hungry(e.failures) {
+	if e.outbox.next() <= w.now && w.scheduler.RunsLow(e.lane) {
 		w.refill(e)
 	} else {
 		w.planRefill(e)
@@ -81,9 +74,9 @@ func (w *world) finish(e *endpoint, d delivery, state *policy.Delivery) {
 }
 
 func (w *world) refill(e *endpoint) {
-	left := w.load(e).Refill(e.failures) - e.overdrawn
+	left := w.scheduler.Refill(e.lane, 0) - e.overdrawn
 	// The room is read again for each job, since each stands for jobs of other endpoints too.
-	for ; left > 0 && e.outbox.next() <= w.now && w.load(e).Room() > 0; left -= e.thinning {
+	for ; left > 0 && e.outbox.next() <= w.now && w.scheduler.Room(e.lane) > 0; left -= e.thinning {
 		_, d := e.outbox.pop()
 		w.enqueue(e, d)
 	}
@@ -91,9 +84,10 @@ func (w *world) refill(e *endpoint) {
 	w.planRefill(e)
 }
 
-// planRefill sets a timer for the first of the relay's ticks that could find something to do.
+// planRefill follows a change in the outbox. It sets a timer for the first of the relay's ticks that could find something to do.
 func (w *world) planRefill(e *endpoint) {
 	due := e.outbox.next()
+	e.lane.OutboxDue = clock(due)
 	if due == never {
 		return
 	}

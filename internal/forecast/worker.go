@@ -63,18 +63,25 @@ func (w *world) receive(message queue.Received[*job]) {
 		return
 	}
 	w.speed.charge(w.now, e.weight)
-	e.lane.waiting.push(j)
-	w.serve(e)
+	w.scheduler.Wait(e.lane, j)
+	w.serve()
+}
+
+// serve hands out the slots that are open. No endpoint has a rate limit here, so no job comes with a pause.
+func (w *world) serve() {
+	for j := range w.scheduler.Turns(clock(w.now)) {
+		w.beginAttempt(j)
+	}
 }
 
 // beginAttempt takes a job that has been given a slot.
 func (w *world) beginAttempt(j *job) {
 	e := j.endpoint
 	if step := w.sender.retry.Begin(&j.state, j.receive, e.closed, clock(w.now)); step.Action != policy.Attempt {
+		w.scheduler.Cancel(e.lane, clock(w.now))
 		w.settle(j, step)
 		return
 	}
-	w.slots.take(e)
 	w.meters.attempts.add(w.now, e.weight)
 	answer := w.decider.Decide(w.now, receiver.Arrival{Event: int(j.event), Endpoint: e.number, Attempt: int(j.arrivals) + 1, Open: e.open + 1})
 	j.started, j.exchange = w.now, w.sender.meet(answer)
@@ -93,22 +100,19 @@ func (w *world) endAttempt(j *job) {
 		w.recorder.attempt(e, j.delivery, j.started, j.exchange)
 	}
 	result := w.sender.result(j.exchange, w.jitter.Float64())
-	if e.failures += e.thinning; policy.Classify(result.Status) != policy.Failure {
-		e.failures = 0
-	}
 	if policy.Disables(result.Status) {
 		e.closed = policy.Disabled
 	}
-	result.Ended, result.Crowded = clock(w.now), w.load(e).Crowded()
+	result.Ended, result.Crowded = clock(w.now), w.scheduler.Crowded(e.lane)
 
-	w.slots.release(e, j.exchange, result.Ended)
+	w.scheduler.End(e.lane, policy.Ending{Outcome: policy.Classify(result.Status), Took: j.exchange.Delay, TimedOut: j.exchange.timedOut}, result.Ended)
 	w.meters.renew(w.now, j.started-j.receive.Received.Sub(epoch), j.exchange.Delay, e.weight)
 	if !j.exchange.timedOut {
 		w.meters.answered += e.weight
 		w.meters.answerSeconds += e.weight * j.exchange.Delay.Seconds()
 	}
 	w.settle(j, w.sender.retry.Record(&j.state, j.receive, result))
-	w.serve(e)
+	w.serve()
 }
 
 // settle deletes a job's message, or leaves it to the queue.

@@ -38,11 +38,11 @@ type world struct {
 	err     error
 
 	jobs, deadLetters *queue.Core[*job]
-	queued, inFlight  float64
+	inFlight          float64
 	hidden            timeline[float64] // the weights of the messages in backoff
 	intake, speed     pacer
 	pollAt            time.Duration
-	slots             slots
+	scheduler         *policy.Scheduler[*job]
 	meters            meters
 }
 
@@ -71,11 +71,9 @@ type endpoint struct {
 
 	outbox    timeline[delivery]
 	refillAt  time.Duration
-	queued    int
-	failures  int // attempts in a row
 	overdrawn int // by how much thinning made the last refill too large
 
-	lane     lane
+	lane     *policy.Lane[*job]
 	open     int // requests at the receiver
 	arrivals window
 }
@@ -96,7 +94,7 @@ func newWorld(o Options, sender sender, sample sample, r *recorder) *world {
 		jitter:  rand.New(rand.NewPCG(s.Seed, 1)), picking: rand.New(rand.NewPCG(s.Seed, 2)),
 		jobs: queue.NewCore[*job](limits), deadLetters: queue.NewCore[*job](limits),
 		intake: pacer{rate: sender.intake, burst: time.Second}, speed: pacer{rate: sender.speed, burst: speedBurst},
-		slots: slots{limits: sender.slots}, meters: newMeters(o, sender),
+		scheduler: policy.NewScheduler[*job](sender.slots, sender.retry.Lease), meters: newMeters(o, sender),
 	}
 	w.jobs.SetRedrive(w.deadLetters, sender.retry.MaxReceives)
 
@@ -110,7 +108,8 @@ func newWorld(o Options, sender sender, sample sample, r *recorder) *world {
 			}
 		}
 		for n := range g.groupSample.endpoints {
-			g.endpoints = append(g.endpoints, endpoint{group: g, number: first + n, refillAt: never, arrivals: window{span: time.Second}})
+			lane := policy.NewLane[*job](g.thinning, g.weight)
+			g.endpoints = append(g.endpoints, endpoint{group: g, number: first + n, lane: lane, refillAt: never, arrivals: window{span: time.Second}})
 		}
 		w.groups, first = append(w.groups, g), first+described.Count
 	}

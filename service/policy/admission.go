@@ -13,99 +13,73 @@ const (
 const WideFanOut = 100
 
 // The outbox is looked at every RefillEvery, and sooner for an endpoint that
-// works off its jobs. After FailingAfter failures in a row, an endpoint gets
-// only FailingRefill jobs each time, so its backlog cannot take all the CPU.
-// After DownAfter it gets DownRefill. One success lifts either limit.
+// works off its jobs. After failingAfter failures in a row, an endpoint gets
+// only failingRefill jobs each time, so its backlog cannot take all the CPU.
+// After downAfter it gets downRefill. One success lifts either limit.
 const (
 	RefillEvery   = 100 * time.Millisecond
-	FailingAfter  = 100
-	FailingRefill = 200
-	DownAfter     = 20_000
-	DownRefill    = 20
+	failingAfter  = 100
+	failingRefill = 200
+	downAfter     = 20_000
+	downRefill    = 20
 )
 
-// Load is how many jobs are in the queue, those in backoff included.
-type Load struct {
-	Endpoint  int
-	Total     int
-	RateLimit float64 // the endpoint's, in attempts a second; zero for none
-}
-
-// Room is how many more jobs the endpoint may put in the queue.
-func (l Load) Room() int { return max(l.bound()-l.Endpoint, 0) }
-
-// Refill is how many jobs one refill may add, after so many failed attempts in a row.
-func (l Load) Refill(failures int) int {
-	switch {
-	case failures >= DownAfter:
-		return min(l.Room(), DownRefill)
-	case failures >= FailingAfter:
-		return min(l.Room(), FailingRefill)
-	default:
-		return l.Room()
+// Park notes a delivery that waits in the outbox.
+func (l *Lane[J]) Park(due time.Time) {
+	if !due.IsZero() && (l.OutboxDue.IsZero() || due.Before(l.OutboxDue)) {
+		l.OutboxDue = due
 	}
 }
 
-// Hungry reports whether a refill should not wait for RefillEvery: over half the endpoint's share is free.
-func (l Load) Hungry(failures int) bool { return failures < FailingAfter && l.Room() > l.Endpoint }
+// Due reports whether a delivery in the outbox could be queued by now.
+func (l *Lane[J]) Due(now time.Time) bool { return !l.OutboxDue.IsZero() && !l.OutboxDue.After(now) }
+
+// AddQueued counts jobs that entered the queue, or left it. Those in backoff are in it.
+func (s *Scheduler[J]) AddQueued(l *Lane[J], n int) { s.SetQueued(l, l.queued+n) }
+
+// SetQueued replaces that count.
+func (s *Scheduler[J]) SetQueued(l *Lane[J], n int) {
+	n = max(n, 0) // another replica may have queued what this one finishes
+	s.queued += float64(n-l.queued) * l.weight
+	l.queued = n
+}
+
+// Admits reports whether a new delivery goes straight to the queue. It does not overtake those in the outbox.
+func (s *Scheduler[J]) Admits(l *Lane[J], now time.Time) bool { return !l.Due(now) && s.Room(l) > 0 }
+
+// Room is how many more jobs the endpoint may put in the queue.
+func (s *Scheduler[J]) Room(l *Lane[J]) int { return max(s.window(l, 0)-l.queued*l.size, 0) }
+
+// Refill is how many jobs one refill may add, beside those that are promised to other endpoints.
+func (s *Scheduler[J]) Refill(l *Lane[J], promised int) int {
+	room := max(s.window(l, promised)-l.queued*l.size, 0)
+	switch {
+	case l.failures >= downAfter:
+		return min(room, downRefill)
+	case l.failures >= failingAfter:
+		return min(room, failingRefill)
+	default:
+		return room
+	}
+}
+
+// RunsLow reports whether a refill should not wait for RefillEvery: over half the endpoint's window is free.
+func (s *Scheduler[J]) RunsLow(l *Lane[J]) bool {
+	return l.failures < failingAfter && s.Room(l) > l.queued*l.size
+}
 
 // Crowded reports whether a retry should wait in the outbox. Jobs in backoff
 // thus take at most half of either bound, and new events always find room.
-func (l Load) Crowded() bool { return l.Endpoint > l.bound()/2 || l.Total > MaxQueued/2 }
+func (s *Scheduler[J]) Crowded(l *Lane[J]) bool {
+	return l.queued*l.size > s.window(l, 0)/2 || int(s.queued) > MaxQueued/2
+}
 
-// bound shrinks as the queue fills. However many endpoints are stuck, each
-// stops at a tenth of what is free, which leaves as much for a healthy one.
-func (l Load) bound() int {
-	bound := min(MaxQueuedPerEndpoint, (MaxQueued-l.Total+9)/10)
-	if l.RateLimit > 0 {
-		bound = int(min(float64(bound), max(2*l.RateLimit, 16)))
+// window is how many jobs the endpoint may have in the queue. However many endpoints
+// are stuck, each stops at a tenth of what is free, which leaves as much for a healthy one.
+func (s *Scheduler[J]) window(l *Lane[J], promised int) int {
+	window := min(MaxQueuedPerEndpoint, (MaxQueued-int(s.queued)-promised+9)/10)
+	if l.limiter != nil {
+		window = int(min(float64(window), max(2*float64(l.limiter.Limit()), 16)))
 	}
-	return bound
-}
-
-// Attempts under way in one replica.
-const (
-	DefaultConcurrency         = 4096
-	DefaultEndpointConcurrency = 256
-)
-
-// AnsweringWithin is how recent an answer must be to vouch for its endpoint.
-const AnsweringWithin = time.Second
-
-// Slots is a replica's limits on attempts under way, and their use.
-type Slots struct {
-	Concurrency         int
-	EndpointConcurrency int
-	Running             int
-	RunningTimedOut     int // those of lanes that are TimedOut
-}
-
-// Lane is one endpoint's use of the slots.
-type Lane struct {
-	Running  int
-	TimedOut bool      // its latest attempt did
-	Slow     bool      // its latest answer took AnsweringWithin or longer
-	Answered time.Time // when an attempt last ended in time
-}
-
-// Free reports whether any slot is open to an endpoint that times out, or to one that does not.
-func (s Slots) Free(timedOut bool) bool {
-	return s.Running < s.Concurrency && (!timedOut || s.RunningTimedOut < max(s.Concurrency/2, 1))
-}
-
-// Spare is how many slots are free, beyond the tenth that is kept for new events.
-func (s Slots) Spare() int { return s.Concurrency - s.Running - s.Concurrency/10 }
-
-// Allow reports whether the endpoint may start an attempt. One that has gone
-// quiet may be hanging, long before a timeout proves it, so it holds no more
-// slots than it leaves free. A slow one leaves a tenth, since its slots are long in coming back.
-func (s Slots) Allow(lane Lane, now time.Time) bool {
-	if !s.Free(lane.TimedOut) || lane.Running >= s.EndpointConcurrency {
-		return false
-	}
-	free := s.Concurrency - s.Running
-	if lane.Running < free {
-		return true
-	}
-	return now.Sub(lane.Answered) < AnsweringWithin && (!lane.Slow || s.Spare() > 0)
+	return window
 }

@@ -162,39 +162,3 @@ func TestReturnsWithoutAnAttemptEnd(t *testing.T) {
 		t.Errorf("got %+v", d)
 	}
 }
-
-func TestStuckEndpointsLeaveRoomForOthers(t *testing.T) {
-	for _, stuck := range []int{1, 50, 1000, 10_000} {
-		queued, total := make([]int, stuck), 0
-		for range MaxQueuedPerEndpoint + 1 {
-			for i := range queued {
-				if (Load{Endpoint: queued[i], Total: total}).Room() > 0 {
-					queued[i], total = queued[i]+1, total+1
-				}
-			}
-		}
-		if total > MaxQueued || queued[0] > MaxQueuedPerEndpoint || (stuck <= 1000 && (Load{Total: total}).Room() < 40) {
-			t.Errorf("%d stuck endpoints hold %d jobs, and leave room for %d", stuck, total, Load{Total: total}.Room())
-		}
-		if (Load{Total: total}).Room() == 0 {
-			t.Errorf("%d stuck endpoints leave no room", stuck)
-		}
-	}
-}
-
-func TestSlowEndpointsLeaveSlotsForOthers(t *testing.T) {
-	for _, endpoints := range []int{1, 4, 16} {
-		slots, lanes := Slots{Concurrency: 128, EndpointConcurrency: 128}, make([]Lane, endpoints)
-		for range slots.Concurrency {
-			for i := range lanes {
-				if lanes[i].Answered, lanes[i].Slow = epoch, true; slots.Allow(lanes[i], epoch) {
-					lanes[i].Running++
-					slots.Running++
-				}
-			}
-		}
-		if slots.Running < 115 || !slots.Allow(Lane{Running: 3}, epoch) {
-			t.Errorf("%d endpoints hold %d of 128 slots", endpoints, slots.Running)
-		}
-	}
-}

@@ -49,7 +49,7 @@ type Result struct {
 	RetryAfter time.Duration
 	Ended      time.Time
 	Jitter     float64 // from 0 up to 1
-	Crowded    bool    // see Load.Crowded
+	Crowded    bool    // see Scheduler.Crowded
 }
 
 // Screen decides on a received job without claiming its delivery.

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/hookforge/hookforge/service/internal/store"
+	"github.com/hookforge/hookforge/service/policy"
 )
 
 func post(e *engine, url string) (reply, error) {
@@ -35,7 +36,7 @@ func TestTheDialledAddressIsChecked(t *testing.T) {
 func TestTLSIsVerifiedAndReused(t *testing.T) {
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = w.Write([]byte(r.RemoteAddr)) }))
 	defer server.Close()
-	e := newEngine(&Setup{Guard: NewGuard(Loopback), Concurrency: 1})
+	e := newEngine(&Setup{Guard: NewGuard(Loopback), Slots: policy.Slots{Concurrency: 1}})
 	defer e.client.closeAll()
 	if _, err := post(e, server.URL); err == nil {
 		t.Fatal("an unknown certificate was accepted")
@@ -66,7 +67,7 @@ func movedHost(t *testing.T, statuses ...int) (e *engine, moveTo func(int)) {
 		t.Cleanup(server.Close)
 		addresses = append(addresses, server.Listener.Addr().String())
 	}
-	e = newEngine(&Setup{Guard: NewGuard(Loopback), Concurrency: 10})
+	e = newEngine(&Setup{Guard: NewGuard(Loopback), Slots: policy.Slots{Concurrency: 10}})
 	t.Cleanup(e.client.closeAll)
 	dial, current := e.client.dial, 0
 	e.client.dial = func(ctx context.Context, network, _ string) (net.Conn, error) {

@@ -16,16 +16,15 @@ import (
 
 // Setup is what the parts share.
 type Setup struct {
-	Store               *store.Store
-	Jobs, DeadLetters   queue.Queue
-	Retry               policy.Retry
-	Timeout             time.Duration
-	Concurrency         int
-	EndpointConcurrency int
-	QueueCalls          int // of one kind, at once
-	Guard               *Guard
-	Metrics             *Metrics
-	Log                 zerolog.Logger
+	Store             *store.Store
+	Jobs, DeadLetters queue.Queue
+	Retry             policy.Retry
+	Timeout           time.Duration
+	Slots             policy.Slots
+	QueueCalls        int // of one kind, at once
+	Guard             *Guard
+	Metrics           *Metrics
+	Log               zerolog.Logger
 }
 
 func (s *Setup) pulse() time.Duration { return policy.Pulse(s.Retry.Lease) }

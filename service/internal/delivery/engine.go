@@ -34,17 +34,6 @@ type answer struct {
 	timedOut   bool
 }
 
-func (a answer) slotUse() slotUse {
-	switch {
-	case a.timedOut:
-		return timedOut
-	case a.Duration >= policy.AnsweringWithin:
-		return endedSlowly
-	default:
-		return endedInTime
-	}
-}
-
 // engine makes exactly one signed request.
 type engine struct {
 	*Setup
@@ -53,7 +42,7 @@ type engine struct {
 }
 
 func newEngine(s *Setup) *engine {
-	return &engine{s, newClient(s.Guard, s.Concurrency), make(chan struct{}, largePayloads), make(chan struct{}, sharedLargePayloads)}
+	return &engine{s, newClient(s.Guard, s.Slots.Concurrency), make(chan struct{}, largePayloads), make(chan struct{}, sharedLargePayloads)}
 }
 
 // attempt reports false if ctx ended before the request could begin. It does not cut one short.

@@ -15,22 +15,22 @@ const sweepAtOnce = 10_000
 // Pipeline is the relay, the worker and their chores.
 type Pipeline struct {
 	*worker
+	relay       *relay
 	deadLetters *poller
 }
 
 // New attaches a pipeline to the store. Events are relayed to the queue from then on.
 func New(setup Setup) *Pipeline {
 	s := &setup
-	w := &worker{Setup: s, slots: newSlots(s), acks: newAcks(s, s.Jobs), engine: newEngine(s)}
-	w.relay = newRelay(s, w.slots)
+	w := &worker{Setup: s, scheduler: newScheduler(s), acks: newAcks(s, s.Jobs), engine: newEngine(s)}
 	w.leases = &leases{Setup: s, acks: w.acks, held: map[*job]struct{}{}}
-	w.poller = &poller{Setup: s, queue: s.Jobs, acks: w.acks, awaitRoom: w.slots.awaitFree, handle: w.receive}
-	p := &Pipeline{worker: w}
+	w.poller = &poller{Setup: s, queue: s.Jobs, acks: w.acks, awaitRoom: w.scheduler.awaitFree, handle: w.receive}
+	p := &Pipeline{worker: w, relay: newRelay(s, w.scheduler)}
 	p.deadLetters = &poller{
 		Setup: s, queue: s.DeadLetters, acks: newAcks(s, s.DeadLetters),
 		awaitRoom: func(context.Context) bool { return false }, handle: p.reconcile,
 	}
-	s.Store.Attach(w.relay)
+	s.Store.Attach(p.relay)
 	return p
 }
 
@@ -91,7 +91,6 @@ func (p *Pipeline) reconcile(messages []queue.Message) {
 
 func (p *Pipeline) tidy(ctx context.Context) {
 	p.engine.client.close((*connection).expired)
-	p.slots.forget(p.relay.owes)
 	if err := p.Store.CatchUp(); err != nil {
 		p.storeFailed("catch up with the other replicas", err)
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	refillAtOnce    = 2000 // deliveries in a round
+	refillAtOnce    = 2000 // deliveries for one line
 	endpointsAtOnce = 100  // whose outboxes are read together
 )
 
@@ -20,8 +20,8 @@ const (
 func (r *relay) run(ctx context.Context) {
 	tick := time.NewTicker(policy.RefillEvery)
 	defer tick.Stop()
-	var hungry, others []store.EndpointID
-	crowd := false
+	var low, others []store.EndpointID
+	paced := false
 	for {
 		select {
 		case <-ctx.Done():
@@ -29,25 +29,29 @@ func (r *relay) run(ctx context.Context) {
 		case <-r.wake:
 		case <-tick.C:
 			due := r.withDeliveriesDue()
-			if crowd = len(due) > policy.WideFanOut; len(others) == 0 {
+			paced = len(due) > policy.WideFanOut
+			if len(others) == 0 {
 				others = due
 			}
 		}
-		if len(hungry) == 0 {
-			hungry = r.takeHungry()
+		if len(low) == 0 {
+			low = r.takeLow()
 		}
-		if !crowd {
-			hungry, _ = r.round(ctx, hungry, refillAtOnce)
-			others, _ = r.round(ctx, others, refillAtOnce)
-			if len(hungry)+len(others) > 0 {
-				r.rouse()
-			}
-		} else if r.pace.due(time.Now()) {
-			room := min(r.pace.room(r.slots.use(), time.Now()), refillAtOnce) - r.sends.outstanding()
-			var first, second int
-			hungry, first = r.round(ctx, hungry, room/2)
-			others, second = r.round(ctx, others, room-first)
-			r.pace.released(first+second, time.Now())
+		room := 2 * refillAtOnce // for both lines
+		if paced {
+			r.mu.Lock()
+			room = min(r.Round(time.Now()), refillAtOnce)
+			r.mu.Unlock()
+			room -= r.sends.outstanding()
+		}
+		first := r.refill(ctx, &low, room/2)
+		second := r.refill(ctx, &others, min(room-first, refillAtOnce))
+		if paced {
+			r.mu.Lock()
+			r.RoundQueued(first+second, time.Now())
+			r.mu.Unlock()
+		} else if len(low)+len(others) > 0 {
+			r.refillSoon()
 		}
 	}
 }
@@ -56,30 +60,30 @@ func (r *relay) withDeliveriesDue() (due []store.EndpointID) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now := r.Store.Now()
-	for id, a := range r.accounts {
-		if a.waiting(now) && (r.load(a).Room() > 0 || !a.full) {
+	for id, l := range r.lanes {
+		if l.Due(now) && (r.Room(l.Lane) > 0 || !l.full) {
 			due = append(due, id)
 		}
 	}
 	return due
 }
 
-func (r *relay) takeHungry() []store.EndpointID {
+func (r *relay) takeLow() []store.EndpointID {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	defer clear(r.hungry)
-	return slices.Collect(maps.Keys(r.hungry))
+	defer clear(r.low)
+	return slices.Collect(maps.Keys(r.low))
 }
 
-// round queues up to so many deliveries from the head of a line, and returns the rest of the line.
+// refill queues up to so many deliveries for the endpoints that it takes from the head of a line.
 // What a failure leaves in the outbox, the next survey finds.
-func (r *relay) round(ctx context.Context, line []store.EndpointID, room int) (rest []store.EndpointID, queued int) {
+func (r *relay) refill(ctx context.Context, line *[]store.EndpointID, room int) (queued int) {
 	var keys []store.Key
 	var err error
-	for err == nil && len(line) > 0 && len(keys) < room {
-		n := min(len(line), endpointsAtOnce, room-len(keys))
-		keys, err = r.appendDue(ctx, keys, line[:n], (room-len(keys))/n)
-		line = line[n:]
+	for err == nil && len(*line) > 0 && len(keys) < room {
+		n := min(len(*line), endpointsAtOnce, room-len(keys))
+		keys, err = r.appendDue(ctx, keys, (*line)[:n], (room-len(keys))/n)
+		*line = (*line)[n:]
 	}
 	if now := r.Store.Now(); err == nil {
 		err = r.Store.UpdateAll(keys, func(d *policy.Delivery, e *store.Endpoint) {
@@ -91,7 +95,7 @@ func (r *relay) round(ctx context.Context, line []store.EndpointID, room int) (r
 	if err != nil && ctx.Err() == nil {
 		r.storeFailed("move the outbox to the queue", err)
 	}
-	return line, len(keys)
+	return len(keys)
 }
 
 // appendDue adds the deliveries that the endpoints have room for, after those already gathered, and up to so many each.
@@ -109,7 +113,7 @@ func (r *relay) appendDue(ctx context.Context, keys []store.Key, endpoints []sto
 		if limits[owed.Endpoint]--; limits[owed.Endpoint] > 0 && !owed.Due.After(now) {
 			keys = append(keys, owed.Key)
 		} else {
-			r.account(owed.Endpoint).waitsAt(owed.Due)
+			r.lane(owed.Endpoint).Park(owed.Due)
 		}
 	}
 	return keys, err
@@ -121,14 +125,11 @@ func (r *relay) allot(queued map[store.EndpointID]int, promised, each int) map[s
 	defer r.mu.Unlock()
 	limits := make(map[store.EndpointID]int, len(queued))
 	for id, n := range queued {
-		a := r.account(id)
-		// Cleared before the read, so that what is committed meanwhile is not forgotten.
-		a.OutboxDue, a.rateLimit = time.Time{}, r.Store.Known(id).RateLimit
-		r.setQueued(a, n)
-		load := r.load(a)
-		load.Total += promised
-		room := min(load.Refill(a.failures), each)
-		limits[id], a.full, promised = room+1, !load.Hungry(a.failures), promised+room
+		l := r.laneOf(r.endpoint(id))
+		l.OutboxDue = time.Time{} // before the read, so that what is committed meanwhile is not forgotten
+		r.SetQueued(l.Lane, n)
+		room := min(r.Refill(l.Lane, promised), each)
+		limits[id], l.full, promised = room+1, !r.RunsLow(l.Lane), promised+room
 	}
 	return limits
 }

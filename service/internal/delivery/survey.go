@@ -15,7 +15,9 @@ func (r *relay) survey(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.recount(backlogs)
+	queued, oldest := r.recount(backlogs, r.Store.Now())
+	r.Metrics.queued.Set(float64(queued))
+	r.Metrics.outboxAge.Set(oldest.Seconds())
 	var closed []store.EndpointID
 	for id := range backlogs {
 		if r.Store.Known(id).Closed != policy.NoReason {
@@ -30,32 +32,23 @@ func (r *relay) survey(ctx context.Context) error {
 	return nil
 }
 
-func (r *relay) recount(backlogs map[store.EndpointID]store.Backlog) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	now := r.Store.Now()
-	oldest := now
-	for id, a := range r.accounts {
-		if r.setQueued(a, 0); a.OutboxDue.IsZero() && backlogs[id] == (store.Backlog{}) {
-			delete(r.accounts, id)
-		}
-	}
+// recount also drops the lanes that are idle. It returns the jobs in the queue, and how long the outbox's oldest has been due.
+func (s *scheduler) recount(backlogs map[store.EndpointID]store.Backlog, now time.Time) (queued int, oldest time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	for id, backlog := range backlogs {
-		a := r.account(id)
-		r.setQueued(a, backlog.Queued)
-		if a.waitsAt(backlog.OutboxDue); a.waiting(oldest) {
-			oldest = a.OutboxDue
+		s.lane(id).Park(backlog.OutboxDue)
+		queued += backlog.Queued
+	}
+	for id, l := range s.lanes {
+		s.SetQueued(l.Lane, backlogs[id].Queued)
+		if l.Idle(time.Now()) {
+			delete(s.lanes, id)
+		} else if _, owed := backlogs[id]; owed && l.Due(now) {
+			oldest = max(oldest, now.Sub(l.OutboxDue))
 		}
 	}
-	r.Metrics.queued.Set(float64(r.total))
-	r.Metrics.outboxAge.Set(now.Sub(oldest).Seconds())
-}
-
-// owes reports whether the endpoint had anything coming at the last survey, or has since.
-func (r *relay) owes(id store.EndpointID) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.accounts[id] != nil
+	return queued, oldest
 }
 
 func (r *relay) abandon(ctx context.Context, closed []store.EndpointID) error {

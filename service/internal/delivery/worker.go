@@ -23,12 +23,11 @@ type job struct {
 // worker follows jobs. While the store is away it holds them, and goes on when it is back.
 type worker struct {
 	*Setup
-	relay  *relay
-	poller *poller
-	slots  *slots
-	leases *leases
-	acks   *acks
-	engine *engine
+	poller    *poller
+	scheduler *scheduler
+	leases    *leases
+	acks      *acks
+	engine    *engine
 
 	// Once working ends no attempt starts; once finishing ends no result is waited for.
 	working, finishing context.Context
@@ -45,13 +44,13 @@ func (w *worker) follow(j *job) {
 	}
 	request, step := w.claim(j)
 	if step.Action != policy.Attempt {
-		w.slots.release(lane, unused)
+		w.scheduler.releaseUnused(j.key.Endpoint)
 		w.settle(j, step)
 		return
 	}
 	answer, made := w.engine.attempt(w.working, request, lane)
-	w.slots.release(lane, answer.slotUse())
 	if !made {
+		w.scheduler.releaseUnused(j.key.Endpoint)
 		w.settle(j, w.giveBack(j))
 		return
 	}
@@ -84,7 +83,7 @@ func (w *worker) awaitSlot(j *job) (*lane, policy.Step) {
 	// The endpoint may be newer than this replica's copy of them, and have a rate limit.
 	known := w.Store.Known(j.key.Endpoint).Closed != policy.Deleted
 	if known {
-		if lane := w.slots.tryAcquire(j.key.Endpoint); lane != nil {
+		if lane := w.scheduler.tryAcquire(j.key.Endpoint); lane != nil {
 			return lane, policy.Step{}
 		}
 	}
@@ -94,7 +93,7 @@ func (w *worker) awaitSlot(j *job) (*lane, policy.Step) {
 			return nil, step
 		}
 	}
-	if lane := w.slots.acquire(w.working, j.key.Endpoint); lane != nil {
+	if lane := w.scheduler.acquire(w.working, j.key.Endpoint); lane != nil {
 		return lane, policy.Step{}
 	}
 	return nil, w.giveBack(j)
@@ -121,18 +120,16 @@ func (w *worker) examine(j *job, doing string, rule func(*policy.Delivery, polic
 	return r, step
 }
 
-// record stores the result, before the message may be touched.
+// record frees the slot and stores the result, before the message may be touched.
 func (w *worker) record(j *job, e *store.Endpoint, a answer) policy.Step {
 	outcome := policy.Classify(a.Status)
+	crowded := w.scheduler.release(j.key.Endpoint, policy.Ending{Outcome: outcome, Took: a.Duration, TimedOut: a.timedOut})
 	w.Metrics.attempts[outcome].Inc()
 	w.Metrics.duration.Observe(a.Duration.Seconds())
 	if policy.Disables(a.Status) {
 		w.disable(e)
 	}
-	result := policy.Result{
-		Status: a.Status, RetryAfter: a.retryAfter, Ended: w.Store.Now(),
-		Jitter: rand.Float64(), Crowded: w.relay.attempted(e, outcome),
-	}
+	result := policy.Result{Status: a.Status, RetryAfter: a.retryAfter, Ended: w.Store.Now(), Jitter: rand.Float64(), Crowded: crowded}
 	change := &store.Change{Key: j.key, Attempt: &a.Attempt}
 	return w.decide(w.finishing, "record an attempt", change, func(d *policy.Delivery, _ *store.Endpoint) policy.Step {
 		return w.Retry.Record(d, j.Job, result)
