@@ -103,6 +103,8 @@ func TestRequestsOnTheWire(t *testing.T) {
 		head + "Content-Length: 100\r\n\r\n" + event:                  408,
 		head + "Content-Length: 99999\r\n\r\n" + event:                408,
 		"GET /v1/events/%zz" + head[len("POST /v1/events"):] + "\r\n": 400,
+		head:                                     408,
+		head + "Content-Le":                      408,
 		cutShort:                                 400,
 		head + "A: " + strings.Repeat("a", 8192): 431,
 		"\x16\x03\x01 hello\r\n\r\n":             400,
@@ -122,13 +124,21 @@ func TestRequestsOnTheWire(t *testing.T) {
 				t.Errorf("%.120q: %v", request, err)
 				return
 			}
-			if got.Body.Close(); got.StatusCode != want {
-				t.Errorf("%.120q gave %d, want %d", request, got.StatusCode, want)
+			defer got.Body.Close()
+			body, _ := io.ReadAll(got.Body)
+			isProblem := got.Header.Get("Content-Type") == "application/problem+json" && gjson.GetBytes(body, "status").Int() == int64(want)
+			if got.StatusCode != want || isProblem != (want != http.StatusAccepted) {
+				t.Errorf("%.120q gave %d %s, want %d", request, got.StatusCode, body, want)
 			}
 		})
 	}
 	s.must(202, "POST /v1/events", event)
 	clients.Wait()
+	for status, want := range map[string]float64{"400": 3, "408": 4, "413": 1, "431": 1} {
+		if got := s.metric(`hookforge_api_problems_total{status="` + status + `"}`); got != want {
+			t.Errorf("%v refusals with %s were counted, want %v", got, status, want)
+		}
+	}
 }
 
 func TestOnlyHealthChecksNeedNoKey(t *testing.T) {

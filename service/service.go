@@ -14,7 +14,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/rs/zerolog"
-	"github.com/valyala/fasthttp"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hookforge/hookforge/service/internal/api"
@@ -79,6 +78,10 @@ func (s *service) run(ctx context.Context) error {
 		Store: s.store, Guard: s.guard, KeyHash: s.key, Connections: s.shares.apiConnections, RateLimit: s.RateLimit,
 		Queue: s.queueState, Registry: s.registry, Log: s.log,
 	}
+	s.log.Info().Stringer("address", listener.Addr()).Msg("listening")
+	if s.Listening != nil {
+		s.Listening(listener.Addr())
+	}
 
 	// Delivery outlasts intake, so that the last events accepted are still relayed.
 	parts, ctx := errgroup.WithContext(ctx)
@@ -87,7 +90,7 @@ func (s *service) run(ctx context.Context) error {
 	defer release()
 	parts.Go(func() error {
 		defer stopDelivering()
-		return s.serve(ctx, api.NewServer(setup), setup.Listener(listener))
+		return api.Serve(ctx, setup, listener, s.Lease)
 	})
 	parts.Go(func() error { return s.deliver(delivering, cutOff) })
 	parts.Go(func() error { s.prune(ctx); return nil })
@@ -103,28 +106,6 @@ func (s *service) limitStop(stopping context.Context) (cutOff context.Context, r
 	context.AfterFunc(cutOff, s.store.CutOff)
 	context.AfterFunc(stopping, func() { time.AfterFunc(s.Timeout+2*s.Lease, release) })
 	return cutOff, release
-}
-
-func (s *service) serve(ctx context.Context, server *fasthttp.Server, listener net.Listener) error {
-	s.log.Info().Stringer("address", listener.Addr()).Msg("listening")
-	if s.Listening != nil {
-		s.Listening(listener.Addr())
-	}
-	served := make(chan error, 1)
-	go func() { served <- server.Serve(listener) }()
-	select {
-	case err := <-served:
-		return err
-	case <-ctx.Done():
-	}
-	s.log.Info().Msg("stopping")
-	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.Lease)
-	defer cancel()
-	if err := server.ShutdownWithContext(draining); err != nil {
-		s.log.Warn().Err(err).Msg("some API requests were not finished")
-	}
-	listener.Close() // in case Serve had not begun
-	return <-served
 }
 
 func (s *service) deliver(ctx, cutOff context.Context) error {

@@ -6,11 +6,10 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"os"
 	"sync"
 	"time"
 	"unicode/utf8"
-
-	"github.com/valyala/fasthttp"
 )
 
 const (
@@ -23,15 +22,12 @@ const (
 	maxWait       = 10 * time.Second
 )
 
-var (
-	bodies      = sync.Pool{New: func() any { return new(bytes.Buffer) }}
-	errTooLarge = problem(http.StatusRequestEntityTooLarge, "a payload may be 256 KiB at most")
-)
+var bodies = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // withBody reads the request's body, which lasts until handle returns.
-func (s *server) withBody(c *fasthttp.RequestCtx, handle func(*fasthttp.RequestCtx, []byte) error) error {
+func (s *server) withBody(w http.ResponseWriter, r *http.Request, handle func(http.ResponseWriter, *http.Request, []byte) error) error {
 	const chunked = -1
-	size := int64(c.Request.Header.ContentLength())
+	size := r.ContentLength
 	if size > maxBody {
 		return errTooLarge
 	}
@@ -50,30 +46,22 @@ func (s *server) withBody(c *fasthttp.RequestCtx, handle func(*fasthttp.RequestC
 	buffer := bodies.Get().(*bytes.Buffer)
 	defer bodies.Put(buffer)
 	buffer.Reset()
-	if stream := c.RequestBodyStream(); stream != nil {
-		promised := max(c.Request.Header.ContentLength(), 0)
-		buffer.Grow(promised + bytes.MinRead)
-		if _, err := buffer.ReadFrom(io.LimitReader(stream, maxBody+1)); err != nil || buffer.Len() < promised {
-			c.SetConnectionClose()
-			return readProblem(err)
-		}
-	}
+	buffer.Grow(int(r.ContentLength) + bytes.MinRead)
+	_, err := buffer.ReadFrom(io.LimitReader(r.Body, maxBody+1))
 	body := bytes.TrimPrefix(buffer.Bytes(), []byte("\ufeff")) // which some editors put before JSON
 	switch {
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return errLate
+	case err != nil:
+		return errUnreadable
 	case buffer.Len() > maxBody:
 		return errTooLarge
 	case !utf8.Valid(body):
 		return problem(http.StatusBadRequest, "the body is not valid UTF-8")
 	default:
-		return handle(c, body)
+		return handle(w, r, body)
 	}
 }
 
 // discardBody lets a client finish sending, within reason, or it might never read the refusal.
-func discardBody(c *fasthttp.RequestCtx) {
-	if stream := c.RequestBodyStream(); stream != nil && !c.Response.ConnectionClose() {
-		if _, err := io.CopyN(io.Discard, stream, 16<<20); !errors.Is(err, io.EOF) {
-			c.SetConnectionClose()
-		}
-	}
-}
+func discardBody(r *http.Request) { _, _ = io.CopyN(io.Discard, r.Body, 16<<20) }

@@ -3,12 +3,12 @@ package api
 import (
 	"encoding/json"
 	"errors"
+	"maps"
 	"net/http"
 	"strconv"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
-	"github.com/valyala/fasthttp"
 
 	"github.com/hookforge/hookforge/service/internal/store"
 	"github.com/hookforge/hookforge/service/policy"
@@ -21,6 +21,13 @@ type refusal struct {
 	*huma.ErrorModel
 	retryAfter time.Duration
 }
+
+var (
+	errUnreadable  = problem(http.StatusBadRequest, "the request is not valid HTTP, or broke off")
+	errLate        = problem(http.StatusRequestTimeout, "the request did not arrive within "+readTimeout.String())
+	errTooLarge    = problem(http.StatusRequestEntityTooLarge, "a payload may be 256 KiB at most")
+	errLongHeaders = problem(http.StatusRequestHeaderFieldsTooLarge, "the headers are over 8 KiB")
+)
 
 func problem(status int, detail string) *refusal {
 	return &refusal{ErrorModel: &huma.ErrorModel{Status: status, Title: http.StatusText(status), Detail: detail}}
@@ -55,18 +62,17 @@ func (s *server) explain(err error) *refusal {
 	return &refusal{problem(http.StatusServiceUnavailable, "the store is not available").ErrorModel, time.Second}
 }
 
-func writeProblem(c *fasthttp.RequestCtx, r *refusal) {
-	for name, values := range r.GetHeaders() {
-		c.Response.Header.Set(name, values[0])
-	}
-	c.SetStatusCode(r.Status)
-	c.SetContentType(problemType)
-	c.ResetBody()
-	_ = json.NewEncoder(c).Encode(r) // into memory
+func (r *refusal) document() []byte {
+	document, _ := json.Marshal(r) // of strings and a number
+	return append(document, '\n')
 }
 
-func (s *server) count(c *fasthttp.RequestCtx) {
-	if status := c.Response.StatusCode(); status >= http.StatusBadRequest {
-		s.problems.WithLabelValues(strconv.Itoa(status)).Inc()
-	}
+func (s *server) refuse(w http.ResponseWriter, r *refusal) {
+	s.count(r.Status)
+	maps.Copy(w.Header(), r.GetHeaders())
+	w.Header().Set("Content-Type", problemType)
+	w.WriteHeader(r.Status)
+	_, _ = w.Write(r.document())
 }
+
+func (s *server) count(status int) { s.problems.WithLabelValues(strconv.Itoa(status)).Inc() }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"reflect"
 	"slices"
@@ -15,7 +16,6 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 	fastjson "github.com/segmentio/encoding/json"
-	"github.com/valyala/fasthttp"
 
 	"github.com/hookforge/hookforge/service/internal/store"
 	"github.com/hookforge/hookforge/service/policy"
@@ -38,15 +38,15 @@ type acceptedEvent struct {
 }
 
 // publish answers 202 only once the event is committed.
-func (s *server) publish(c *fasthttp.RequestCtx, body []byte) error {
-	if r := checkQuery(string(c.URI().QueryString()), nil); r != nil {
+func (s *server) publish(w http.ResponseWriter, request *http.Request, body []byte) error {
+	if r := checkQuery(request.URL.RawQuery, nil); r != nil {
 		return r
 	}
 	p, err := parseEvent(body)
 	if err != nil {
 		return err
 	}
-	if p.IdempotencyKey = string(c.Request.Header.Peek("Idempotency-Key")); len(p.IdempotencyKey) > maxName {
+	if p.IdempotencyKey = request.Header.Get("Idempotency-Key"); len(p.IdempotencyKey) > maxName {
 		return invalid("Idempotency-Key may be 255 bytes at most")
 	}
 	if s.intake != nil && !s.intake.Allow() {
@@ -68,9 +68,9 @@ func (s *server) publish(c *fasthttp.RequestCtx, body []byte) error {
 	} else {
 		s.accepted.Inc()
 	}
-	c.SetStatusCode(http.StatusAccepted)
-	c.SetContentType("application/json")
-	c.SetBodyString(`{"id":"` + p.ID.String() + `","status":"` + status + "\"}\n")
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(http.StatusAccepted)
+	_, _ = io.WriteString(w, `{"id":"`+p.ID.String()+`","status":"`+status+"\"}\n")
 	return nil
 }
 

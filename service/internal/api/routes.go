@@ -3,24 +3,20 @@ package api
 import (
 	"bytes"
 	"context"
-	"errors"
+	"io"
 	"net/http"
 	"net/http/pprof"
-	"net/url"
 	"strings"
-	"sync"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
-	"github.com/valyala/fasthttp"
-	"github.com/valyala/fasthttp/fasthttpadaptor"
 )
 
 // Otherwise huma would validate one spelling of a field, and the decoder take another.
 func init() { huma.ValidateStrictCasing = true }
 
-func (s *server) newRoutes() fasthttp.RequestHandler {
+func (s *server) newRoutes() http.Handler {
 	config := huma.DefaultConfig("HookForge", "1")
 	config.CreateHooks, config.DocsPath, config.SchemasPath = nil, "", "" // no $schema fields, and no page that loads outside scripts
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"apiKey": {Type: "http", Scheme: "bearer"}}
@@ -47,16 +43,7 @@ func (s *server) newRoutes() fasthttp.RequestHandler {
 	mux.Handle("GET /metrics", promhttp.HandlerFor(s.Registry, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /debug/pprof/", pprof.Index)
 	mux.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
-
-	var describing sync.Mutex // huma renders each form of its document at the first call, with no lock of its own
-	// A request's own context ends as shutdown begins, and its work should be finished instead.
-	return fasthttpadaptor.NewFastHTTPHandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if strings.HasPrefix(r.URL.Path, config.OpenAPIPath) {
-			describing.Lock()
-			defer describing.Unlock()
-		}
-		mux.ServeHTTP(w, r.WithContext(context.Background()))
-	})
+	return mux
 }
 
 // answer is a response with a JSON body.
@@ -71,7 +58,7 @@ func add[In, Out any](s *server, api huma.API, call string, status int, summary 
 	if strings.HasPrefix(path, "/v1/") { // a prober may add what it likes to a health check
 		operation.Middlewares = huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
 			if r := checkExtras(ctx); r != nil {
-				_ = huma.WriteErr(api, ctx, r.Status, r.Detail) // into memory
+				_ = huma.WriteErr(api, ctx, r.Status, r.Detail)
 				return
 			}
 			next(ctx)
@@ -86,20 +73,44 @@ func add[In, Out any](s *server, api huma.API, call string, status int, summary 
 	})
 }
 
-func (s *server) route(c *fasthttp.RequestCtx, body []byte) error {
-	if _, err := url.ParseRequestURI(string(c.RequestURI())); err != nil {
-		return problem(http.StatusBadRequest, "the URL is not valid: "+errors.Unwrap(err).Error())
-	}
+// route serves every call but publishing.
+func (s *server) route(w http.ResponseWriter, r *http.Request, body []byte) error {
 	if r := checkNulls(body); r != nil {
 		return r
 	}
-	c.Request.SetBody(body)
-	c.Request.Header.SetContentLength(len(body))
-	c.Request.Header.SetContentType("application/json") // which curl -d does not say
-	s.routes(c)
-	// The router's own refusals are plain text.
-	if status := c.Response.StatusCode(); status >= http.StatusBadRequest && !bytes.HasPrefix(c.Response.Header.ContentType(), []byte(problemType)) {
-		return problem(status, "there is no such call: see /openapi.yaml")
+	if strings.HasPrefix(r.URL.Path, "/openapi") {
+		s.describing.Lock()
+		defer s.describing.Unlock()
 	}
+	r = r.WithContext(context.WithoutCancel(r.Context())) // a caller that hangs up is no failure of the store
+	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	r.Header.Set("Content-Type", "application/json") // which curl -d does not say
+	s.routes.ServeHTTP(&routed{ResponseWriter: w, server: s}, r)
 	return nil
+}
+
+// routed counts refusals, and replaces the router's own, which are plain text.
+type routed struct {
+	http.ResponseWriter
+	*server
+	replaced bool
+}
+
+func (w *routed) WriteHeader(status int) {
+	if status >= http.StatusBadRequest {
+		if w.Header().Get("Content-Type") != problemType {
+			w.replaced = true
+			w.refuse(w.ResponseWriter, problem(status, "there is no such call: see /openapi.yaml"))
+			return
+		}
+		w.count(status)
+	}
+	w.ResponseWriter.WriteHeader(status)
+}
+
+func (w *routed) Write(p []byte) (int, error) {
+	if w.replaced {
+		return len(p), nil
+	}
+	return w.ResponseWriter.Write(p)
 }

@@ -3,21 +3,23 @@
 package api
 
 import (
+	"context"
 	"crypto/sha256"
 	"crypto/subtle"
-	"errors"
 	"fmt"
+	"log"
 	"net"
 	"net/http"
 	"runtime/debug"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/rs/zerolog"
-	"github.com/valyala/fasthttp"
+	"golang.org/x/net/netutil"
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
@@ -26,8 +28,9 @@ import (
 )
 
 const (
-	readTimeout = 15 * time.Second // for a whole request
-	maxRequests = 20_000           // under way at once
+	readTimeout  = 15 * time.Second // for a whole request
+	writeTimeout = time.Minute
+	maxRequests  = 20_000 // under way at once
 )
 
 const keyRevoked = "this replica's API key has been revoked"
@@ -37,7 +40,7 @@ type Setup struct {
 	Store       *store.Store
 	Guard       *delivery.Guard
 	KeyHash     func() []byte // of the API key, or nil once it is revoked; see HashKey
-	Connections int           // open at once
+	Connections int           // open at once; further ones wait in the kernel's backlog
 	RateLimit   float64       // events a second; zero for none
 	Queue       func() QueueState
 	Registry    *prometheus.Registry
@@ -46,12 +49,12 @@ type Setup struct {
 
 type server struct {
 	Setup
-	http     *fasthttp.Server
-	routes   fasthttp.RequestHandler
-	intake   *rate.Limiter // nil without a limit
-	bytes    *semaphore.Weighted
-	requests atomic.Int32
-	health   health
+	routes         http.Handler
+	intake         *rate.Limiter // nil without a limit
+	bytes          *semaphore.Weighted
+	open, requests atomic.Int32 // connections, and requests under way
+	health         health
+	describing     sync.Mutex // huma renders each form of its document at the first call, with no lock of its own
 
 	accepted prometheus.Counter
 	problems *prometheus.CounterVec
@@ -63,8 +66,32 @@ func HashKey(key []byte) []byte {
 	return hash[:]
 }
 
-// NewServer returns the API, ready to serve.
-func NewServer(setup Setup) *fasthttp.Server {
+// Serve answers until ctx ends, and then gives the requests under way so long to finish.
+func Serve(ctx context.Context, setup Setup, l net.Listener, grace time.Duration) error {
+	s := newServer(setup)
+	server := &http.Server{
+		Handler: s, ReadTimeout: readTimeout, IdleTimeout: 5 * time.Minute, DisableGeneralOptionsHandler: true,
+		MaxHeaderBytes: 4 << 10, // to which net/http adds as much again
+		ErrorLog:       log.New(s.Log, "", 0),
+	}
+	served := make(chan error, 1)
+	go func() { served <- server.Serve(netutil.LimitListener(listener{l, s}, s.Connections)) }()
+	select {
+	case err := <-served:
+		return err
+	case <-ctx.Done():
+	}
+	s.Log.Info().Msg("stopping")
+	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
+	defer cancel()
+	if err := server.Shutdown(draining); err != nil {
+		s.Log.Warn().Err(err).Msg("some API requests were not finished")
+	}
+	<-served
+	return nil
+}
+
+func newServer(setup Setup) *server {
 	metrics := promauto.With(setup.Registry)
 	s := &server{
 		Setup: setup,
@@ -82,48 +109,30 @@ func NewServer(setup Setup) *fasthttp.Server {
 	s.problems.WithLabelValues("429") // so that alerts see the first of these
 	s.problems.WithLabelValues("503")
 	s.routes = s.newRoutes()
-	s.http = &fasthttp.Server{
-		Handler:                      s.serve,
-		ErrorHandler:                 s.unreadable,
-		Logger:                       &s.Log,
-		SecureErrorLogMessage:        true,
-		ReadTimeout:                  readTimeout,
-		WriteTimeout:                 time.Minute,
-		IdleTimeout:                  5 * time.Minute,
-		ReadBufferSize:               8 << 10, // and so the most that headers may take
-		WriteBufferSize:              1 << 10,
-		MaxRequestBodySize:           smallBody, // a larger one is streamed, once there is room
-		StreamRequestBody:            true,
-		DisablePreParseMultipartForm: true,
-		CloseOnShutdown:              true,
-		NoDefaultServerHeader:        true,
-		NoDefaultContentType:         true,
-	}
-	return s.http
+	return s
 }
 
-func (s *server) serve(c *fasthttp.RequestCtx) {
-	defer s.count(c)
-	defer s.survive(c)
-	if err := s.gate(c); err != nil {
-		discardBody(c)
-		writeProblem(c, s.explain(err))
-	}
+func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// Idle connections thus hold half the room at most, and a new caller gets in.
-	if int(s.http.GetOpenConnectionsCount()) > s.Connections/2 {
-		c.SetConnectionClose()
+	if int(s.open.Load()) > s.Connections/2 {
+		w.Header().Set("Connection", "close")
+	}
+	defer s.survive(w)
+	if err := s.gate(w, r); err != nil {
+		discardBody(r)
+		s.refuse(w, s.explain(err))
 	}
 }
 
 // gate lets a caller without the key take nothing that publishing needs.
-func (s *server) gate(c *fasthttp.RequestCtx) error {
-	path := c.URI().PathOriginal() // not normalised, so that the gate and the router agree
-	if string(path) == "/healthz" || string(path) == "/readyz" {
-		discardBody(c)
-		return s.route(c, nil)
+func (s *server) gate(w http.ResponseWriter, r *http.Request) error {
+	path := r.URL.EscapedPath() // not normalised, so that the gate and the router agree
+	if path == "/healthz" || path == "/readyz" {
+		discardBody(r)
+		return s.route(w, r, nil)
 	}
-	if !s.authorized(c) {
-		c.Response.Header.Set("WWW-Authenticate", "Bearer")
+	if !s.authorized(r) {
+		w.Header().Set("WWW-Authenticate", "Bearer")
 		if s.KeyHash() == nil {
 			return problem(http.StatusUnauthorized, keyRevoked)
 		}
@@ -133,41 +142,22 @@ func (s *server) gate(c *fasthttp.RequestCtx) error {
 	switch {
 	case s.requests.Add(1) > maxRequests:
 		return tooBusy("too many requests are under way", time.Second)
-	case string(path) == eventsPath && c.IsPost():
-		return s.withBody(c, s.publish)
+	case path == eventsPath && r.Method == http.MethodPost:
+		return s.withBody(w, r, s.publish)
 	default:
-		return s.withBody(c, s.route)
+		return s.withBody(w, r, s.route)
 	}
 }
 
-// survive keeps one request's panic from ending the process, as net/http would.
-func (s *server) survive(c *fasthttp.RequestCtx) {
+// survive answers a request whose handler panics, where net/http would hang up.
+func (s *server) survive(w http.ResponseWriter) {
 	if cause := recover(); cause != nil {
 		s.Log.Error().Str("panic", fmt.Sprint(cause)).Bytes("stack", debug.Stack()).Msg("could not serve a request")
-		c.SetConnectionClose()
-		writeProblem(c, problem(http.StatusInternalServerError, "the request met a fault in the service"))
+		s.refuse(w, problem(http.StatusInternalServerError, "the request met a fault in the service"))
 	}
 }
 
-func (s *server) authorized(c *fasthttp.RequestCtx) bool {
-	const scheme = "bearer "
-	header := c.Request.Header.Peek("Authorization")
-	return len(header) > len(scheme) && strings.EqualFold(string(header[:len(scheme)]), scheme) &&
-		subtle.ConstantTimeCompare(HashKey(header[len(scheme):]), s.KeyHash()) == 1
-}
-
-// unreadable answers a request that could not be read.
-func (s *server) unreadable(c *fasthttp.RequestCtx, err error) {
-	writeProblem(c, readProblem(err))
-	s.count(c)
-}
-
-func readProblem(err error) *refusal {
-	if _, ok := errors.AsType[*fasthttp.ErrSmallBuffer](err); ok {
-		return problem(http.StatusRequestHeaderFieldsTooLarge, "the headers are over 8 KiB")
-	}
-	if failure, ok := errors.AsType[net.Error](err); ok && failure.Timeout() {
-		return problem(http.StatusRequestTimeout, "the request did not arrive within "+readTimeout.String())
-	}
-	return problem(http.StatusBadRequest, "the request is not valid HTTP, or broke off")
+func (s *server) authorized(r *http.Request) bool {
+	scheme, key, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	return strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare(HashKey([]byte(key)), s.KeyHash()) == 1
 }
