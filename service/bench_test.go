@@ -115,6 +115,7 @@ func p99(b *testing.B, s client, rate int, length time.Duration, others ...strin
 func benchService(b *testing.B, store string, edit func(*Config)) client {
 	c := DefaultConfig()
 	c.Listen, c.APIKey, c.Store, c.MaxAttempts = "127.0.0.1:0", testKey, testConfig(b).Store, 10
+	c.Dev = true
 	if store == "postgres" {
 		c.Store = storetest.Schema(b, testenv.Postgres(b))
 	}
