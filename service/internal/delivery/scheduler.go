@@ -17,7 +17,7 @@ type scheduler struct {
 	mu sync.Mutex
 	*policy.Scheduler[waiter]
 	lanes map[store.EndpointID]*lane
-	freed chan struct{} // closed when a slot is free; nil unless a poll waits for that
+	freed chan struct{} // closed when a slot comes free; nil unless a poll waits for that
 }
 
 // waiter is a job that waits for a slot.
@@ -64,16 +64,17 @@ func (s *scheduler) change(id store.EndpointID, edit func(l *policy.Lane[waiter]
 	defer s.mu.Unlock()
 	l, now := s.laneOf(s.endpoint(id)), time.Now()
 	edit(l.Lane, now)
+	// Even if a waiting job takes the slot, or other endpoints' jobs would stay in the queue behind it.
+	if s.freed != nil && s.Free() > 0 {
+		close(s.freed)
+		s.freed = nil
+	}
 	for next, pause := range s.Turns(now) {
 		if pause == 0 {
 			close(next.granted)
 		} else {
 			s.resumeAfter(pause, next.endpoint)
 		}
-	}
-	if s.freed != nil && s.Free() > 0 {
-		close(s.freed)
-		s.freed = nil
 	}
 	return l
 }

@@ -53,3 +53,20 @@ func TestLanesAreFreedOnceTheyHoldNothing(t *testing.T) {
 		}
 	})
 }
+
+func TestPollsGoOnThoughAWaitingJobTakesTheFreedSlot(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, polled := limitedScheduler(), false
+		for id := range store.EndpointID(11) {
+			go s.acquire(t.Context(), id)
+			synctest.Wait()
+		}
+		go func() { polled = s.awaitFree(t.Context()) }()
+		synctest.Wait()
+		s.release(0, policy.Ending{})
+		synctest.Wait()
+		if !polled || s.Free() != 0 {
+			t.Errorf("polled: %v, with %v slots free", polled, s.Free())
+		}
+	})
+}
