@@ -93,7 +93,7 @@ func (e *endpoint) noteArrival(now time.Duration) {
 func (w *world) conclude(end *history.End, demand *world) {
 	m, wanted := &w.meters, &demand.meters
 	// Each replica polls the queue and the DLQ, even while they are empty.
-	idle := 2 * float64(w.sender.replicas) * float64(end.At/policy.WholeSeconds(min(m.pulse, longestPoll)))
+	idle := 2 * float64(w.sender.replicas) * float64(end.At/policy.PollWait(w.sender.retry.Lease))
 	var requests, entries float64
 	for _, kind := range []*calls{&m.sends, &m.receives, &m.hides, &m.deletes, &m.deadLetters, &m.deadLetters} { // a dead letter is received, then deleted
 		requests += kind.requests + kind.batched(kind.second.sum)
@@ -127,6 +127,3 @@ func (w *world) conclude(end *history.End, demand *world) {
 	end.Outlook, end.SQSRequests = outlook, new(int(math.Round(idle+requests)))
 	end.MaxInFlight = new(min(int(m.mostInFlight), w.sender.inFlight))
 }
-
-// longestPoll is how long the service lets an empty receive wait.
-const longestPoll = 5 * time.Second
