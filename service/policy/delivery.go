@@ -79,8 +79,8 @@ func (d *Delivery) Recall(generation int64) {
 	}
 }
 
-// Vouch records that a worker holds the job and waits for a slot, so that no sweep takes it as lost.
-func (d *Delivery) Vouch(generation int64, now time.Time) {
+// MarkWaiting records that a worker holds the job and waits for a slot, so that no sweep takes it as lost.
+func (d *Delivery) MarkWaiting(generation int64, now time.Time) {
 	if d.Current(generation) && d.Due.Before(now) {
 		d.Due = now
 	}

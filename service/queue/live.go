@@ -176,7 +176,7 @@ const (
 	receiptChars = receiptBytes / 3 * 4
 )
 
-// Receipt spells out a handle of this queue.
+// Receipt writes a handle of this queue as text.
 func (q *Live[T]) Receipt(h Handle) Receipt {
 	var raw [receiptBytes]byte
 	var text [receiptChars]byte

@@ -47,13 +47,13 @@ func newBatcher[T any](s *Setup, doing string, least int, call func(context.Cont
 	return b
 }
 
-func (b *batcher[T]) patience() time.Duration { return policy.SlowCall(b.Retry.Lease) / 4 }
+func (b *batcher[T]) overtakeAfter() time.Duration { return policy.SlowCall(b.Retry.Lease) / 4 }
 
 func (b *batcher[T]) add(entries ...T) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.push(entries)
-	b.hire(b.least)
+	b.addCallers(b.least)
 }
 
 func (b *batcher[T]) push(entries []T) {
@@ -63,10 +63,10 @@ func (b *batcher[T]) push(entries []T) {
 	}
 }
 
-// hire starts callers, up to most, while there is a full batch for each or the last call is long in coming back.
-func (b *batcher[T]) hire(most int) {
+// addCallers starts up to most, while there is a full batch for each or the last call is long in coming back.
+func (b *batcher[T]) addCallers(most int) {
 	for b.ctx.Err() == nil && len(b.pending) > 0 && b.calling < min(most, b.QueueCalls) &&
-		(len(b.pending) >= b.calling*queue.MaxBatch || time.Since(b.lastCall) >= b.patience()) {
+		(len(b.pending) >= b.calling*queue.MaxBatch || time.Since(b.lastCall) >= b.overtakeAfter()) {
 		batch := b.take()
 		b.calling++
 		b.callers.Go(func() { b.work(batch) })
@@ -77,7 +77,7 @@ func (b *batcher[T]) take() []T {
 	n := min(len(b.pending), queue.MaxBatch)
 	batch := slices.Clip(b.pending[:n])
 	b.pending, b.added, b.inCalls, b.lastCall = b.pending[n:], b.added[n:], b.inCalls+n, time.Now()
-	b.overtake.Reset(b.patience())
+	b.overtake.Reset(b.overtakeAfter())
 	return batch
 }
 
@@ -144,7 +144,7 @@ func (b *batcher[T]) next(size int, failed []T) []T {
 	}
 	batch := b.take()
 	if len(failed) < size && !slow {
-		b.hire(b.calling + 1)
+		b.addCallers(b.calling + 1)
 	}
 	return batch
 }

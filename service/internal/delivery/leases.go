@@ -15,7 +15,7 @@ type lease struct {
 	claimed atomic.Bool
 	// These are guarded by leases.mu.
 	hiddenUntil time.Time
-	vouched     time.Time
+	marked      time.Time     // as waiting, in the store
 	renewal     chan struct{} // closed when the queue call ends; nil without one
 }
 
@@ -31,7 +31,7 @@ type leases struct {
 func (l *leases) hold(j *job) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	j.hiddenUntil, j.vouched = j.Received.Add(l.Retry.Lease), j.Received
+	j.hiddenUntil, j.marked = j.Received.Add(l.Retry.Lease), j.Received
 	l.held[j] = struct{}{}
 }
 
@@ -96,15 +96,15 @@ func (l *leases) renewClaims() {
 	}, func(d *policy.Delivery, j *job) { l.Retry.Renew(d, j.Job, l.Store.Now()) })
 }
 
-// vouch tells the other replicas of the jobs that wait here for a slot.
-func (l *leases) vouch() {
-	l.update("vouch for waiting jobs", func(j *job, now time.Time) bool {
-		if j.claimed.Load() || now.Sub(j.vouched) < l.Retry.Lease/2 {
+// markWaiting tells the other replicas of the jobs that wait here for a slot.
+func (l *leases) markWaiting() {
+	l.update("mark jobs as waiting", func(j *job, now time.Time) bool {
+		if j.claimed.Load() || now.Sub(j.marked) < l.Retry.Lease/2 {
 			return false
 		}
-		j.vouched = now
+		j.marked = now
 		return true
-	}, func(d *policy.Delivery, j *job) { d.Vouch(j.Generation, j.vouched) })
+	}, func(d *policy.Delivery, j *job) { d.MarkWaiting(j.Generation, j.marked) })
 }
 
 func (l *leases) update(doing string, pick func(*job, time.Time) bool, edit func(*policy.Delivery, *job)) {

@@ -52,7 +52,7 @@ func (s *Setup) readTicket(m queue.Message) (ticket, bool) {
 	endpoint, endpointErr := store.ParseEndpointID(gjson.Get(m.Body, "endpointId").Str)
 	generation, generationErr := strconv.ParseInt(m.Attributes[generationAttribute], 10, 64)
 	if errors.Join(eventErr, endpointErr, generationErr) != nil {
-		s.Metrics.poison.Inc()
+		s.Metrics.malformed.Inc()
 		s.Log.Warn().Str("messageId", m.ID).Int("bytes", len(m.Body)).
 			Msg("deleting a message that is not a job: it lacks a valid eventId, endpointId or generation attribute")
 		return ticket{}, false

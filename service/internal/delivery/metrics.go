@@ -17,7 +17,7 @@ type Metrics struct {
 	queued    prometheus.Gauge
 	outboxAge prometheus.Gauge
 	swept     prometheus.Counter
-	poison    prometheus.Counter
+	malformed prometheus.Counter
 	failures  *prometheus.CounterVec
 }
 
@@ -43,7 +43,7 @@ func NewMetrics(registry prometheus.Registerer) *Metrics {
 		queued:    gauge("jobs_queued", "Jobs in the queue, from all replicas, by the store's count."),
 		outboxAge: gauge("outbox_age_seconds", "How long the oldest due delivery has waited in the outbox."),
 		swept:     counter("jobs_swept_total", "Overdue jobs that were taken as lost and queued again."),
-		poison:    counter("messages_malformed_total", "Messages that were not jobs, and were deleted."),
+		malformed: counter("messages_malformed_total", "Messages that were not jobs, and were deleted."),
 		failures:  counters("dependency_failures_total", "Failed calls to the store or the queue, and shortages of the machine.", "dependency"),
 	}
 	attempts := counters("attempts_total", "Attempts that have ended.", "outcome")

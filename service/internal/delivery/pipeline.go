@@ -46,7 +46,7 @@ func (p *Pipeline) Run(ctx, cutOff context.Context) {
 	sources.Go(func() { p.poller.run(ctx, cutOff) })
 	sources.Go(func() { p.deadLetters.run(ctx, cutOff) })
 	sources.Go(func() { every(ctx, p.pulse(), func() { p.tidy(ctx) }) })
-	sources.Go(func() { every(ctx, p.pulse(), p.leases.vouch) })
+	sources.Go(func() { every(ctx, p.pulse(), p.leases.markWaiting) })
 	renewals.Go(func() { every(renewing, p.pulse()/2, p.leases.renewMessages) })
 	renewals.Go(func() { every(renewing, p.pulse(), p.leases.renewClaims) })
 

@@ -27,7 +27,7 @@ type Move struct {
 // Attach sets the relay. Until there is one, new deliveries stay in the outbox.
 func (s *Store) Attach(relay Relay) { s.relay.Store(&relay) }
 
-// The conditions of the partial indexes, which a query must spell out to use them.
+// The conditions of the partial indexes, which a query must repeat to use them.
 const (
 	inOutbox = `place = 1`
 	inQueue  = `place = 2`
