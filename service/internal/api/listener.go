@@ -37,6 +37,7 @@ type conn struct {
 	*server
 	unanswered atomic.Bool // some of a request has been read
 	late       atomic.Bool // and then a read timed out
+	putOff     atomic.Bool // the latest read was given nothing
 	closed     atomic.Bool
 }
 
@@ -44,6 +45,12 @@ type conn struct {
 var ownRefusal = []byte("Content-Type: text/plain; charset=utf-8\r\nConnection: close\r\n\r\n")
 
 func (c *conn) Read(p []byte) (int, error) {
+	// net/http reads one byte beside each handler, only to notice a hang-up, which no handler here heeds.
+	// An empty read ends that at no cost. Any other reader asks again.
+	if len(p) == 1 && !c.putOff.Swap(true) {
+		return 0, nil
+	}
+	c.putOff.Store(false)
 	n, err := c.Conn.Read(p)
 	if n > 0 {
 		c.unanswered.Store(true)
