@@ -30,7 +30,7 @@ func (b *bench) harnessAlone() error {
 }
 
 func (b *bench) harnessMemory() error {
-	const few, many = 300_000, 3_000_000
+	const few, many = 200_000, 2_000_000
 	small, err := b.runOutside(burst(few))
 	if err != nil {
 		return err
@@ -39,9 +39,8 @@ func (b *bench) harnessMemory() error {
 	if err != nil {
 		return err
 	}
-	each := (large.memory - small.memory) / (many - few)
 	b.row("The harness's peak memory", fmt.Sprintf("%s for %s deliveries", format.Bytes(large.memory), format.Count(many)),
-		fmt.Sprintf("%d bytes a delivery, plus %s", each, format.Bytes(small.memory-each*few)))
+		fmt.Sprintf("%.2f times its peak for %s", float64(large.memory)/float64(small.memory), format.Count(few)))
 	return nil
 }
 
