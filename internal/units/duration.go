@@ -27,12 +27,7 @@ var timeUnits = map[string]time.Duration{
 
 // UnmarshalText needs a unit even for zero, and refuses a negative duration.
 func (d *Duration) UnmarshalText(text []byte) error {
-	parsed, err := parseDuration(tidy(text))
-	if err != nil {
-		return invalid(tidy(text), "a duration", "250ms, 5s or 2m", err)
-	}
-	*d = Duration(parsed)
-	return nil
+	return unmarshal((*time.Duration)(d), text, parseDuration, "a duration", "250ms, 5s or 2m")
 }
 
 func parseDuration(text string) (time.Duration, error) {

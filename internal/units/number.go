@@ -90,8 +90,14 @@ func formatAmount(value float64) string {
 	return text
 }
 
-func invalid(text, kind, example string, cause error) error {
-	return fmt.Errorf("%.60q is not %s (such as %s): %w", text, kind, example, cause)
+// unmarshal leaves into as it was if the text does not parse.
+func unmarshal[T any](into *T, text []byte, parse func(string) (T, error), kind, example string) error {
+	parsed, err := parse(tidy(text))
+	if err != nil {
+		return fmt.Errorf("%.60q is not %s (such as %s): %w", tidy(text), kind, example, err)
+	}
+	*into = parsed
+	return nil
 }
 
 func textSchema(pattern string, examples ...any) *jsonschema.Schema {

@@ -22,15 +22,15 @@ func (r TimeRange) Contains(t time.Duration) bool { return r.From <= t && t < r.
 
 // UnmarshalText refuses a range that holds nothing.
 func (r *TimeRange) UnmarshalText(text []byte) error {
-	from, to, err := parseRange(tidy(text), 0, Forever, parseDuration)
+	return unmarshal(r, text, parseTimeRange, "a time range", "2s..7s, 2s.. or ..7s")
+}
+
+func parseTimeRange(text string) (TimeRange, error) {
+	from, to, err := parseRange(text, 0, Forever, parseDuration)
 	if err == nil && to <= from {
 		err = errors.New("it must end after it begins")
 	}
-	if err != nil {
-		return invalid(tidy(text), "a time range", "2s..7s, 2s.. or ..7s", err)
-	}
-	*r = TimeRange{from, to}
-	return nil
+	return TimeRange{from, to}, err
 }
 
 func (r TimeRange) String() string {
@@ -57,19 +57,18 @@ func (r IntRange) Contains(n int) bool { return r.From <= n && n <= r.To }
 
 // UnmarshalText refuses a range that holds nothing.
 func (r *IntRange) UnmarshalText(text []byte) error {
-	both := tidy(text)
-	if !strings.Contains(both, "..") {
-		both += ".." + both
+	return unmarshal(r, text, parseIntRange, "a number or range", "2, 1..2 or 3..")
+}
+
+func parseIntRange(text string) (IntRange, error) {
+	if !strings.Contains(text, "..") {
+		text += ".." + text
 	}
-	from, to, err := parseRange(both, 1, math.MaxInt, parseCount)
+	from, to, err := parseRange(text, 1, math.MaxInt, parseCount)
 	if err == nil && to < from {
 		err = errors.New("it ends before it begins")
 	}
-	if err != nil {
-		return invalid(tidy(text), "a number or range", "2, 1..2 or 3..", err)
-	}
-	*r = IntRange{from, to}
-	return nil
+	return IntRange{from, to}, err
 }
 
 func (r IntRange) String() string {

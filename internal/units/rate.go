@@ -14,12 +14,7 @@ type Rate float64
 
 // UnmarshalText also takes a longer period, as in 100/5m.
 func (r *Rate) UnmarshalText(text []byte) error {
-	parsed, err := parseRate(tidy(text))
-	if err != nil {
-		return invalid(tidy(text), "a rate", "200/s, 600/m or 1000/h", err)
-	}
-	*r = parsed
-	return nil
+	return unmarshal(r, text, parseRate, "a rate", "200/s, 600/m or 1000/h")
 }
 
 func parseRate(text string) (Rate, error) {

@@ -11,12 +11,7 @@ type Share float64
 
 // UnmarshalText needs the percent sign.
 func (s *Share) UnmarshalText(text []byte) error {
-	parsed, err := parseShare(tidy(text))
-	if err != nil {
-		return invalid(tidy(text), "a share", "5% or 0.1%", err)
-	}
-	*s = parsed
-	return nil
+	return unmarshal(s, text, parseShare, "a share", "5% or 0.1%")
 }
 
 func parseShare(text string) (Share, error) {

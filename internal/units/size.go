@@ -22,12 +22,7 @@ var sizeUnits = map[string]Size{
 
 // UnmarshalText rounds to whole bytes.
 func (s *Size) UnmarshalText(text []byte) error {
-	parsed, err := parseSize(tidy(text))
-	if err != nil {
-		return invalid(tidy(text), "a size", "512B, 1KB or 2MB", err)
-	}
-	*s = parsed
-	return nil
+	return unmarshal(s, text, parseSize, "a size", "512B, 1KB or 2MB")
 }
 
 func parseSize(text string) (Size, error) {
