@@ -3,7 +3,6 @@ package redact
 import (
 	"encoding/json"
 	"html"
-	"iter"
 	"net/url"
 	"regexp"
 	"strconv"
@@ -22,22 +21,18 @@ type view struct {
 	origin []int // with one more, for the end
 }
 
-// unescaped yields a text with one more layer of escapes undone each time. To search
+// unescaped gives a text with one more layer of escapes undone each time. To search
 // these finds a secret whichever of its characters an encoder chose to escape.
-func unescaped(text string) iter.Seq[view] {
-	return func(yield func(view) bool) {
-		v := view{text: text}
-		for range mostLayers {
-			if !strings.ContainsAny(v.text, `%\&`) && !strings.Contains(v.text, "''") {
-				return
-			}
-			next := v.unescape()
-			if next.text == v.text || !yield(next) {
-				return
-			}
-			v = next
+func unescaped(text string) (views []view) {
+	v := view{text: text}
+	for len(views) < mostLayers && (strings.ContainsAny(v.text, `%\&`) || strings.Contains(v.text, "''")) {
+		next := v.unescape()
+		if next.text == v.text {
+			break
 		}
+		views, v = append(views, next), next
 	}
+	return views
 }
 
 func (v view) unescape() view {

@@ -63,7 +63,7 @@ func (s *Secrets) Add(value, shown string) { s.add(secret{value, shown, isOrdina
 func (s *Secrets) add(given secret) {
 	spellings := strings.FieldsFunc(given.text, func(r rune) bool { return r == '\n' || r == '\r' })                              // a log is hidden by lines
 	spellings = append(spellings, given.text, strings.ReplaceAll(given.text, " ", "+"), strings.ReplaceAll(given.text, "+", " ")) // in a query, + is a space
-	for view := range unescaped(given.text) {
+	for _, view := range unescaped(given.text) {
 		spellings = append(spellings, view.text)
 	}
 	s.mu.Lock()
@@ -89,7 +89,7 @@ var signingSecret = regexp.MustCompile(`whsec_[\w+/=-]+`)
 // by its look alone: a URL's password, and a signing secret.
 func (s *Secrets) Hide(text string) string {
 	spans := s.search(text)
-	for view := range unescaped(text) {
+	for _, view := range unescaped(text) {
 		for _, found := range s.search(view.text) {
 			spans = append(spans, span{view.origin[found.start], view.origin[found.end], found.shown})
 		}
