@@ -17,7 +17,8 @@ type pacer struct {
 	schedule *Schedule
 	times    cursor
 	clock    *Clock
-	alarm    *alarm
+	timer    *time.Timer
+	nudge    nudge
 	woke     time.Duration
 	backlog  backlog
 
@@ -29,7 +30,7 @@ type pacer struct {
 func newPacer(stop <-chan struct{}, schedule *Schedule, clock *Clock, workers int) *pacer {
 	p := &pacer{
 		stop: stop, schedule: schedule, times: cursor{ahead: schedule.stretches}, clock: clock,
-		alarm: newAlarm(), woke: -wakeInterval,
+		timer: time.NewTimer(MaxDuration), nudge: newNudge(), woke: -wakeInterval,
 		due: make(chan dueEvent, workers), freed: make(chan time.Duration, workers),
 	}
 	for range workers {
@@ -75,7 +76,13 @@ func (p *pacer) Rate(time.Duration) float64 { return float64(p.schedule.peak) }
 func (p *pacer) sleepUntil(at time.Duration) time.Duration {
 	now := p.clock.Now()
 	if now < at {
-		p.alarm.sleep(max(at, p.woke+wakeInterval)-now, p.stop)
+		wait := max(at, p.woke+wakeInterval) - now
+		p.timer.Reset(wait)
+		p.nudge.after(wait)
+		select {
+		case <-p.timer.C:
+		case <-p.stop:
+		}
 		now = p.clock.Now()
 		p.woke, p.backlog = now, backlog{}
 	}

@@ -88,7 +88,7 @@ func NewPayloads(c PayloadConfig) (*Payloads, error) {
 		return nil, fmt.Errorf("the run's name %.40q must be 1 to %d letters, digits, - and _", c.Run, maxRunName)
 	}
 	p := &Payloads{run: c.Run, layout: c.Layout, schedule: cmp.Or(c.Schedule, &Schedule{})}
-	files, generated := sampleFiles{dir: c.Dir}, 0
+	files, generated := sampleFiles{dir: c.Dir, loaded: map[string][]sample{}}, 0
 	for group := range c.Layout.GroupEvents(0) {
 		payload := &c.Default
 		if group < len(c.Groups) {

@@ -46,7 +46,7 @@ func Run(ctx context.Context, c Config) (sent int) {
 
 	workers := min(cmp.Or(max(c.Workers, 0), DefaultWorkers), c.Schedule.Count())
 	pacer := newPacer(scheduling.Done(), c.Schedule, c.Clock, workers)
-	defer pacer.alarm.close()
+	defer pacer.nudge.close()
 	a := newAttack(publishing, c.API, c.Publisher)
 	if c.Clock.Now() == 0 {
 		c.Clock.Start()

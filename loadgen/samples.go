@@ -96,9 +96,6 @@ func (f *sampleFiles) load(pattern string) ([]sample, error) {
 			return nil, err
 		}
 	}
-	if f.loaded == nil {
-		f.loaded = map[string][]sample{}
-	}
 	f.loaded[pattern] = samples
 	return samples, nil
 }
