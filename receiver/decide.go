@@ -1,6 +1,7 @@
 package receiver
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -57,7 +58,7 @@ func (d *Decider) Decide(now time.Duration, arrival Arrival) Answer {
 type ruleSet struct {
 	seed  uint64
 	rules []readyRule
-	shut  []history.Window
+	shut  []TimeRange // when the port is, in order
 
 	limitsRates bool
 	mu          sync.Mutex // guards the rules' buckets
@@ -71,12 +72,8 @@ type readyRule struct {
 }
 
 func newRuleSet(seed uint64, rules []Rule, events, topics int) *ruleSet {
-	set := &ruleSet{seed: seed}
-	for _, window := range Windows(rules) {
-		if window.Shut {
-			set.shut = append(set.shut, window)
-		}
-	}
+	refusals := slices.DeleteFunc(Windows(rules), func(w history.Window) bool { return !w.Shut })
+	set := &ruleSet{seed: seed, shut: merge(refusals)}
 	var selected *selection
 	for i, rule := range rules {
 		if TraitsOf(rule.Fault).Shuts {
@@ -96,12 +93,7 @@ func newRuleSet(seed uint64, rules []Rule, events, topics int) *ruleSet {
 }
 
 func (s *ruleSet) refuses(now time.Duration) bool {
-	for _, window := range s.shut {
-		if now >= window.From && (window.To == 0 || now < window.To) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(s.shut, func(outage TimeRange) bool { return outage.Contains(now) })
 }
 
 // decide takes the event's rank among those of its group.

@@ -38,7 +38,7 @@ func (d Delivery) scheme() (*scheme, error) {
 		return nil, err
 	}
 	scheme, err := d.Signature.compile()
-	if err == nil && scheme.signs(partID) && !d.HasID() {
+	if err == nil && scheme.signs["$id"] && !d.HasID() {
 		return nil, problem("signature", "it signs $id, so id_header or id_path must say where that is")
 	}
 	return scheme, yamlfile.At("signature", err)

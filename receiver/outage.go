@@ -18,14 +18,11 @@ const reopenEarly = 25 * time.Millisecond
 // the first event: a port that is shut from the start is shut when it returns.
 func (s *Server) Begin() {
 	for group, p := range s.groupPorts {
-		outages := merge(s.decider.groups[group].shut)
-		if len(outages) == 0 {
-			continue
-		}
-		if outages[0].Contains(s.config.Clock.Now()) {
+		rules := s.decider.groups[group]
+		if rules.refuses(s.config.Clock.Now()) {
 			p.shut(portShut)
 		}
-		s.outages.Go(func() { s.enforce(p, outages) })
+		s.outages.Go(func() { s.enforce(p, rules.shut) })
 	}
 }
 

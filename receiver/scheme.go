@@ -27,6 +27,7 @@ type scheme struct {
 	timestamp  *locator
 	headerList *locator
 	signed     []part
+	signs      map[string]bool // the variables in signed
 
 	newHash   func() hash.Hash
 	decode    decoder
@@ -76,13 +77,13 @@ func (s Signature) compile() (*scheme, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &scheme{keyFormat: cmp.Or(s.Key, "text")}
+	c := &scheme{keyFormat: cmp.Or(s.Key, "text"), signs: map[string]bool{}}
 	var errs [5]error
 	c.signature, errs[0] = newLocator(s.Header, s.Prefix, s.Value)
 	c.newHash, errs[1] = choose("algorithm", cmp.Or(s.Algorithm, "sha256"), algorithms)
 	c.decode, errs[2] = choose("encoding", cmp.Or(s.Encoding, "hex"), encodings)
 	c.decodeKey, errs[3] = choose("key", c.keyFormat, keyFormats)
-	c.signed, errs[4] = parseSigned(cmp.Or(s.Signed, "$body"))
+	errs[4] = c.parseSigned(cmp.Or(s.Signed, "$body"))
 	if err := cmp.Or(errs[:]...); err != nil {
 		return nil, err
 	}
@@ -98,11 +99,11 @@ func (s Signature) compile() (*scheme, error) {
 		}
 	}
 	switch {
-	case !c.signs(partBody):
+	case !c.signs["$body"]:
 		return nil, problem("signed", "the signed text must hold $body")
-	case c.signs(partTimestamp) && c.timestamp == nil:
+	case c.signs["$timestamp"] && c.timestamp == nil:
 		return nil, problem("signed", "$timestamp needs a timestamp: that says where it is")
-	case (c.signs(partHeaderNames) || c.signs(partHeaderValues)) && c.headerList == nil:
+	case (c.signs["$header_names"] || c.signs["$header_values"]) && c.headerList == nil:
 		return nil, problem("signed", "$header_names and $header_values need a header_list: that says where the names are")
 	}
 	return c, nil
@@ -129,54 +130,56 @@ func choose[T any](key, name string, table map[string]T) (T, error) {
 	return chosen, nil
 }
 
-// part is one piece of the signed text.
-type part struct {
-	kind string
-	text []byte // the literal
-	name string // of the header
+// message is what a request offers for its signed text.
+type message struct {
+	headers
+	id                           string
+	timestamp, body, headerNames []byte
 }
 
-const (
-	partLiteral      = ""
-	partHeader       = "{header:NAME}"
-	partBody         = "body"
-	partTimestamp    = "timestamp"
-	partID           = "id"
-	partHeaderNames  = "header_names"
-	partHeaderValues = "header_values"
-)
+// part gives one piece of the signed text.
+type part func(message) []byte
+
+var variables = map[string]part{
+	"$body":          func(m message) []byte { return m.body },
+	"$timestamp":     func(m message) []byte { return m.timestamp },
+	"$id":            func(m message) []byte { return unview(m.id) },
+	"$header_names":  func(m message) []byte { return m.headerNames },
+	"$header_values": message.headerValues,
+}
+
+func (m message) headerValues() []byte {
+	var values [][]byte
+	for name := range bytes.FieldsSeq(m.headerNames) {
+		values = append(values, m.get(string(name)))
+	}
+	return bytes.Join(values, []byte("."))
+}
+
+func literal(text string) part { return func(message) []byte { return unview(text) } }
 
 var variable = regexp.MustCompile(`\$(\$|\w+|\{[^}]*\}|)`)
 
-func parseSigned(template string) ([]part, error) {
-	var parts []part
+func (c *scheme) parseSigned(template string) error {
 	done := 0
 	for _, at := range variable.FindAllStringIndex(template, -1) {
-		parts = append(parts, part{text: []byte(template[done:at[0]])})
+		c.signed = append(c.signed, literal(template[done:at[0]]))
 		done = at[1]
-		name := strings.Trim(template[at[0]+1:at[1]], "{}")
-		header, isHeader := strings.CutPrefix(name, "header:")
-		var err error
-		switch {
-		case name == "$":
-			parts = append(parts, part{text: []byte("$")})
+		name := "$" + strings.Trim(template[at[0]+1:at[1]], "{}")
+		switch header, isHeader := strings.CutPrefix(name, "$header:"); {
+		case name == "$$":
+			c.signed = append(c.signed, literal("$"))
 		case isHeader && header != "":
-			parts, err = append(parts, part{kind: partHeader, name: header}), validateHeader("signed", header)
-		default:
-			parts = append(parts, part{kind: name})
-			known := []string{"$" + partBody, "$" + partTimestamp, "$" + partID, "$" + partHeader, "$" + partHeaderNames, "$" + partHeaderValues}
-			if !slices.Contains(known, "$"+name) {
-				err = yamlfile.At("signed", units.Unknown("variable", "$"+name, known))
+			if err := validateHeader("signed", header); err != nil {
+				return err
 			}
-		}
-		if err != nil {
-			return nil, err
+			c.signed = append(c.signed, func(m message) []byte { return m.get(header) })
+		case variables[name] != nil:
+			c.signed, c.signs[name] = append(c.signed, variables[name]), true
+		default:
+			return yamlfile.At("signed", units.Unknown("variable", name, append(slices.Sorted(maps.Keys(variables)), "${header:NAME}")))
 		}
 	}
-	parts = append(parts, part{text: []byte(template[done:])})
-	return slices.DeleteFunc(parts, func(p part) bool { return p.kind == partLiteral && len(p.text) == 0 }), nil
-}
-
-func (c *scheme) signs(kind string) bool {
-	return slices.ContainsFunc(c.signed, func(p part) bool { return p.kind == kind })
+	c.signed = append(c.signed, literal(template[done:]))
+	return nil
 }

@@ -1,7 +1,6 @@
 package receiver
 
 import (
-	"bytes"
 	"crypto/hmac"
 	"errors"
 	"fmt"
@@ -67,7 +66,7 @@ func (c *scheme) verify(k *key, h headers, id string, body []byte) verdict {
 	default:
 		s := k.signers.Get().(*signer)
 		defer k.signers.Put(s)
-		c.sign(s, h, id, timestamp, body)
+		c.sign(s, message{headers: h, id: id, timestamp: timestamp, body: body})
 		if !c.matches(s, offered) {
 			v.flaw, v.reason = Wrong, "no signature matches the secret and the signed text"
 		}
@@ -75,35 +74,16 @@ func (c *scheme) verify(k *key, h headers, id string, body []byte) verdict {
 	return v
 }
 
-func (c *scheme) sign(s *signer, h headers, id string, timestamp, body []byte) {
+func (c *scheme) sign(s *signer, m message) {
+	if c.headerList != nil {
+		m.headerNames = c.headerList.first(m.get(c.headerList.header))
+	}
 	s.mac.Reset()
 	for _, part := range c.signed {
-		switch part.kind {
-		case partLiteral:
-			s.mac.Write(part.text)
-		case partBody:
-			s.mac.Write(body)
-		case partTimestamp:
-			s.mac.Write(timestamp)
-		case partID:
-			s.mac.Write([]byte(id))
-		case partHeader:
-			s.mac.Write(h.get(part.name))
-		case partHeaderNames:
-			s.mac.Write(c.headerNames(h))
-		case partHeaderValues:
-			for i, name := range bytes.Fields(c.headerNames(h)) {
-				if i > 0 {
-					s.mac.Write([]byte("."))
-				}
-				s.mac.Write(h.get(string(name)))
-			}
-		}
+		s.mac.Write(part(m))
 	}
 	s.sum = s.mac.Sum(s.sum[:0])
 }
-
-func (c *scheme) headerNames(h headers) []byte { return c.headerList.first(h.get(c.headerList.header)) }
 
 func (c *scheme) matches(s *signer, signatures [][]byte) bool {
 	for _, encoded := range signatures {
