@@ -4,7 +4,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/segmentio/encoding/json"
+	"github.com/tidwall/gjson"
 )
 
 // slowCall is well above what a healthy back end takes on loopback.
@@ -51,9 +51,8 @@ func (c call) mayWait() bool {
 	if c.operation != receiveOperation {
 		return c.operation == ""
 	}
-	var request struct{ WaitTimeSeconds *int }
-	if json.Unmarshal(c.body, &request) == nil && request.WaitTimeSeconds != nil {
-		return *request.WaitTimeSeconds > 0
+	if wait := c.field("WaitTimeSeconds"); wait.Type == gjson.Number {
+		return wait.Num > 0
 	}
 	return c.gate.waitSet.Load() || c.queueName() != c.gate.mainQueue
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hookforge/hookforge/internal/sqsserver"
 	"github.com/segmentio/encoding/json"
+	"github.com/tidwall/gjson"
 )
 
 var duplicateFault = Kind{name: "duplicate", Traits: oneOff, Defaults: Params{Chance: 0.5}, newMeet: func() meet {
@@ -20,13 +21,12 @@ type receiveAnswer struct {
 // as well, with the same ID, receipt and count. That is exactly one extra
 // receive. Sending it twice would instead give the copy a whole set of retries.
 func (held *copies) duplicate(in *injection, w http.ResponseWriter, c call) {
-	var request struct{ MaxNumberOfMessages int }
-	if c.operation != receiveOperation || json.Unmarshal(c.body, &request) != nil {
+	if c.operation != receiveOperation || !json.Valid(c.body) {
 		c.pass(w)
 		return
 	}
 	name := c.queueName()
-	answer := receiveAnswer{held.take(name, max(request.MaxNumberOfMessages, 1), in.count)}
+	answer := receiveAnswer{held.take(name, max(int(c.field("MaxNumberOfMessages").Int()), 1), in.count)}
 	if len(answer.Messages) == 0 {
 		if !c.ask(w, &answer) {
 			return
@@ -47,16 +47,13 @@ type copies struct {
 	made    map[string]bool              // by message ID: each is copied once at most
 }
 
-func (held *copies) keep(queueName string, raw json.RawMessage) {
-	var message struct {
-		ID string `json:"MessageId"`
-	}
+func (held *copies) keep(queueName string, message json.RawMessage) {
+	id := gjson.GetBytes(message, "MessageId").Str
 	held.mu.Lock()
 	defer held.mu.Unlock()
-	if json.Unmarshal(raw, &message) != nil || held.made[message.ID] {
-		return
+	if !held.made[id] {
+		held.waiting[queueName], held.made[id] = append(held.waiting[queueName], message), true
 	}
-	held.waiting[queueName], held.made[message.ID] = append(held.waiting[queueName], raw), true
 }
 
 func (held *copies) take(queueName string, limit int, allowed func() bool) (taken []json.RawMessage) {

@@ -15,6 +15,8 @@ import (
 
 	"github.com/hookforge/hookforge/internal/sqsserver"
 	"github.com/segmentio/encoding/json"
+	"github.com/tidwall/gjson"
+	"github.com/valyala/bytebufferpool"
 )
 
 const receiveOperation = "ReceiveMessage"
@@ -55,7 +57,8 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		defer g.sendsEnded.Add(1)
 	}
 	defer g.admit(c)()
-	var body bytes.Buffer // read whole, so that a slow sender is not taken for a slow back end
+	// It is read whole, so that a slow sender is not taken for a slow back end.
+	body := bytebufferpool.ByteBuffer{B: make([]byte, 0, bytes.MinRead)}
 	if refusal := sqsserver.ReadBody(r, &body); refusal != nil {
 		refusal.Write(w)
 		return
@@ -148,11 +151,7 @@ func (c call) ask(w http.ResponseWriter, answer any) bool {
 	return false
 }
 
-// queueName is empty for a request that the back end will refuse.
-func (c call) queueName() string {
-	var request struct {
-		QueueURL string `json:"QueueUrl"`
-	}
-	_ = json.Unmarshal(c.body, &request)
-	return sqsserver.QueueName(request.QueueURL)
-}
+// field reads one member of the request. Whether the rest is sound is for the back end to say.
+func (c call) field(name string) gjson.Result { return gjson.GetBytes(c.body, name) }
+
+func (c call) queueName() string { return sqsserver.QueueName(c.field("QueueUrl").Str) }

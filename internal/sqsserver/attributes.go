@@ -23,6 +23,8 @@ type attributes struct {
 	size     int
 }
 
+var noAttributes = &attributes{}
+
 type attributeValue struct {
 	DataType    string
 	StringValue string `json:",omitempty"`
@@ -39,7 +41,7 @@ type lastAttributes struct {
 
 func (q *namedQueue) readAttributes(sent json.RawMessage) (*attributes, *Error) {
 	if len(sent) == 0 {
-		return nil, nil
+		return noAttributes, nil
 	}
 	if last := q.last.Load(); last != nil && bytes.Equal(last.sent, sent) {
 		return last.read, nil
@@ -86,7 +88,7 @@ func isAttributeName(name string) bool {
 // newAttributes works out the checksum that SDKs verify: by name, each field after its length.
 func newAttributes(values map[string]attributeValue) *attributes {
 	if len(values) == 0 {
-		return nil
+		return noAttributes
 	}
 	var read attributes
 	var data []byte
@@ -114,8 +116,8 @@ func newAttributes(values map[string]attributeValue) *attributes {
 
 // matching keeps the attributes that a receive asks for: by name, as "prefix.*", or as "All".
 func (a *attributes) matching(patterns []string) *attributes {
-	if a == nil || len(patterns) == 0 {
-		return nil
+	if a == noAttributes || len(patterns) == 0 {
+		return noAttributes
 	}
 	if slices.ContainsFunc(patterns, func(p string) bool { return p == "All" || p == ".*" || p == "*" }) {
 		return a
@@ -129,12 +131,4 @@ func (a *attributes) matching(patterns []string) *attributes {
 		})
 	})
 	return newAttributes(values)
-}
-
-// get reads nil as no attributes.
-func (a *attributes) get() attributes {
-	if a == nil {
-		return attributes{}
-	}
-	return *a
 }

@@ -24,20 +24,14 @@ func isJSON(text string) bool { return json.Valid([]byte(text)) }
 
 type tagRequest struct {
 	addressed
-	Tags    map[string]string
-	TagKeys []string
+	Tags    map[string]string // TagQueue's, to set
+	TagKeys []string          // UntagQueue's, to remove
 }
 
-func (s *Server) tagQueue(_ *http.Request, q *namedQueue, request *tagRequest) (any, *Error) {
+func (s *Server) changeTags(_ *http.Request, q *namedQueue, request *tagRequest) (any, *Error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	maps.Copy(q.tags, request.Tags)
-	return done{}, nil
-}
-
-func (s *Server) untagQueue(_ *http.Request, q *namedQueue, request *tagRequest) (any, *Error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	for _, key := range request.TagKeys {
 		delete(q.tags, key)
 	}

@@ -1,7 +1,6 @@
 package sqsserver
 
 import (
-	"context"
 	"net"
 	"net/http"
 	"time"
@@ -12,7 +11,6 @@ type Listener struct {
 	URL string
 
 	server *http.Server
-	cancel context.CancelFunc
 	served chan error
 }
 
@@ -22,13 +20,8 @@ func Listen(address string, handler http.Handler) (*Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithCancel(context.Background())
-	l := &Listener{URL: "http://" + socket.Addr().String(), cancel: cancel, served: make(chan error, 1)}
-	l.server = &http.Server{
-		Handler:           handler,
-		ReadHeaderTimeout: time.Minute,
-		BaseContext:       func(net.Listener) context.Context { return ctx },
-	}
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}
+	l := &Listener{URL: "http://" + socket.Addr().String(), server: server, served: make(chan error, 1)}
 	go func() {
 		l.served <- l.server.Serve(socket)
 		close(l.served)
@@ -39,9 +32,8 @@ func Listen(address string, handler http.Handler) (*Listener, error) {
 // Failed gives the error that made the listener stop by itself.
 func (l *Listener) Failed() <-chan error { return l.served }
 
-// Close ends the long polls under way, and closes every connection.
+// Close closes every connection, which ends the long polls under way.
 func (l *Listener) Close() error {
-	l.cancel()
 	err := l.server.Close()
 	<-l.served
 	return err

@@ -8,7 +8,7 @@ type message struct {
 	id            string
 	body          string
 	bodyMD5       string
-	attributes    *attributes // nil without any
+	attributes    *attributes
 	group, trace  string
 	firstReceived atomic.Int64 // Unix milliseconds
 }

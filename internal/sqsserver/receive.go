@@ -60,7 +60,7 @@ func (s *Server) receive(r *http.Request, q *namedQueue, request *receiveRequest
 	for i, got := range messages {
 		m := got.Value
 		m.firstReceived.CompareAndSwap(0, now)
-		chosen := m.attributes.matching(request.MessageAttributeNames).get()
+		chosen := m.attributes.matching(request.MessageAttributeNames)
 		answer[i] = received{
 			MessageID:              m.id,
 			ReceiptHandle:          q.Receipt(got.Handle),

@@ -62,7 +62,7 @@ func (s *Server) sendBatch(_ *http.Request, q *namedQueue, request *batchRequest
 		out, refusal := e.check(q)
 		total += len(e.MessageBody)
 		if answer.add(e.ID, out.answer, refusal); refusal == nil {
-			accepted, total = append(accepted, out), total+out.message.attributes.get().size
+			accepted, total = append(accepted, out), total+out.message.attributes.size
 		}
 	}
 	if total > queue.MaxBytes {
@@ -81,9 +81,10 @@ func (e *sendEntry) check(q *namedQueue) (outgoing, *Error) {
 	limits, trace := q.settings.Load(), e.MessageSystemAttributes[traceHeader].StringValue
 	delay, badDelay := number("DelaySeconds", e.DelaySeconds, limits.delay, 0, maxDelay)
 	attributes, badAttributes := q.readAttributes(e.MessageAttributes)
-	switch size := len(e.MessageBody) + attributes.get().size; {
-	case badDelay != nil || badAttributes != nil:
-		return outgoing{}, cmp.Or(badDelay, badAttributes)
+	if refusal := cmp.Or(badDelay, badAttributes); refusal != nil {
+		return outgoing{}, refusal
+	}
+	switch size := len(e.MessageBody) + attributes.size; {
 	case e.MessageBody == "":
 		return outgoing{}, missingParameter("The message has no MessageBody.")
 	case size > limits.maxBytes:
@@ -97,6 +98,6 @@ func (e *sendEntry) check(q *namedQueue) (outgoing, *Error) {
 	}
 	sum := md5.Sum([]byte(e.MessageBody))
 	m := &message{id: uuid.NewString(), body: e.MessageBody, bodyMD5: hex.EncodeToString(sum[:]), attributes: attributes, group: e.MessageGroupID, trace: trace}
-	answer := sent{e.ID, m.id, m.bodyMD5, attributes.get().checksum, newAttributes(e.MessageSystemAttributes).get().checksum}
+	answer := sent{e.ID, m.id, m.bodyMD5, attributes.checksum, newAttributes(e.MessageSystemAttributes).checksum}
 	return outgoing{m, seconds(delay), answer}, nil
 }

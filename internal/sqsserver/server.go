@@ -55,8 +55,8 @@ var operations = map[string]operation{
 	"PurgeQueue":                   onQueue((*Server).purgeQueue),
 	"GetQueueAttributes":           onQueue((*Server).getQueueAttributes),
 	"SetQueueAttributes":           onQueue((*Server).setQueueAttributes),
-	"TagQueue":                     onQueue((*Server).tagQueue),
-	"UntagQueue":                   onQueue((*Server).untagQueue),
+	"TagQueue":                     onQueue((*Server).changeTags),
+	"UntagQueue":                   onQueue((*Server).changeTags),
 	"ListQueueTags":                onQueue((*Server).listQueueTags),
 	"SendMessage":                  onQueue((*Server).send),
 	"SendMessageBatch":             onQueue((*Server).sendBatch),
@@ -89,7 +89,7 @@ func (s *Server) call(name string, r *http.Request) (any, *Error) {
 	if !ok {
 		return nil, unsupported("This server does not implement %.80s.", name)
 	}
-	body := borrow()
+	body := buffers.Get()
 	defer buffers.Put(body)
 	if refusal := ReadBody(r, body); refusal != nil {
 		return nil, refusal

@@ -7,18 +7,18 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/hookforge/hookforge/service/queue"
 	"github.com/segmentio/encoding/json"
+	"github.com/valyala/bytebufferpool"
 )
 
 // maxRequest leaves room for a full batch whose every byte is escaped as \u00XX.
 const maxRequest = 7 * queue.MaxBytes
 
 var (
-	buffers     = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+	buffers     bytebufferpool.Pool
 	contentType = []string{"application/x-amz-json-1.0"}
 )
 
@@ -38,7 +38,7 @@ func QueueName(address string) string {
 }
 
 // ReadBody reads a request into body, or refuses one that SQS could not accept.
-func ReadBody(r *http.Request, body *bytes.Buffer) *Error {
+func ReadBody(r *http.Request, body *bytebufferpool.ByteBuffer) *Error {
 	if _, err := body.ReadFrom(io.LimitReader(r.Body, maxRequest+1)); err != nil {
 		return badJSON("The request could not be read: %v.", err)
 	}
@@ -71,24 +71,17 @@ func decode(body []byte, request any) *Error {
 
 // WriteJSON sends an answer in the JSON protocol.
 func WriteJSON(w http.ResponseWriter, status int, answer any) {
-	buffer := borrow()
-	defer buffers.Put(buffer)
-	body, err := json.Append(buffer.AvailableBuffer(), answer, json.TrustRawMessage)
-	if err != nil {
+	body := buffers.Get()
+	defer buffers.Put(body)
+	var err error
+	if body.B, err = json.Append(body.B, answer, json.TrustRawMessage); err != nil {
 		Internal.Write(w)
 		return
 	}
 	w.Header()["Content-Type"] = contentType
-	w.Header()["Content-Length"] = []string{strconv.Itoa(len(body))}
+	w.Header()["Content-Length"] = []string{strconv.Itoa(body.Len())}
 	w.WriteHeader(status)
-	_, _ = w.Write(body) // a client that has left needs no answer
-	buffer.Grow(len(body))
-}
-
-func borrow() *bytes.Buffer {
-	buffer := buffers.Get().(*bytes.Buffer)
-	buffer.Reset()
-	return buffer
+	_, _ = w.Write(body.B) // a client that has left needs no answer
 }
 
 // refuseQueryProtocol answers in XML, which is all that such a client can read.
