@@ -24,7 +24,7 @@ linters:
             - github.com/hookforge/hookforge/internal/history
         service-cores:
           list-mode: lax
-          files: ["${base-path}/service/policy/**", "${base-path}/service/queue/**", "${base-path}/service/socket/**", "!$test"]
+          files: ["${base-path}/service/policy/**", "${base-path}/service/queue/**", "${base-path}/service/socket/**", "${base-path}/service/pgurl/**", "!$test"]
           deny: [{pkg: github.com/hookforge/hookforge}]
         service:
           list-mode: lax

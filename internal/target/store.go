@@ -2,16 +2,17 @@ package target
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/hookforge/hookforge/service/pgurl"
 )
 
 const databaseTimeout = 10 * time.Second
@@ -27,12 +28,10 @@ func storeVariable(store string) (name string, ok bool) {
 
 // parsePostgres drops the parser's own error, which quotes the URL.
 func parsePostgres(address string) (*url.URL, error) {
-	u, err := url.Parse(address)
-	if err != nil || u.Scheme != "postgres" && u.Scheme != "postgresql" {
-		return nil, errors.New("the store is not a postgres:// URL")
-	}
-	if strings.Contains(u.EscapedPath()+u.Fragment, "@") {
-		return nil, errors.New("the store's URL has an @ after its host: in a password, write / as %2F and # as %23")
+	escaped, err := pgurl.Escape(address)
+	u, malformed := url.Parse(escaped)
+	if err != nil || malformed != nil {
+		return nil, fmt.Errorf("the store is %w", pgurl.ErrInvalid)
 	}
 	return u, nil
 }
@@ -54,7 +53,7 @@ func (s *Sender) openStore(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	store = u.String() // with any @ in the password escaped: the driver would take the rest for the host
+	store = u.String()
 	schema := "hookforge_" + strings.ToLower(identifier(s.env.Run))
 	if err := execute(ctx, store, "CREATE SCHEMA "+schema); err != nil {
 		return "", fmt.Errorf("make the run's schema on PostgreSQL: %w", err)
@@ -75,11 +74,7 @@ func execute(ctx context.Context, address, statement string) error {
 	// An interrupt must not hide a schema that was made after all.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), databaseTimeout)
 	defer cancel()
-	config, err := pgxpool.ParseConfig(address) // which also takes the pool_ parameters
-	if err != nil {
-		return err
-	}
-	conn, err := pgx.ConnectConfig(ctx, config.ConnConfig)
+	conn, err := pgx.Connect(ctx, address)
 	if err != nil {
 		return err
 	}
@@ -88,12 +83,7 @@ func execute(ctx context.Context, address, statement string) error {
 	return err
 }
 
+var unfitForName = regexp.MustCompile(`[^A-Za-z0-9]`)
+
 // identifier keeps the characters that any sender and database take in a name.
-func identifier(name string) string {
-	return strings.Map(func(r rune) rune {
-		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' {
-			return r
-		}
-		return '_'
-	}, name)
-}
+func identifier(name string) string { return unfitForName.ReplaceAllString(name, "_") }

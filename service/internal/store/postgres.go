@@ -9,13 +9,14 @@ import (
 	"io"
 	"net"
 	"regexp"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
+
+	"github.com/hookforge/hookforge/service/pgurl"
 )
 
 const (
@@ -32,23 +33,15 @@ const sessionSettings = `
 	SET default_transaction_isolation = 'read committed'; SET idle_in_transaction_session_timeout = %d; SET tcp_user_timeout = %[1]d;
 	SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
 
-// errPostgresURL does not quote the URL, since the password cannot always be found in a broken one.
-var errPostgresURL = errors.New("not a valid URL of the form postgres://USER:PASSWORD@HOST:PORT/DATABASE?OPTION=VALUE (in a password, write / as %2F, ? as %3F and # as %23)")
-
-var urlParts = regexp.MustCompile(`(?s)^(\w+://)([^/?#]*)([^?]*)(.*)$`)
-
-// parseURL takes a password up to the host's own @. The driver stops at the first, and would
-// then look up the rest as a host, and quote it. An @ further on may be a password's too, and is refused.
+// parseURL drops the driver's own error, which quotes the URL.
 func parseURL(address string) (*pgx.ConnConfig, error) {
-	parts := urlParts.FindStringSubmatch(address)
-	scheme, authority, path, query := parts[1], parts[2], parts[3], parts[4]
-	signs := strings.Count(authority, "@")
-	if strings.Contains(path, "@") || signs > 0 && strings.Contains(query, "@") {
-		return nil, errPostgresURL
-	}
-	config, err := pgx.ParseConfig(scheme + strings.Replace(authority, "@", "%40", max(signs-1, 0)) + path + query)
+	escaped, err := pgurl.Escape(address)
 	if err != nil {
-		return nil, errPostgresURL
+		return nil, err
+	}
+	config, err := pgx.ParseConfig(escaped)
+	if err != nil {
+		return nil, pgurl.ErrInvalid
 	}
 	return config, nil
 }

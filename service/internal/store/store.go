@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"github.com/pressly/goose/v3"
+
+	"github.com/hookforge/hookforge/service/pgurl"
 )
 
 // Memory is the location of a store that lasts only as long as its process.
@@ -113,7 +115,7 @@ func Open(ctx context.Context, o Options) (*Store, error) {
 func connect(o Options) (dialect, error) {
 	switch scheme, _, isURL := strings.Cut(o.Location, "://"); {
 	case !isURL && meantForPostgres.MatchString(o.Location):
-		return dialect{}, errPostgresURL
+		return dialect{}, pgurl.ErrInvalid
 	case !isURL:
 		return openSQLite(o.Location)
 	case scheme == "postgres" || scheme == "postgresql":
