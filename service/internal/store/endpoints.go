@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	cryptorand "crypto/rand"
 	"database/sql"
@@ -142,7 +143,7 @@ func saveEndpoints(tx *session, saves []*save) error {
 			return err
 		}
 	}
-	return tx.execOften(`UPDATE counters SET value = (value | $1) - (value & $1) WHERE name = 'checksum'`, changed) // SQLite has no XOR
+	return tx.exec(`UPDATE counters SET value = (value | $1) - (value & $1) WHERE name = 'checksum'`, changed) // SQLite has no XOR
 }
 
 func writeEndpoint(tx *session, e *Endpoint) error {
@@ -150,7 +151,7 @@ func writeEndpoint(tx *session, e *Endpoint) error {
 	if e.AllTypes {
 		allTypes = 1
 	}
-	return tx.execOften(`INSERT INTO endpoints (`+endpointColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
+	return tx.exec(`INSERT INTO endpoints (`+endpointColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
 		ON CONFLICT (id) DO UPDATE SET revision = $2, url = $3, event_types = $4, all_types = $5, rate_limit = $6,
 			signature = $7, secret = $8, old_secret = $9, old_secret_end = $10, closed = $11`,
 		int64(e.ID), e.revision, e.URL, strings.Join(e.EventTypes, "\n"), allTypes, e.RateLimit,
@@ -168,11 +169,8 @@ func (s *Store) Endpoint(ctx context.Context, id EndpointID) (e *Endpoint, err e
 
 func readEndpoint(db *session, id EndpointID) (*Endpoint, error) {
 	found, err := readEndpoints(db, `WHERE id = $1 AND closed <> $2`, int64(id), int64(policy.Deleted))
-	if err != nil {
-		return nil, err
-	}
-	if len(found) == 0 {
-		return nil, ErrNotFound
+	if err != nil || len(found) == 0 {
+		return nil, cmp.Or(err, ErrNotFound)
 	}
 	return found[0], nil
 }

@@ -59,11 +59,7 @@ func (s *Store) ReplayEvent(ctx context.Context, id EventID) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	keys := make([]Key, len(event.Deliveries))
-	for i, d := range event.Deliveries {
-		keys[i] = d.Key
-	}
-	return s.replay(keys)
+	return s.replay(event.Deliveries)
 }
 
 // ReplayEndpoint starts an endpoint's dead deliveries again, oldest first, and says how many.
@@ -82,33 +78,32 @@ func (s *Store) ReplayEndpoint(ctx context.Context, id EndpointID) (total int, e
 		return 0, err
 	}
 	for after := int64(0); ; {
-		keys, err := s.deadAfter(ctx, id, after, end)
-		if err != nil || len(keys) == 0 {
+		dead, err := s.deadAfter(ctx, id, after, end)
+		if err != nil || len(dead) == 0 {
 			return total, err
 		}
-		n, err := s.replay(keys)
+		n, err := s.replay(dead)
 		if err != nil {
 			return total, err
 		}
-		total, after = total+n, int64(keys[len(keys)-1].Event)
+		total, after = total+n, int64(dead[len(dead)-1].Event)
 	}
 }
 
-func (s *Store) deadAfter(ctx context.Context, id EndpointID, after, end int64) (keys []Key, err error) {
+func (s *Store) deadAfter(ctx context.Context, id EndpointID, after, end int64) (dead []Delivery, err error) {
 	err = s.lookUp(ctx, func(db *session) error {
-		keys, err = collect(db.query(`SELECT event_id FROM deliveries WHERE `+isDead+`
-			AND endpoint_id = $1 AND event_id > $2 AND event_id <= $3 ORDER BY event_id LIMIT 500`, int64(id), after, end),
-			func(row *sql.Rows) (Key, error) {
-				key := Key{Endpoint: id}
-				err := row.Scan(&key.Event)
-				return key, err
-			})
+		dead, err = readDeliveries(db, `deliveries d WHERE `+isDead+`
+			AND endpoint_id = $1 AND event_id > $2 AND event_id <= $3 ORDER BY event_id LIMIT 500`, int64(id), after, end)
 		return err
 	})
-	return keys, err
+	return dead, err
 }
 
-func (s *Store) replay(keys []Key) (replayed int, err error) {
+func (s *Store) replay(deliveries []Delivery) (replayed int, err error) {
+	keys := make([]Key, len(deliveries))
+	for i, d := range deliveries {
+		keys[i] = d.Key
+	}
 	now, closed := s.Now(), false
 	err = s.UpdateAll(keys, func(d *policy.Delivery, e *Endpoint) {
 		if e.Closed != policy.NoReason {

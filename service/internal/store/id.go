@@ -36,16 +36,10 @@ func (id EventID) Created() time.Time { return time.UnixMicro(int64(id) >> repli
 func (id EndpointID) Created() time.Time { return EventID(id).Created() }
 
 // ParseEventID reads what String wrote. Anything else is an ErrNotFound.
-func ParseEventID(text string) (EventID, error) {
-	id, err := parseID("evt_", text)
-	return EventID(id), err
-}
+func ParseEventID(text string) (EventID, error) { return parseID[EventID]("evt_", text) }
 
 // ParseEndpointID reads what String wrote. Anything else is an ErrNotFound.
-func ParseEndpointID(text string) (EndpointID, error) {
-	id, err := parseID("ep_", text)
-	return EndpointID(id), err
-}
+func ParseEndpointID(text string) (EndpointID, error) { return parseID[EndpointID]("ep_", text) }
 
 func formatID(prefix string, id int64) string {
 	var raw [8]byte
@@ -54,13 +48,13 @@ func formatID(prefix string, id int64) string {
 	return string(hex.AppendEncode(append(shown[:0], prefix...), raw[:]))
 }
 
-func parseID(prefix, text string) (int64, error) {
+func parseID[ID EventID | EndpointID](prefix, text string) (ID, error) {
 	digits, prefixed := strings.CutPrefix(text, prefix)
 	id, err := strconv.ParseUint(digits, 16, 63)
 	if err != nil || !prefixed || len(digits) != 16 || id == 0 {
 		return 0, fmt.Errorf("%w: an ID is %s and 16 hex digits", ErrNotFound, prefix)
 	}
-	return int64(id), nil
+	return ID(id), nil
 }
 
 type ids struct {

@@ -54,11 +54,6 @@ func (s *Store) lookUp(ctx context.Context, queries func(*session) error) error 
 	return queries(&session{ctx: context.Background(), on: s.db, prepared: &s.prepared})
 }
 
-func (s *session) exec(statement string, args ...any) error {
-	_, err := s.on.ExecContext(s.ctx, statement, args...)
-	return err
-}
-
 // result is the rows of a query, or its error. One of its methods must be called.
 type result struct {
 	rows *sql.Rows
@@ -126,7 +121,7 @@ func (s *session) run(b *bulk, values []any, read func(*sql.Rows) error) error {
 	for args := range slices.Chunk(values, b.width) {
 		var err error
 		if read == nil {
-			err = s.execOften(statement, args...)
+			err = s.exec(statement, args...)
 		} else {
 			err = s.queryOften(statement, args...).each(read)
 		}
@@ -137,10 +132,11 @@ func (s *session) run(b *bulk, values []any, read func(*sql.Rows) error) error {
 	return nil
 }
 
-// execOften is exec for a statement that is kept prepared. PostgreSQL's driver does that by itself.
-func (s *session) execOften(text string, args ...any) error {
+// exec keeps its statement prepared. PostgreSQL's driver does that by itself.
+func (s *session) exec(text string, args ...any) error {
 	if s.remote {
-		return s.exec(text, args...)
+		_, err := s.on.ExecContext(s.ctx, text, args...)
+		return err
 	}
 	statement, err := s.prepare(text)
 	if err == nil {

@@ -29,13 +29,13 @@ type writer struct {
 	gathering *group // waits too, and has room for more
 	closed    bool
 	wake      *sync.Cond
-	stopped   chan struct{}
+	running   sync.WaitGroup
 }
 
 func startWriter(s *Store) *writer {
-	w := &writer{store: s, stopped: make(chan struct{})}
+	w := &writer{store: s}
 	w.wake = sync.NewCond(&w.mu)
-	go w.run()
+	w.running.Go(w.run)
 	return w
 }
 
@@ -89,11 +89,10 @@ func (w *writer) stop() {
 	w.closed = true
 	w.wake.Signal()
 	w.mu.Unlock()
-	<-w.stopped
+	w.running.Wait()
 }
 
 func (w *writer) run() {
-	defer close(w.stopped)
 	defer w.disconnect()
 	for t := w.next(); t != nil; t = w.next() {
 		t.err = w.commit(t)
@@ -136,7 +135,7 @@ func (w *writer) commit(t *transaction) error {
 		if moves, err = t.write(&w.tx); err != nil {
 			return err
 		}
-		return w.tx.execOften("COMMIT")
+		return w.tx.exec("COMMIT")
 	})
 	if relay := w.store.relay.Load(); err == nil && relay != nil && len(moves) > 0 {
 		(*relay).Moved(moves)
@@ -191,7 +190,7 @@ func (w *writer) begin() (err error) {
 			w.tx.recent = &recent{}
 		}
 	}
-	return w.tx.execOften(w.store.begin)
+	return w.tx.exec(w.store.begin)
 }
 
 // abort leaves no transaction open. SQLite has often rolled back already, and says so.
