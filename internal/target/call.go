@@ -5,10 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"os/exec"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -22,13 +20,8 @@ type call struct {
 	method   string
 	address  template
 	relative bool // to the profile's url
-	headers  []header
+	headers  map[string]template
 	body     template
-}
-
-type header struct {
-	name  string
-	value template
 }
 
 func (p *Profile) compile(c Call) *call {
@@ -37,19 +30,16 @@ func (p *Profile) compile(c Call) *call {
 		method:   method,
 		address:  must(parseURL(address)),
 		relative: strings.HasPrefix(address, "/"),
+		headers:  map[string]template{},
 		body:     must(parseJSON(string(c.Body))),
 	}
-	headers := Headers{}
 	if c.Body != nil {
-		headers["Content-Type"] = "application/json"
+		compiled.headers["Content-Type"] = template{{literal: "application/json"}}
 	}
 	for _, given := range []Headers{p.Headers, c.Headers} {
 		for name, value := range given {
-			headers[http.CanonicalHeaderKey(name)] = value
+			compiled.headers[http.CanonicalHeaderKey(name)] = value.template()
 		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(headers)) {
-		compiled.headers = append(compiled.headers, header{name, headers[name].template()})
 	}
 	return compiled
 }
@@ -61,10 +51,10 @@ func (c *call) aim(base string, in *inputs, request *vegeta.Target) {
 	}
 	request.Method, request.URL = c.method, base+c.address.expand(in)
 	request.Header = make(http.Header, len(c.headers))
-	for _, h := range c.headers {
+	for name, value := range c.headers {
 		// Until a setup step has captured a token, there is no header that needs it.
-		if in.hasAll(h.value) {
-			request.Header[h.name] = []string{h.value.expand(in)}
+		if in.hasAll(value) {
+			request.Header[name] = []string{value.expand(in)}
 		}
 	}
 	const aroundThePayload = 256
@@ -80,7 +70,7 @@ type response struct {
 
 func (r response) succeeded() bool { return r.status/100 == 2 }
 
-// ask makes a request that is not a publish. An interrupt does not wait for it.
+// ask makes a request that is not a publish. Any answer but a 2xx comes with an error. An interrupt does not wait for it.
 func (s *Sender) ask(ctx context.Context, c *call, base string, in *inputs) (response, error) {
 	if ctx.Err() != nil {
 		return response{}, context.Cause(ctx)
@@ -95,7 +85,9 @@ func (s *Sender) ask(ctx context.Context, c *call, base string, in *inputs) (res
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		resp, err = s.client.do(request)
+		if resp, err = s.client.do(request); err == nil && !resp.succeeded() {
+			err = s.refusal(resp)
+		}
 		done <- err
 	}()
 	select {
@@ -160,9 +152,9 @@ func (s *Sender) step(ctx context.Context, step Step, in *scope) error {
 	var resp response
 	var err error
 	if len(step.Run) > 0 {
-		resp.body, err = s.command(ctx, step.Run, in)
-	} else if resp, err = s.ask(ctx, s.profile.compile(step.Call), s.pick().url, &inputs{scope: in}); err == nil && !resp.succeeded() {
-		err = s.refusal(resp)
+		resp.body, err = s.run(ctx, s.prepare(step.Run, in))
+	} else {
+		resp, err = s.ask(ctx, s.profile.compile(step.Call), s.pick().url, &inputs{scope: in})
 	}
 	if err != nil {
 		return err
@@ -184,11 +176,7 @@ func (s *Sender) step(ctx context.Context, step Step, in *scope) error {
 	return nil
 }
 
-// command runs one of the profile's commands.
-func (s *Sender) command(ctx context.Context, command Command, in *scope) ([]byte, error) {
-	return s.run(ctx, s.prepare(command, in))
-}
-
+// prepare makes one of the profile's commands ready to run.
 func (s *Sender) prepare(command Command, in *scope) *exec.Cmd {
 	return child(s.profile.Dir, s.environment(s.variables), command.expand(&inputs{scope: in}))
 }

@@ -12,7 +12,6 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
@@ -37,19 +36,28 @@ type notSentError struct{ error }
 func (e notSentError) Unwrap() error { return e.error }
 
 // client sends each request once. It follows no redirect and uses no proxy.
-type client struct {
-	mu    sync.RWMutex
-	hosts map[origin]*fasthttp.HostClient
+type client struct{ *fasthttp.Client }
+
+func newClient() client {
+	return client{&fasthttp.Client{
+		Name:                      "hookforge",
+		MaxConnsPerHost:           math.MaxInt32, // the generator bounds its own workers
+		MaxIdleConnDuration:       longestIdle,
+		MaxIdemponentCallAttempts: 1,
+		MaxResponseBodySize:       largestAnswer,
+		ReadBufferSize:            16 << 10,
+		DisablePathNormalizing:    true,
+		ConnPoolStrategy:          fasthttp.LIFO,
+		ConfigureClient: func(host *fasthttp.HostClient) error {
+			host.Dial = func(address string) (net.Conn, error) { return dial(address, host.IsTLS) }
+			return nil
+		},
+	}}
 }
 
-func newClient() client { return client{hosts: map[origin]*fasthttp.HostClient{}} }
-
-type origin struct{ scheme, host string }
-
 // do sends a request through fasthttp, which costs less than net/http's transport and repeats nothing by itself.
-func (c *client) do(request *http.Request) (response, error) {
-	host, err := c.host(request.URL)
-	if err != nil {
+func (c client) do(request *http.Request) (response, error) {
+	if err := checkOrigin(request.URL); err != nil {
 		return response{}, notSentError{err}
 	}
 	req, resp := fasthttp.AcquireRequest(), fasthttp.AcquireResponse()
@@ -62,12 +70,13 @@ func (c *client) do(request *http.Request) (response, error) {
 	}
 	req.Header.SetHost(request.Host)
 	req.SetRequestURI(request.URL.RequestURI())
+	req.URI().SetScheme(request.URL.Scheme)
 	req.URI().SetHost(request.URL.Host)
 	req.UseHostHeader = true
 	if request.Body != nil {
 		_, _ = io.Copy(req.BodyWriter(), request.Body) // from memory, into memory
 	}
-	if err := exchange(host, req, resp); err != nil {
+	if err := c.exchange(req, resp); err != nil {
 		return response{}, err
 	}
 	answer := response{resp.StatusCode(), http.Header{}, bytes.Clone(resp.Body())}
@@ -77,9 +86,9 @@ func (c *client) do(request *http.Request) (response, error) {
 	return answer, nil
 }
 
-func exchange(host *fasthttp.HostClient, req *fasthttp.Request, resp *fasthttp.Response) error {
+func (c client) exchange(req *fasthttp.Request, resp *fasthttp.Response) error {
 	for {
-		switch err := host.DoTimeout(req, resp, answerTimeout); {
+		switch err := c.DoTimeout(req, resp, answerTimeout); {
 		case errors.Is(err, errStale):
 		case errors.Is(err, fasthttp.ErrTimeout):
 			return fmt.Errorf("no answer within %s", answerTimeout)
@@ -89,36 +98,6 @@ func exchange(host *fasthttp.HostClient, req *fasthttp.Request, resp *fasthttp.R
 			return err
 		}
 	}
-}
-
-func (c *client) host(u *url.URL) (*fasthttp.HostClient, error) {
-	to := origin{u.Scheme, u.Host}
-	if err := checkOrigin(u); err != nil {
-		return nil, err
-	}
-	c.mu.RLock()
-	h := c.hosts[to]
-	c.mu.RUnlock()
-	if h != nil {
-		return h, nil
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.hosts[to] == nil {
-		c.hosts[to] = &fasthttp.HostClient{
-			Addr:                      u.Host,
-			Name:                      "hookforge",
-			Dial:                      func(string) (net.Conn, error) { return dial(u) },
-			MaxConns:                  math.MaxInt32, // the generator bounds its own workers
-			MaxIdleConnDuration:       longestIdle,
-			MaxIdemponentCallAttempts: 1,
-			MaxResponseBodySize:       largestAnswer,
-			ReadBufferSize:            16 << 10,
-			DisablePathNormalizing:    true,
-			ConnPoolStrategy:          fasthttp.LIFO,
-		}
-	}
-	return c.hosts[to], nil
 }
 
 func parseOrigin(address string) (*url.URL, error) {
@@ -143,24 +122,15 @@ func checkOrigin(u *url.URL) error {
 	return nil
 }
 
-func (c *client) closeIdle() {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	for _, h := range c.hosts {
-		h.CloseIdleConnections()
-	}
-}
-
 // dial includes the TLS handshake, so that its failure too is known to have sent nothing.
-func dial(u *url.URL) (net.Conn, error) {
-	address := net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme]))
-	conn, err := net.DialTimeout("tcp", address, dialTimeout)
+func dial(address string, isTLS bool) (net.Conn, error) {
+	conn, err := net.DialTimeout("tcp", fasthttp.AddMissingPort(address, isTLS), dialTimeout)
 	if err != nil {
 		return nil, notSentError{err}
 	}
 	raw, err := conn.(*net.TCPConn).SyscallConn()
-	if err == nil && u.Scheme == "https" {
-		secure := tls.Client(conn, &tls.Config{ServerName: u.Hostname()})
+	if err == nil && isTLS {
+		secure := tls.Client(conn, &tls.Config{ServerName: (&url.URL{Host: address}).Hostname()})
 		conn, err = secure, cmp.Or(conn.SetDeadline(time.Now().Add(dialTimeout)), secure.Handshake())
 	}
 	if err != nil {
@@ -177,6 +147,9 @@ type keptConn struct {
 	socket   syscall.RawConn
 	answered bool
 }
+
+// Handshake tells fasthttp, by being there, that dial has seen to TLS.
+func (c *keptConn) Handshake() error { return nil }
 
 func (c *keptConn) Read(p []byte) (int, error) {
 	c.answered = true

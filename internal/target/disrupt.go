@@ -105,7 +105,7 @@ func (r *replica) release(kind faultKind) (err error) {
 	}
 	delete(r.holds, kind.name)
 	if kind.Ends {
-		s.client.closeIdle() // behind a container's port, nothing tells them that their process is gone
+		s.client.CloseIdleConnections() // behind a container's port, nothing tells them that their process is gone
 	}
 	if kind.controlled() {
 		if err := r.undos[kind.name](); err != nil {

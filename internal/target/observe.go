@@ -45,12 +45,10 @@ func (s *Sender) status(ctx context.Context, eventID string, endpoint int) (stri
 	variables.values[varEventID] = text(eventID)
 	resp, err := s.ask(ctx, s.readStatus, s.pick().url, &inputs{scope: variables, id: eventID})
 	switch {
+	case resp.status == http.StatusNotFound:
+		return "", noRecordError{err}
 	case err != nil:
 		return "", err
-	case resp.status == http.StatusNotFound:
-		return "", noRecordError{s.refusal(resp)}
-	case !resp.succeeded():
-		return "", s.refusal(resp)
 	}
 	path := s.statusPath.expand(&inputs{scope: variables, id: eventID})
 	found, ok := extract(resp, path)

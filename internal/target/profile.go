@@ -6,10 +6,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"net"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -116,18 +114,13 @@ func Load(nameOrPath string) (*Profile, error) {
 	if source, found := scenarios.Targets.Read(nameOrPath); bare && found {
 		return Parse(nameOrPath+".yaml", source)
 	}
-	file, err := os.Open(nameOrPath)
+	file, err := yamlfile.Read(nameOrPath)
 	if bare && errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%w (or give a profile's path)", units.Unknown("target", nameOrPath, scenarios.Targets.Names()))
 	} else if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	source, err := io.ReadAll(io.LimitReader(file, int64(yamlfile.MaxSize)+1))
-	if err != nil {
-		return nil, err
-	}
-	profile, err := Parse(nameOrPath, source)
+	profile, err := decode(nameOrPath, file)
 	if err != nil {
 		return nil, err
 	}
@@ -141,6 +134,10 @@ func Parse(fileName string, source []byte) (*Profile, error) {
 	if err != nil {
 		return nil, err
 	}
+	return decode(fileName, file)
+}
+
+func decode(fileName string, file *yamlfile.File) (*Profile, error) {
 	base := filepath.Base(fileName)
 	profile := &Profile{Name: strings.TrimSuffix(base, filepath.Ext(base)), file: file}
 	if err := file.Decode(profile); err != nil {

@@ -174,12 +174,6 @@ func (r *replica) probe(ctx context.Context) (status int, err error) {
 	s := r.sender
 	if s.profile.Ready != "" {
 		resp, err := s.ask(ctx, s.profile.compile(Call{Request: s.profile.Ready}), r.url, &inputs{scope: r.variables})
-		if err != nil {
-			return 0, err
-		}
-		if !resp.succeeded() {
-			err = s.refusal(resp)
-		}
 		return resp.status, err
 	}
 	address := r.address()
@@ -190,7 +184,7 @@ func (r *replica) probe(ctx context.Context) (status int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	conn, err := dial(u)
+	conn, err := dial(u.Host, u.Scheme == "https")
 	if err != nil {
 		return 0, err
 	}

@@ -248,10 +248,10 @@ func (s *Sender) close(ctx context.Context) error {
 		errs = append(errs, s.steps(ctx, "teardown", s.profile.Teardown, s.variables.child()))
 	}
 	if logs := s.profile.Control.Logs; len(logs) > 0 && len(s.replicas) > 0 {
-		_, err := s.command(ctx, logs, s.variables)
+		_, err := s.run(ctx, s.prepare(logs, s.variables))
 		errs = append(errs, controlError("logs", logs, err))
 	}
-	s.client.closeIdle()
+	s.client.CloseIdleConnections()
 	s.meter.stop()
 	var ending sync.WaitGroup
 	for _, r := range s.replicas {

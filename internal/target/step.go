@@ -56,14 +56,6 @@ func (c Command) Validate() error {
 	return nil
 }
 
-func (c Command) templates() []template {
-	templates := make([]template, len(c))
-	for i, argument := range c {
-		templates[i] = argument.template()
-	}
-	return templates
-}
-
 func (c Command) expand(in *inputs) []string {
 	arguments := make([]string, len(c))
 	for i, argument := range c {

@@ -92,21 +92,7 @@ func (t template) withLiteral(text string) template {
 	if text == "" {
 		return t
 	}
-	if last := len(t) - 1; last >= 0 && t[last].variable == "" {
-		t[last].literal += text
-		return t
-	}
 	return append(t, part{literal: text})
-}
-
-func (t template) variables() []string {
-	var names []string
-	for _, p := range t {
-		if p.variable != "" {
-			names = append(names, p.variable)
-		}
-	}
-	return names
 }
 
 // value is a variable's text and, unless it is a string, its JSON.

@@ -18,7 +18,7 @@ type meter struct {
 	mu     sync.Mutex
 	groups []int
 	cpu    map[int32]time.Duration // as last seen, by process
-	before time.Duration
+	used   time.Duration           // since the last reset
 	peak   int64
 	timer  *time.Timer
 }
@@ -56,7 +56,9 @@ func (m *meter) sample() {
 		}
 		p := psutil.Process{Pid: pid}
 		if times, err := p.Times(); err == nil {
-			m.cpu[pid] = time.Duration((times.User + times.System) * float64(time.Second))
+			cpu := time.Duration((times.User + times.System) * float64(time.Second))
+			m.used += cpu - m.cpu[pid]
+			m.cpu[pid] = cpu
 		}
 		if info, err := p.MemoryInfo(); err == nil {
 			memory += int64(info.RSS)
@@ -65,21 +67,13 @@ func (m *meter) sample() {
 	m.peak = max(m.peak, memory)
 }
 
-// total needs the lock.
-func (m *meter) total() (cpu time.Duration) {
-	for _, used := range m.cpu {
-		cpu += used
-	}
-	return cpu
-}
-
 // ResetUsage starts the count of Usage again.
 func (s *Sender) ResetUsage() {
 	m := &s.meter
 	m.sample()
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.before, m.peak = m.total(), 0
+	m.used, m.peak = 0, 0
 }
 
 // Usage is what all replicas have used, over all their restarts. It is nil for an external sender.
@@ -91,5 +85,5 @@ func (s *Sender) Usage() *history.Usage {
 	m.sample()
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return &history.Usage{CPU: m.total() - m.before, PeakMemory: m.peak}
+	return &history.Usage{CPU: m.used, PeakMemory: m.peak}
 }

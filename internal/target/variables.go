@@ -169,7 +169,11 @@ func (c *scopeChecker) defineSecret() {
 
 func (c *scopeChecker) use(key string, t template) {
 	section, _, _ := strings.Cut(key, ".")
-	for _, name := range t.variables() {
+	for _, part := range t {
+		name := part.variable
+		if name == "" {
+			continue
+		}
 		if name == varSecret && section != "secret" {
 			c.defineSecret()
 		}
@@ -203,8 +207,8 @@ func (c *scopeChecker) texts(key string, texts map[string]Text) {
 }
 
 func (c *scopeChecker) command(key string, command Command) {
-	for i, t := range command.templates() {
-		c.use(fmt.Sprintf("%s.%d", key, i), t)
+	for i, argument := range command {
+		c.use(fmt.Sprintf("%s.%d", key, i), argument.template())
 	}
 }
 
