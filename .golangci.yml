@@ -51,6 +51,16 @@ linters:
             - github.com/hookforge/hookforge/internal/evidence
             - github.com/hookforge/hookforge/internal/ledger
             - github.com/hookforge/hookforge/internal/totals
+        gate:
+          list-mode: lax
+          files: ["${base-path}/internal/summary/**", "${base-path}/internal/gate/**", "!$test"]
+          deny: [{pkg: github.com/hookforge/hookforge}]
+          allow:
+            - github.com/hookforge/hookforge/internal/units
+            - github.com/hookforge/hookforge/internal/history
+            - github.com/hookforge/hookforge/internal/totals
+            - github.com/hookforge/hookforge/internal/check
+            - github.com/hookforge/hookforge/internal/summary
         report:
           list-mode: lax
           files: ["${base-path}/internal/report/**", "!$test"]
@@ -63,6 +73,8 @@ linters:
             - github.com/hookforge/hookforge/internal/ledger
             - github.com/hookforge/hookforge/internal/totals
             - github.com/hookforge/hookforge/internal/check
+            - github.com/hookforge/hookforge/internal/summary
+            - github.com/hookforge/hookforge/internal/gate
             - github.com/hookforge/hookforge/internal/report
         queues:
           list-mode: lax

@@ -17,7 +17,7 @@ import (
 	"github.com/hookforge/hookforge/internal/capacity"
 	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/history"
-	"github.com/hookforge/hookforge/internal/report"
+	"github.com/hookforge/hookforge/internal/summary"
 )
 
 func startSearch(t *testing.T, scenario string, args ...string) *trial {
@@ -38,7 +38,7 @@ func (r *trial) finishSearch(wantCode int) (found capacity.Report) {
 	}
 	for _, result := range found.Results {
 		for _, step := range result.Steps {
-			if summary, err := report.ReadSummary(filepath.Join(r.dir, step.Dir)); err != nil || summary.Metrics.Attempts != step.Counts.Attempts {
+			if summary, err := summary.Read(filepath.Join(r.dir, step.Dir)); err != nil || summary.Metrics.Attempts != step.Counts.Attempts {
 				r.t.Errorf("%s: %v, with %+v", step.Dir, err, summary.Metrics)
 			}
 		}

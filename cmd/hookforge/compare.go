@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/hookforge/hookforge/internal/gate"
 	"github.com/hookforge/hookforge/internal/report"
 )
 
@@ -14,11 +15,11 @@ func init() {
 }
 
 type compareCommand struct {
-	Base      string             `arg:"" help:"The baseline: a run's folder, or a suite's."`
-	New       string             `arg:"" help:"The run or suite to hold against it."`
-	Tolerance []report.Tolerance `sep:"none" placeholder:"METRIC=SLACK" help:"Also gate on a metric, as in latency.p99=25%+20ms. Repeatable."`
-	Out       string             `placeholder:"DIR" help:"Write comparison.html and comparison.md there."`
-	Markdown  bool               `help:"Print Markdown, for a pull request."`
+	Base      string           `arg:"" help:"The baseline: a run's folder, or a suite's."`
+	New       string           `arg:"" help:"The run or suite to hold against it."`
+	Tolerance []gate.Tolerance `sep:"none" placeholder:"METRIC=SLACK" help:"Also gate on a metric, as in latency.p99=25%+20ms. Repeatable."`
+	Out       string           `placeholder:"DIR" help:"Write comparison.html and comparison.md there."`
+	Markdown  bool             `help:"Print Markdown, for a pull request."`
 }
 
 func (c *compareCommand) Help() string {
@@ -40,7 +41,7 @@ func (c *compareCommand) Run(context.Context) error {
 	if err != nil {
 		return err
 	}
-	comparison := report.Compare(base, next, c.Tolerance)
+	comparison := report.Comparison{Comparison: gate.Compare(base, next, c.Tolerance)}
 	if err := comparison.Err(); err != nil && !comparison.Regressed() {
 		return err
 	}

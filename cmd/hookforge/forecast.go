@@ -15,6 +15,7 @@ import (
 	"github.com/hookforge/hookforge/internal/report/format"
 	"github.com/hookforge/hookforge/internal/scenario"
 	"github.com/hookforge/hookforge/internal/sizing"
+	"github.com/hookforge/hookforge/internal/summary"
 	"github.com/hookforge/hookforge/internal/target"
 	"github.com/hookforge/hookforge/internal/units"
 )
@@ -75,9 +76,9 @@ func (c *forecastCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	summary, err := report.WriteRun(dir, result)
-	report.Print(os.Stdout, summary)
-	summaries := []report.Summary{summary}
+	predicted, err := report.WriteRun(dir, result)
+	report.Print(os.Stdout, predicted)
+	summaries := []summary.Summary{predicted}
 	if err := errors.Join(err, report.WriteSuite(out, withEarlierRuns(out, summaries), nil)); err != nil {
 		return err
 	}

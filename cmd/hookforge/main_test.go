@@ -17,6 +17,7 @@ import (
 
 	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/report"
+	"github.com/hookforge/hookforge/internal/summary"
 )
 
 // TestMain puts this test binary on PATH as hookforge, so the harness and its service both run under the race detector.
@@ -103,10 +104,10 @@ func (r *trial) start() *trial {
 }
 
 // finish waits for the end, and returns the exit code and summary.json.
-func (r *trial) finish() (int, report.Summary) {
+func (r *trial) finish() (int, summary.Summary) {
 	r.t.Helper()
 	code := codeOf(r.Wait())
-	summary, err := report.ReadSummary(r.dir)
+	summary, err := summary.Read(r.dir)
 	if err != nil {
 		r.t.Fatalf("exit %d, %v\n%s", code, err, &r.output)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/report"
+	"github.com/hookforge/hookforge/internal/summary"
 )
 
 func init() {
@@ -32,7 +33,7 @@ func (c *reportCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var runs []report.Summary
+	var runs []summary.Summary
 	for _, dir := range dirs {
 		judge, err := check.Read(filepath.Join(dir, history.FileName))
 		if err != nil {

@@ -9,10 +9,12 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/hookforge/hookforge/internal/gate"
 	"github.com/hookforge/hookforge/internal/harness"
 	"github.com/hookforge/hookforge/internal/queues"
 	"github.com/hookforge/hookforge/internal/report"
 	"github.com/hookforge/hookforge/internal/scenario"
+	"github.com/hookforge/hookforge/internal/summary"
 	"github.com/hookforge/hookforge/internal/target"
 )
 
@@ -22,10 +24,10 @@ type runCommand struct {
 	Scenarios []string `arg:"" optional:"" name:"scenario" help:"Files, folders, built-in names, or all. By default, mixed-faults."`
 	scenarioFlags
 	queueFlags
-	Parallel  int                `placeholder:"N" help:"Scenarios at a time. By default one, or two for each CPU if all are built in."`
-	Baseline  string             `placeholder:"DIR" help:"Earlier results to compare with. A regression exits 1."`
-	Tolerance []report.Tolerance `sep:"none" placeholder:"METRIC=LIMIT" help:"Also gate on a timing: latency.p99=25%+20ms. May be repeated."`
-	Dashboard address            `placeholder:"ADDR" help:"Serve a live page and Prometheus metrics, such as on :8090 (loopback unless a host is given)."`
+	Parallel  int              `placeholder:"N" help:"Scenarios at a time. By default one, or two for each CPU if all are built in."`
+	Baseline  string           `placeholder:"DIR" help:"Earlier results to compare with. A regression exits 1."`
+	Tolerance []gate.Tolerance `sep:"none" placeholder:"METRIC=LIMIT" help:"Also gate on a timing: latency.p99=25%+20ms. May be repeated."`
+	Dashboard address          `placeholder:"ADDR" help:"Serve a live page and Prometheus metrics, such as on :8090 (loopback unless a host is given)."`
 }
 
 func (c *runCommand) Help() string {
@@ -119,7 +121,7 @@ func (c *runCommand) plan(stop <-chan struct{}) (suite harness.Suite, err error)
 	return suite, nil
 }
 
-func (c *runCommand) readBaseline() ([]report.Summary, error) {
+func (c *runCommand) readBaseline() ([]summary.Summary, error) {
 	if c.Baseline != "" {
 		return report.ReadSuite(c.Baseline)
 	}
@@ -143,7 +145,7 @@ func (c *runCommand) place(runs []harness.Options, server *queues.Server) (strin
 }
 
 // conclude writes the suite's files and chooses the exit code.
-func (c *runCommand) conclude(dir string, summaries, baseline []report.Summary, whole bool) error {
+func (c *runCommand) conclude(dir string, summaries, baseline []summary.Summary, whole bool) error {
 	code := exitCode(report.Total(summaries).ExitCode())
 	page := filepath.Join(dir, summaries[0].Scenario, report.PageFile)
 	if len(summaries) > 1 {
@@ -152,7 +154,7 @@ func (c *runCommand) conclude(dir string, summaries, baseline []report.Summary, 
 	}
 	var comparison *report.Comparison
 	if c.Baseline != "" {
-		comparison = new(report.Compare(baseline, summaries, c.Tolerance))
+		comparison = &report.Comparison{Comparison: gate.Compare(baseline, summaries, c.Tolerance)}
 		comparison.PrintVerdict(os.Stdout)
 		if comparison.Regressed() {
 			code = exitFail
@@ -172,7 +174,7 @@ func (c *runCommand) conclude(dir string, summaries, baseline []report.Summary, 
 }
 
 // withEarlierRuns keeps what earlier commands wrote to the same --out in its index and its junit.xml.
-func withEarlierRuns(dir string, summaries []report.Summary) []report.Summary {
+func withEarlierRuns(dir string, summaries []summary.Summary) []summary.Summary {
 	if all, err := report.ReadSuite(dir); err == nil && len(all) > len(summaries) {
 		return all
 	}

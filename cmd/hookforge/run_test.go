@@ -21,6 +21,7 @@ import (
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/ledger"
 	"github.com/hookforge/hookforge/internal/report"
+	"github.com/hookforge/hookforge/internal/summary"
 	"github.com/hookforge/hookforge/internal/testenv"
 )
 
@@ -37,7 +38,7 @@ endpoints:
 service: {max_attempts: 3, timeout: 4s, lease: 6s}
 `
 
-func assertOnPaper(t *testing.T, r *trial) report.Summary {
+func assertOnPaper(t *testing.T, r *trial) summary.Summary {
 	t.Helper()
 	code, summary := r.start().finish()
 	m := summary.Metrics
@@ -124,7 +125,7 @@ func TestE2EARunOnPostgresLeavesNoSchemaAndNoPassword(t *testing.T) {
 
 const endless = "load: [{rate: 50/s, for: 3m}]\n"
 
-func assertInconclusive(t *testing.T, r *trial, reason string) report.Summary {
+func assertInconclusive(t *testing.T, r *trial, reason string) summary.Summary {
 	t.Helper()
 	code, summary := r.finish()
 	if code != 3 || !strings.Contains(strings.Join(summary.Reasons, "\n"), reason) {
@@ -165,9 +166,9 @@ func TestAKilledHarnessLeavesAReadableHistory(t *testing.T) {
 	r.await("the service has died too", func() bool { return !slices.ContainsFunc(children, alive) })
 
 	code := codeOf(exec.Command("hookforge", "report", r.dir).Run())
-	summary, err := report.ReadSummary(r.dir)
-	if code != 3 || err != nil || summary.Metrics.Delivered == 0 || summary.Ending != report.CutShort {
-		t.Errorf("exit %d, %v, %s, %+v", code, err, summary.Ending, summary.Metrics.Counts)
+	s, err := summary.Read(r.dir)
+	if code != 3 || err != nil || s.Metrics.Delivered == 0 || s.Ending != summary.CutShort {
+		t.Errorf("exit %d, %v, %s, %+v", code, err, s.Ending, s.Metrics.Counts)
 	}
 }
 

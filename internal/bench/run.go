@@ -12,8 +12,8 @@ import (
 
 	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/harness"
-	"github.com/hookforge/hookforge/internal/report"
 	"github.com/hookforge/hookforge/internal/report/format"
+	"github.com/hookforge/hookforge/internal/summary"
 )
 
 type bench struct {
@@ -24,12 +24,12 @@ type bench struct {
 	floor cost
 	// The reference service's figures on SQLite, for those that are compared with them.
 	sqliteRate    float64
-	sqliteLatency *report.Summary
+	sqliteLatency *summary.Summary
 }
 
 // measured is one whole `hookforge run`, with what the system says it used, start-up and report included.
 type measured struct {
-	report.Summary
+	summary.Summary
 	cpu    time.Duration // of the harness and of the processes that it started
 	memory int64         // of the largest of them
 	wall   time.Duration
@@ -51,12 +51,12 @@ func (b *bench) run(scenario string, args ...string) (measured, error) {
 	command := exec.Command(b.Hookforge, append([]string{"run", file, "--out", b.dir}, args...)...)
 	began := time.Now()
 	output, runErr := command.CombinedOutput()
-	summary, err := report.ReadSummary(filepath.Join(b.dir, name))
-	if m := summary.Metrics; err != nil || summary.Verdict == check.Fail || m.Delivered == 0 || m.Accepted != m.Planned || m.Pending > 0 {
+	s, err := summary.Read(filepath.Join(b.dir, name))
+	if m := s.Metrics; err != nil || s.Verdict == check.Fail || m.Delivered == 0 || m.Accepted != m.Planned || m.Pending > 0 {
 		return measured{}, fmt.Errorf("%w\n%s", runErr, output)
 	}
 	used := harness.UsageOf(command.ProcessState.SysUsage().(*syscall.Rusage))
-	return measured{summary, used.CPU, used.PeakMemory, time.Since(began)}, nil
+	return measured{s, used.CPU, used.PeakMemory, time.Since(began)}, nil
 }
 
 // runOutside plays a scenario on the trivial sender, which the harness does not start and so is not charged for.

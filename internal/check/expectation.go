@@ -96,6 +96,14 @@ func (e Expectation) MarshalText() ([]byte, error) { return []byte(e.text), nil 
 
 func (e Expectation) String() string { return e.text }
 
+// Name is the metric with its group, as an expectation or a tolerance writes it.
+func (s Subject) Name() string {
+	if s.Group == "" {
+		return s.Metric()
+	}
+	return s.Group + "." + s.Metric()
+}
+
 // AtEnd reports whether its metric is only known once the run is over, which makes it no use in stop_if.
 func (e Expectation) AtEnd() bool { return e.metric.traits&(whole|late) != 0 }
 

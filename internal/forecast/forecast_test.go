@@ -15,8 +15,8 @@ import (
 	"github.com/hookforge/hookforge/internal/forecast"
 	"github.com/hookforge/hookforge/internal/harness"
 	"github.com/hookforge/hookforge/internal/history"
-	"github.com/hookforge/hookforge/internal/report"
 	"github.com/hookforge/hookforge/internal/scenario"
+	"github.com/hookforge/hookforge/internal/summary"
 	"github.com/hookforge/hookforge/internal/target"
 	"github.com/hookforge/hookforge/internal/totals"
 	"github.com/hookforge/hookforge/scenarios"
@@ -51,19 +51,19 @@ func load(t testing.TB, text string, sets ...string) forecast.Options {
 	}
 }
 
-func play(ctx context.Context, t testing.TB, o forecast.Options) report.Summary {
+func play(ctx context.Context, t testing.TB, o forecast.Options) summary.Summary {
 	t.Helper()
 	dir := t.TempDir()
 	result, err := forecast.Run(ctx, o, harness.NewHeader(o.Scenario, o.Plan, harness.Origin{}), dir)
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := report.NewSummary(result)
+	s := summary.New(result)
 	s.Dir, s.Started = dir, time.Time{}
 	return s
 }
 
-func predict(t testing.TB, o forecast.Options) report.Summary {
+func predict(t testing.TB, o forecast.Options) summary.Summary {
 	t.Helper()
 	return play(t.Context(), t, o)
 }
@@ -75,7 +75,7 @@ func equal[T any](t *testing.T, what string, got, want T) {
 	}
 }
 
-func assumes(s report.Summary, words string) bool {
+func assumes(s summary.Summary, words string) bool {
 	return slices.ContainsFunc(s.Forecast.Assumptions, func(a string) bool { return strings.Contains(a, words) })
 }
 
@@ -126,7 +126,7 @@ func TestTheHistoryGivesTheSameSummaryAgain(t *testing.T) {
 	o.Sample = 2000
 	s := predict(t, o)
 	l := must(check.Read(filepath.Join(s.Dir, history.FileName)))
-	again := report.NewSummary(l.Result())
+	again := summary.New(l.Result())
 	again.Started = time.Time{}
 	equal(t, "summary.json", string(must(again.JSON())), string(must(s.JSON())))
 }

@@ -9,14 +9,14 @@ import (
 	"github.com/hookforge/hookforge/internal/forecast"
 	"github.com/hookforge/hookforge/internal/harness"
 	"github.com/hookforge/hookforge/internal/queues"
-	"github.com/hookforge/hookforge/internal/report"
+	"github.com/hookforge/hookforge/internal/summary"
 	"github.com/hookforge/hookforge/internal/target"
 )
 
 var timing = flag.Bool("timing", false, "also compare what depends on time with real runs, which needs a quiet machine")
 
 // runner builds the service, and returns a function that runs a scenario on it for real.
-func runner(t *testing.T) func(*testing.T, forecast.Options) report.Summary {
+func runner(t *testing.T) func(*testing.T, forecast.Options) summary.Summary {
 	t.Helper()
 	program := filepath.Join(t.TempDir(), "hookforge")
 	if output, err := exec.CommandContext(t.Context(), "go", "build", "-o", program, "../../cmd/hookforge").CombinedOutput(); err != nil {
@@ -24,7 +24,7 @@ func runner(t *testing.T) func(*testing.T, forecast.Options) report.Summary {
 	}
 	server := must(queues.Open(t.Context(), queues.Embedded, queues.Options{}))
 	t.Cleanup(func() { _ = server.Close() })
-	return func(t *testing.T, o forecast.Options) report.Summary {
+	return func(t *testing.T, o forecast.Options) summary.Summary {
 		t.Helper()
 		outcome, err := harness.Run(t.Context(), harness.Options{
 			Scenario: o.Scenario, Profile: must(target.Load("")), Queues: server,

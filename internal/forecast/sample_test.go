@@ -8,7 +8,7 @@ import (
 
 	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/forecast"
-	"github.com/hookforge/hookforge/internal/report"
+	"github.com/hookforge/hookforge/internal/summary"
 )
 
 // near allows a share of want, or slack if that is more.
@@ -21,7 +21,7 @@ func near[N ~int | ~float64](t *testing.T, what string, got, want N, share, slac
 
 // agree holds a forecast to 5% in its counts, and to 10% or a second in its times.
 // A sample's count may instead be three standard deviations out.
-func agree(t *testing.T, got, want report.Summary) {
+func agree(t *testing.T, got, want summary.Summary) {
 	t.Helper()
 	g, w, scale := got.Metrics, want.Metrics, got.Forecast.Scale
 	count := func(what string, got, want int) {

@@ -17,6 +17,7 @@ import (
 	"github.com/hookforge/hookforge/internal/redact"
 	"github.com/hookforge/hookforge/internal/report"
 	"github.com/hookforge/hookforge/internal/scenario"
+	"github.com/hookforge/hookforge/internal/summary"
 	"github.com/hookforge/hookforge/internal/target"
 	"github.com/hookforge/hookforge/loadgen"
 	"github.com/hookforge/hookforge/receiver"
@@ -48,7 +49,7 @@ type Options struct {
 // Outcome is a finished run.
 type Outcome struct {
 	check.Result
-	Summary report.Summary
+	Summary summary.Summary
 }
 
 type run struct {

@@ -14,6 +14,7 @@ import (
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/ledger"
 	"github.com/hookforge/hookforge/internal/report"
+	"github.com/hookforge/hookforge/internal/summary"
 	"github.com/hookforge/hookforge/internal/units"
 )
 
@@ -28,8 +29,8 @@ type Suite struct {
 
 // Run returns the summaries of the runs that were judged, in order.
 // No further run starts after an interruption, or once the target is plainly not set up right.
-func (s Suite) Run(ctx context.Context) ([]report.Summary, error) {
-	summaries, errs := make([]*report.Summary, len(s.Runs)), make([]error, len(s.Runs))
+func (s Suite) Run(ctx context.Context) ([]summary.Summary, error) {
+	summaries, errs := make([]*summary.Summary, len(s.Runs)), make([]error, len(s.Runs))
 	var setUps setUps
 	var runs errgroup.Group
 	runs.SetLimit(s.Parallel)
@@ -43,7 +44,7 @@ func (s Suite) Run(ctx context.Context) ([]report.Summary, error) {
 	}
 	_ = runs.Wait()
 
-	var judged []report.Summary
+	var judged []summary.Summary
 	for _, summary := range summaries {
 		if summary != nil {
 			judged = append(judged, *summary)
@@ -70,7 +71,7 @@ func (s *setUps) allowAnother() bool {
 	return false
 }
 
-func (s Suite) runOne(ctx context.Context, options Options, setUps *setUps) (*report.Summary, error) {
+func (s Suite) runOne(ctx context.Context, options Options, setUps *setUps) (*summary.Summary, error) {
 	name := options.Scenario.Name
 	options.Shared = s.Parallel > 1 && len(s.Runs) > 1
 	options.Progress = func(stage string, now time.Duration, counts ledger.Counts) {

@@ -20,6 +20,7 @@ import (
 
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/report/page"
+	"github.com/hookforge/hookforge/internal/summary"
 	"github.com/hookforge/hookforge/internal/testenv"
 )
 
@@ -135,12 +136,12 @@ func TestPagesInABrowser(t *testing.T) {
 	forecast := changed(newRun(1), func(r *madeRun) {
 		r.Scenario, r.Seed, r.Forecast = "peak", 1<<63+1, &history.Forecast{Scale: 50, Assumptions: []string{"unlimited speed"}}
 	})
-	runs := []Summary{
+	runs := []summary.Summary{
 		failing().save(t, suite), hostileRun().save(t, suite), forecast.save(t, suite),
 		ended(history.SetupFailed, "no canary").save(t, suite), ended(history.Skipped, "no DLQ").save(t, suite),
 		changed(newRun(0), func(r *madeRun) { r.Scenario, r.end = "empty", nil }).save(t, suite),
 	}
-	against := Compare([]Summary{newRun(200).save(t, t.TempDir()), hostileRun().summary(t), runs[3]}, runs, nil)
+	against := compare([]summary.Summary{newRun(200).save(t, t.TempDir()), hostileRun().summary(t), runs[3]}, runs, nil)
 	must(t, WriteSuite(suite, runs, &against))
 
 	t.Run("a failed run, offline", func(t *testing.T) {

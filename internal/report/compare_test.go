@@ -7,7 +7,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookforge/hookforge/internal/gate"
 	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/summary"
 	"github.com/hookforge/hookforge/internal/totals"
 )
 
@@ -17,6 +19,10 @@ func odd(count int) (events []int) {
 		events = append(events, 2*i+1)
 	}
 	return events
+}
+
+func compare(base, next []summary.Summary, tolerances []gate.Tolerance) Comparison {
+	return Comparison{gate.Compare(base, next, tolerances)}
 }
 
 func changed(r *madeRun, change func(*madeRun)) *madeRun {
@@ -74,8 +80,8 @@ func TestRegressions(t *testing.T) {
 		"lost on purpose":              {changed(losing(5).killed(ms), intended), changed(losing(90).killed(ms), intended), ""},
 		"no longer lost on purpose":    {changed(losing(5), intended), changed(losing(0), intended), "from pass to fail"},
 	} {
-		c := Compare([]Summary{test.base.summary(t)}, []Summary{test.next.summary(t)}, nil)
-		got := strings.Join(c.Pairs[0].Regressions, "\n")
+		c := compare([]summary.Summary{test.base.summary(t)}, []summary.Summary{test.next.summary(t)}, nil)
+		got := strings.Join(regressions(c.Pairs[0]), "\n")
 		if c.Regressed() != (test.want != "") || !strings.Contains(got, test.want) {
 			t.Errorf("%s: want %q, got %q", name, test.want, got)
 		}
@@ -85,16 +91,16 @@ func TestRegressions(t *testing.T) {
 func TestAnInterruptedRunIsNeitherWorseNorNoWorse(t *testing.T) {
 	interrupted := newRun(100).with(dropped, 99)
 	interrupted.end = &history.End{At: time.Second, Ending: history.Interrupted}
-	c := Compare([]Summary{newRun(100).summary(t)}, []Summary{interrupted.summary(t)}, nil)
+	c := compare([]summary.Summary{newRun(100).summary(t)}, []summary.Summary{interrupted.summary(t)}, nil)
 	if c.Regressed() || len(c.Undecided()) != 1 {
-		t.Errorf("undecided %q, regressions %q", c.Undecided(), c.Pairs[0].Regressions)
+		t.Errorf("undecided %q, regressions %q", c.Undecided(), regressions(c.Pairs[0]))
 	}
 	wantAll(t, printed(func(w io.Writer) { c.Print(w) }), "UNDECIDED")
 }
 
 // Runs that differ only in their seed must compare equal, and a failure rate that has doubled must not.
 func TestChanceAloneIsNoRegression(t *testing.T) {
-	drawn := func(seed uint64, chance float64) Summary {
+	drawn := func(seed uint64, chance float64) summary.Summary {
 		r, random := newRun(2000), rand.New(rand.NewPCG(seed, 0))
 		r.Seed, r.answers = seed, func(int) (answers []int) {
 			for len(answers) < 3 {
@@ -108,18 +114,18 @@ func TestChanceAloneIsNoRegression(t *testing.T) {
 		return r.summary(t)
 	}
 	for _, chance := range []float64{0.02, 0.2, 0.45} {
-		var runs []Summary
+		var runs []summary.Summary
 		for seed := range uint64(15) {
 			runs = append(runs, drawn(seed, chance))
 		}
-		worse := []Summary{drawn(99, 2*chance+0.03)}
+		worse := []summary.Summary{drawn(99, 2*chance+0.03)}
 		for i := range runs {
 			for k := range runs {
-				if c := Compare(runs[i:i+1], runs[k:k+1], nil); c.Regressed() {
-					t.Errorf("chance %v, seeds %d and %d: %q", chance, i, k, c.Pairs[0].Regressions)
+				if c := compare(runs[i:i+1], runs[k:k+1], nil); c.Regressed() {
+					t.Errorf("chance %v, seeds %d and %d: %q", chance, i, k, regressions(c.Pairs[0]))
 				}
 			}
-			if !Compare(runs[i:i+1], worse, nil).Regressed() {
+			if !compare(runs[i:i+1], worse, nil).Regressed() {
 				t.Errorf("chance %v, seed %d: the doubled rate passed", chance, i)
 			}
 		}
@@ -127,16 +133,16 @@ func TestChanceAloneIsNoRegression(t *testing.T) {
 }
 
 func TestTolerances(t *testing.T) {
-	measured := func(p99 time.Duration, throughput float64, exhausted int) []Summary {
+	measured := func(p99 time.Duration, throughput float64, exhausted int) []summary.Summary {
 		s := newRun(100).with(dead, odd(exhausted)...).summary(t)
 		s.Metrics.Latency.P99, s.Metrics.Throughput, s.Metrics.DrainTime = totals.InSeconds(p99), &throughput, nil
-		return []Summary{s}
+		return []summary.Summary{s}
 	}
 	base := measured(100*ms, 1000, 2)
 	base[0].Metrics.DrainTime = new(totals.Seconds(1))
 	for _, test := range []struct {
 		tolerances string
-		next       []Summary
+		next       []summary.Summary
 		regressed  bool
 	}{
 		{"", measured(time.Minute, 1, 2), false},
@@ -150,46 +156,46 @@ func TestTolerances(t *testing.T) {
 		{"partner.exhausted=3;dlq=3;redeliveries=150%", measured(ms, 1000, 5), false},
 		{"exhausted=2;dlq=3;redeliveries=150%", measured(ms, 1000, 5), true},
 	} {
-		var tolerances []Tolerance
+		var tolerances []gate.Tolerance
 		for text := range strings.FieldsFuncSeq(test.tolerances, func(r rune) bool { return r == ';' }) {
-			tolerances = append(tolerances, Tolerance{})
+			tolerances = append(tolerances, gate.Tolerance{})
 			must(t, tolerances[len(tolerances)-1].UnmarshalText([]byte(text)))
 		}
-		if c := Compare(base, test.next, tolerances); c.Regressed() != test.regressed || c.Err() != nil {
-			t.Errorf("%s: %q, %v", test.tolerances, c.Pairs[0].Regressions, c.Err())
+		if c := compare(base, test.next, tolerances); c.Regressed() != test.regressed || c.Err() != nil {
+			t.Errorf("%s: %q, %v", test.tolerances, regressions(c.Pairs[0]), c.Err())
 		}
 	}
 
-	var tolerance Tolerance
+	var tolerance gate.Tolerance
 	for _, text := range []string{"", "25%", "latency=5%", "latncy.p99=5%", "latency.p99=", "latency.p99=20", "latency.p99=-5%", "latency.p99=NaN%", "exhausted=1s", "lost=1"} {
 		if tolerance.UnmarshalText([]byte(text)) == nil {
 			t.Errorf("%q was accepted", text)
 		}
 	}
 	must(t, tolerance.UnmarshalText([]byte("shopz.latency.p99=5%")))
-	if Compare(base, base, []Tolerance{tolerance}).Err() == nil {
+	if compare(base, base, []gate.Tolerance{tolerance}).Err() == nil {
 		t.Error("a tolerance on a misspelt group gated nothing, silently")
 	}
 }
 
 func TestOnlyRunsOfOneScenarioAreCompared(t *testing.T) {
-	named := func(names ...string) (runs []Summary) {
+	named := func(names ...string) (runs []summary.Summary) {
 		for _, name := range names {
 			runs = append(runs, changed(newRun(4), func(r *madeRun) { r.Scenario = name }).summary(t))
 		}
 		return runs
 	}
-	c := Compare(named("kept", "too", "gone"), named("kept", "too", "fresh"), nil)
+	c := compare(named("kept", "too", "gone"), named("kept", "too", "fresh"), nil)
 	wantAll(t, printed(func(w io.Writer) { c.Print(w) }), "but not run: gone", "not compared: fresh", "NO REGRESSION 2 scenarios compared")
-	if err := Compare(named("a"), named("b"), nil).Err(); c.Err() != nil || err == nil {
+	if err := compare(named("a"), named("b"), nil).Err(); c.Err() != nil || err == nil {
 		t.Errorf("errors: %v and %v", c.Err(), err)
 	}
 }
 
 func TestARegressionTurnsTheSuitesFilesRed(t *testing.T) {
 	suite := t.TempDir()
-	runs := []Summary{newRun(10).with(dead, 1).save(t, suite)}
-	against := Compare([]Summary{newRun(10).summary(t)}, runs, nil)
+	runs := []summary.Summary{newRun(10).with(dead, 1).save(t, suite)}
+	against := compare([]summary.Summary{newRun(10).summary(t)}, runs, nil)
 	must(t, WriteSuite(suite, runs, &against))
 	must(t, MendSuite(suite, runs))
 	wantAll(t, content(t, suite, JUnitFile), `failures="1"`, `<failure message="metric exhausted went from 0 to 1`)

@@ -10,11 +10,48 @@ import (
 	"strings"
 
 	"github.com/hookforge/hookforge/internal/check"
+	"github.com/hookforge/hookforge/internal/gate"
 	"github.com/hookforge/hookforge/internal/report/format"
 	"github.com/hookforge/hookforge/internal/report/page"
+	"github.com/hookforge/hookforge/internal/summary"
 )
 
-const shownRegressions = 12
+// Comparison shows what the gate decided.
+type Comparison struct{ gate.Comparison }
+
+// Err says why the comparison could not gate what it was asked to. A command then exits 2, unless there is a regression.
+func (c Comparison) Err() error {
+	switch {
+	case len(c.Pairs) == 0:
+		return fmt.Errorf("nothing to compare: the baseline has %s, and the new runs are of %s",
+			format.Plain(format.Some(c.Missing, 5)), format.Plain(format.Some(c.Added, 5)))
+	case len(c.Unused) > 0:
+		return fmt.Errorf("--tolerance %s gates nothing: no baseline run has samples of that metric or group", format.Plain(c.Unused[0]))
+	default:
+		return nil
+	}
+}
+
+// pairOf is nil without a comparison, or for a scenario that it left out.
+func (c *Comparison) pairOf(scenario string) *gate.Pair {
+	if c != nil {
+		if i := slices.IndexFunc(c.Pairs, func(p gate.Pair) bool { return p.New.Scenario == scenario }); i >= 0 {
+			return &c.Pairs[i]
+		}
+	}
+	return nil
+}
+
+func (c *Comparison) regressionsOf(scenario string) []string {
+	if p := c.pairOf(scenario); p != nil {
+		return regressions(*p)
+	}
+	return nil
+}
+
+func (c Comparison) regressed() []gate.Pair {
+	return slices.DeleteFunc(slices.Clone(c.Pairs), func(p gate.Pair) bool { return !p.Regressed() })
+}
 
 func (c Comparison) headline() headline {
 	h := headline{Verdict: check.Pass, Word: "no regression"}
@@ -37,7 +74,7 @@ func (c Comparison) headline() headline {
 	default:
 		h.Reason = compared + " compared, and none got worse than the baseline"
 	}
-	if slices.ContainsFunc(c.Pairs, func(p Pair) bool { return p.Base.Forecast != nil || p.New.Forecast != nil }) {
+	if slices.ContainsFunc(c.Pairs, func(p gate.Pair) bool { return p.Base.Forecast != nil || p.New.Forecast != nil }) {
 		h.Word, h.Forecast = "with a forecast: "+h.Word, true
 	}
 	return h
@@ -53,7 +90,7 @@ func (c Comparison) remarks() []string {
 		remarks = append(remarks, "Not in the baseline, so not compared: "+format.Some(c.Added, 40))
 	}
 	for _, p := range c.Pairs {
-		for _, note := range p.Notes {
+		for _, note := range differences(p) {
 			if noted[note] == nil {
 				notes = append(notes, note)
 			}
@@ -66,19 +103,24 @@ func (c Comparison) remarks() []string {
 	return remarks
 }
 
-func (p Pair) firstRegressions() []string {
-	if more := len(p.Regressions) - shownRegressions; more > 0 {
-		return append(slices.Clone(p.Regressions[:shownRegressions]), fmt.Sprintf("and %s more", format.Count(more)))
+// firstFew keeps a list short enough for a pull request's comment.
+func firstFew(items []string) (few []string) {
+	const most, longest = 12, 400
+	for _, item := range items[:min(len(items), most)] {
+		few = append(few, format.Clip(item, longest))
 	}
-	return p.Regressions
+	if len(items) > most {
+		few = append(few, "and "+format.Count(len(items)-most)+" more")
+	}
+	return few
 }
 
 // table is one pair's metrics, or for several pairs a row each.
 func (c Comparison) table() (textColumns int, rows [][]string, bad []bool) {
 	if len(c.Pairs) == 1 {
 		p := c.Pairs[0]
-		rows, bad = [][]string{{p.New.Scenario, "base", "new", "change", "limit"}, {"verdict", p.Base.Word(), p.New.Word(), "", ""}}, []bool{false, false}
-		for _, change := range p.firstChanges() {
+		rows, bad = [][]string{{p.New.Scenario, "base", "new", "change", "limit"}, {"verdict", verdictWord(p.Base), verdictWord(p.New), "", ""}}, []bool{false, false}
+		for _, change := range changes(p) {
 			rows, bad = append(rows, []string{change.Metric, change.Base, change.New, change.Change, change.Limit}), append(bad, change.Regressed)
 		}
 		return 1, rows, bad
@@ -87,15 +129,11 @@ func (c Comparison) table() (textColumns int, rows [][]string, bad []bool) {
 	for _, p := range c.Pairs {
 		was, now := p.Base.Metrics, p.New.Metrics
 		count := func(a, b int) string { return arrow(format.Count(a), format.Count(b)) }
-		rows = append(rows, []string{p.New.Scenario, arrow(p.Base.Word(), p.New.Word()),
+		rows = append(rows, []string{p.New.Scenario, arrow(verdictWord(p.Base), verdictWord(p.New)),
 			count(was.Lost, now.Lost), count(was.Exhausted, now.Exhausted), count(was.Duplicates, now.Duplicates), arrow(p99(was), p99(now))})
-		bad = append(bad, len(p.Regressions) > 0)
+		bad = append(bad, p.Regressed())
 	}
 	return 2, rows, bad
-}
-
-func (p Pair) firstChanges() []Change {
-	return p.Changes[:min(len(p.Changes), len(shownMetrics)+2*shownRegressions)]
 }
 
 func arrow(was, now string) string {
@@ -131,7 +169,7 @@ func (c Comparison) PrintVerdict(w io.Writer) {
 	}
 	for _, p := range c.regressed() {
 		t.Line(format.Bad.Of("WORSE"), format.Bold.Of(p.New.Scenario))
-		for _, regression := range p.firstRegressions() {
+		for _, regression := range firstFew(regressions(p)) {
 			t.Item(2, format.Normal.Of("-"), format.Normal.Of(regression))
 		}
 	}
@@ -145,7 +183,7 @@ func (c Comparison) Markdown() string {
 	fmt.Fprintf(&md, "## Against the baseline: %s\n\n%s.\n", h.markdown(), format.Markdown(h.Reason))
 	for _, p := range c.regressed() {
 		fmt.Fprintf(&md, "\n### %s got worse\n\n", format.Markdown(p.New.Scenario))
-		for _, regression := range p.firstRegressions() {
+		for _, regression := range firstFew(regressions(p)) {
 			md.WriteString(bullet(format.Clip(regression, 400)))
 		}
 	}
@@ -184,7 +222,7 @@ type comparisonDocument struct {
 type pairDocument struct {
 	Base        side     `json:"base"`
 	New         side     `json:"new"`
-	Changes     []Change `json:"changes"`
+	Changes     []change `json:"changes"`
 	Regressions []string `json:"regressions"`
 	Undecided   bool     `json:"undecided"`
 }
@@ -196,9 +234,9 @@ type side struct {
 	Charts     *charts `json:"charts,omitempty"`
 }
 
-func newSide(s Summary) side {
+func newSide(s summary.Summary) side {
 	shown := side{newRunRow(s, "", nil), s.Metrics.ByAttempts, nil}
-	if s.Dir != "" && s.ran() {
+	if s.Dir != "" && s.Ran() {
 		shown.Charts = readCharts(s.Dir)
 	}
 	if c := shown.Charts; c != nil {
@@ -210,7 +248,7 @@ func newSide(s Summary) side {
 func (c Comparison) page() page.Page {
 	doc := comparisonDocument{headline: c.headline(), Remarks: c.remarks(), Pairs: []pairDocument{}}
 	for _, p := range c.Pairs {
-		doc.Pairs = append(doc.Pairs, pairDocument{newSide(p.Base), newSide(p.New), p.firstChanges(), p.firstRegressions(), p.Undecided})
+		doc.Pairs = append(doc.Pairs, pairDocument{newSide(p.Base), newSide(p.New), changes(p), firstFew(regressions(p)), p.Undecided})
 	}
 	return page.Page{Kind: "comparison", Title: "Comparison: " + doc.Word, Document: doc}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/report/page"
+	"github.com/hookforge/hookforge/internal/summary"
 )
 
 const (
@@ -55,7 +56,7 @@ func (d *Dashboard) Finish(scenario, dir string, r check.Result) {
 	run.mu.Lock()
 	defer run.mu.Unlock()
 	if r.Ledger != nil {
-		run.document = new(newRunDocument(r, NewSummary(r)))
+		run.document = new(newRunDocument(r, summary.New(r)))
 		run.document.addFolder(dir)
 	}
 	run.snapshot, run.dir = nil, dir
@@ -87,7 +88,7 @@ func (d *Dashboard) watching() []*watched {
 
 func (d *Dashboard) index() suiteDocument {
 	doc := suiteDocument{Title: "Dashboard", Runs: []runRow{}}
-	var runs []Summary
+	var runs []summary.Summary
 	for _, run := range d.watching() {
 		s := run.summary()
 		runs, doc.Runs = append(runs, s), append(doc.Runs, newRunRow(s, link("runs", run.scenario, PageFile), nil))

@@ -9,6 +9,7 @@ import (
 	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/report/format"
+	"github.com/hookforge/hookforge/internal/summary"
 )
 
 // Explain writes one event's whole story. The name is its marker, the sender's
@@ -23,10 +24,10 @@ func Explain(w io.Writer, path, name string) error {
 		return err
 	}
 	r := j.Result()
-	s, t := NewSummary(r), format.NewTerminal(w)
-	t.Line(s.badge(), format.Bold.Of(s.Scenario), format.Normal.Of(heading))
+	s, t := summary.New(r), format.NewTerminal(w)
+	t.Line(badge(s), format.Bold.Of(s.Scenario), format.Normal.Of(heading))
 	if s.Forecast != nil {
-		t.Paragraph(format.Note.Of(s.caveat()))
+		t.Paragraph(format.Note.Of(caveat(s)))
 	}
 	for _, told := range storiesOf(r, event) {
 		t.Line()
@@ -73,8 +74,8 @@ func chooseEvent(path, name string) (event int, heading string, err error) {
 		return 0, "", err
 	}
 	r := j.Result()
-	if s := NewSummary(r); len(r.Stories) == 0 {
-		return 0, "", fmt.Errorf("no event of this run has a story to tell (%s: %s)", s.Word(), format.Plain(s.Reason()))
+	if s := summary.New(r); len(r.Stories) == 0 {
+		return 0, "", fmt.Errorf("no event of this run has a story to tell (%s: %s)", verdictWord(s), format.Plain(mainReason(s)))
 	}
 	return r.Stories[0].Event.Number, r.Stories[0].Title, nil
 }

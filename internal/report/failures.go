@@ -12,15 +12,16 @@ import (
 	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/report/format"
+	"github.com/hookforge/hookforge/internal/summary"
 )
 
 // failuresText is failures.txt.
 func failuresText(doc runDocument) []byte {
 	var text bytes.Buffer
 	t, s := format.NewTerminal(&text), doc.Summary
-	t.Line(s.badge(), format.Bold.Of(s.Scenario), format.Dim.Of(s.setting()))
+	t.Line(badge(s), format.Bold.Of(s.Scenario), format.Dim.Of(setting(s)))
 	if s.Forecast != nil {
-		t.Paragraph(format.Note.Of(s.caveat()))
+		t.Paragraph(format.Note.Of(caveat(s)))
 	}
 	for _, reason := range s.Reasons {
 		t.Item(2, format.Normal.Of("-"), format.Normal.Of(reason))
@@ -38,7 +39,7 @@ func failuresText(doc runDocument) []byte {
 			}
 		}
 	}
-	for _, c := range s.checksWith(check.Fail) {
+	for _, c := range checksWith(s, check.Fail) {
 		section(c.Name, fmt.Sprintf("%s: %s; the first %d follow", c.Name, findings(c), len(c.Examples)), "It demands: "+check.Means(c.Name))
 	}
 	for _, o := range s.Expectations {
@@ -79,7 +80,7 @@ func (s story) print(t *format.Terminal) {
 }
 
 // logTail is the end of the sender's log if set-up failed, since the cause is usually there.
-func logTail(dir string, s Summary) []string {
+func logTail(dir string, s summary.Summary) []string {
 	const mostBytes, mostLines = 16 << 10, 30
 	if s.Ending != history.SetupFailed {
 		return nil

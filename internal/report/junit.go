@@ -7,6 +7,7 @@ import (
 	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/report/format"
+	"github.com/hookforge/hookforge/internal/summary"
 )
 
 type junitSuites struct {
@@ -46,7 +47,7 @@ type junitMessage struct {
 
 // junitXML has a suite for each scenario, and a case for its verdict, each check and each expectation.
 // It is red exactly when the exit code is: an inconclusive case is an error, and a known failure is skipped.
-func junitXML(runs []Summary, against *Comparison) ([]byte, error) {
+func junitXML(runs []summary.Summary, against *Comparison) ([]byte, error) {
 	all := junitSuites{junitCounts: junitCounts{Name: "hookforge"}}
 	var took float64
 	for _, s := range runs {
@@ -64,7 +65,7 @@ func junitXML(runs []Summary, against *Comparison) ([]byte, error) {
 	return []byte(xml.Header + string(data) + "\n"), err
 }
 
-func junitSuiteOf(s Summary, against *Comparison) junitSuite {
+func junitSuiteOf(s summary.Summary, against *Comparison) junitSuite {
 	suite := junitSuite{Timestamp: s.Started.Format("2006-01-02T15:04:05")}
 	suite.Name, suite.Time = format.Plain(s.Scenario), strings.TrimSuffix(format.Moment(s.Duration), "s")
 	if s.Forecast != nil {
@@ -81,7 +82,7 @@ func junitSuiteOf(s Summary, against *Comparison) junitSuite {
 	if s.Ending == history.SetupFailed {
 		verdict = check.Inconclusive
 	}
-	suite.add("verdict", verdict, s.Reason(), append([]string{"Run it again: " + s.Rerun}, s.Reasons...)...)
+	suite.add("verdict", verdict, mainReason(s), append([]string{"Run it again: " + s.Rerun}, s.Reasons...)...)
 	suite.Cases[0].Time = suite.Time
 	for _, c := range s.Checks {
 		details := []string{check.Means(c.Name)}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/hookforge/hookforge/internal/check"
+	"github.com/hookforge/hookforge/internal/summary"
 	"github.com/hookforge/hookforge/internal/totals"
 )
 
@@ -41,19 +42,19 @@ func (run *watched) current() runDocument {
 	if began := time.Now(); !began.Before(run.nextLook) {
 		run.look(func(j *check.Judge) {
 			result := j.Result()
-			run.document = new(newRunDocument(result, soFar(NewSummary(result))))
+			run.document = new(newRunDocument(result, soFar(summary.New(result))))
 		})
 		run.nextLook = began.Add(max(time.Since(began)*lookShare, pollEvery/2))
 	}
 	if run.document == nil {
 		s := run.waiting()
-		return runDocument{headline: s.headline(), Summary: s}
+		return runDocument{headline: runHeadline(s), Summary: s}
 	}
 	return *run.document
 }
 
 // summary has only the counts that cost nothing, until the run has finished.
-func (run *watched) summary() Summary {
+func (run *watched) summary() summary.Summary {
 	run.mu.Lock()
 	defer run.mu.Unlock()
 	if run.snapshot == nil && run.document != nil {
@@ -62,7 +63,7 @@ func (run *watched) summary() Summary {
 	s := run.waiting()
 	run.look(func(j *check.Judge) {
 		h := j.Header
-		s = Summary{
+		s = summary.Summary{
 			Scenario: h.Scenario, Description: h.Description, Seed: h.Seed, Target: h.Target, SQS: h.SQS, Verdict: running,
 			Version: h.Version, Started: h.Started, Duration: totals.InSeconds(j.Now), Host: h.Host, Labels: h.Labels,
 			Metrics: totals.Metrics{Counts: j.Live()},
@@ -71,15 +72,15 @@ func (run *watched) summary() Summary {
 	return s
 }
 
-func (run *watched) waiting() Summary {
+func (run *watched) waiting() summary.Summary {
 	if run.dir != "" {
-		return Summary{Scenario: run.scenario, Verdict: check.Inconclusive, Reasons: []string{"its report could not be written"}}
+		return summary.Summary{Scenario: run.scenario, Verdict: check.Inconclusive, Reasons: []string{"its report could not be written"}}
 	}
-	return Summary{Scenario: run.scenario, Verdict: running, Reasons: []string{"Setting up"}}
+	return summary.Summary{Scenario: run.scenario, Verdict: running, Reasons: []string{"Setting up"}}
 }
 
 // soFar withdraws what only the end of a run can decide. Violations that have been seen stand.
-func soFar(s Summary) Summary {
+func soFar(s summary.Summary) summary.Summary {
 	s.Verdict, s.Known, s.Reasons = running, false, []string{}
 	for i := range s.Checks {
 		switch c := &s.Checks[i]; {

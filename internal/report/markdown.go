@@ -7,6 +7,7 @@ import (
 
 	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/report/format"
+	"github.com/hookforge/hookforge/internal/summary"
 )
 
 var marks = map[check.Verdict]string{check.Pass: "✅", check.Fail: "❌", check.Inconclusive: "⚠️", check.Skipped: "➖"}
@@ -19,7 +20,7 @@ func (h headline) markdown() string {
 }
 
 // suiteMarkdown is summary.md: what needs attention first, then a table, folded away if it is long.
-func suiteMarkdown(runs []Summary, against *Comparison) string {
+func suiteMarkdown(runs []summary.Summary, against *Comparison) string {
 	var md strings.Builder
 	h := comparedHeadline(runs, against)
 	fmt.Fprintf(&md, "## HookForge: %s\n\n%s.\n", h.markdown(), format.Markdown(h.Reason))
@@ -27,21 +28,21 @@ func suiteMarkdown(runs []Summary, against *Comparison) string {
 	var settings []string
 	rows := [][]string{{"Scenario", "Verdict", "Deliveries", "Delivered", "Rejected", "Exhausted", "Lost", "Duplicates", "p99", "Time"}}
 	for _, s := range runs {
-		if s.needsAttention() || s.Forecast != nil {
+		if needsAttention(s) || s.Forecast != nil {
 			md.WriteString(runMarkdown(s))
 		}
-		if setting := format.Markdown(s.setting()); !slices.Contains(settings, setting) {
+		if setting := format.Markdown(setting(s)); !slices.Contains(settings, setting) {
 			settings = append(settings, setting)
 		}
-		row := []string{format.Markdown(s.Scenario), s.headline().markdown()}
-		if s.failsOnPurpose() {
+		row := []string{format.Markdown(s.Scenario), runHeadline(s).markdown()}
+		if failsOnPurpose(s) {
 			row[1] += " (fails a check on purpose)"
 		}
-		if m := s.Metrics; s.ran() {
+		if m := s.Metrics; s.Ran() {
 			row = append(row, format.Count(m.Deliveries), format.Count(m.Delivered), format.Count(m.Rejected), format.Count(m.Exhausted),
 				format.Count(m.Lost), format.Count(m.Duplicates), p99(m), format.Seconds(s.Duration))
 		} else {
-			row[1] += ": " + format.Markdown(format.Clip(s.Reason(), 100))
+			row[1] += ": " + format.Markdown(format.Clip(mainReason(s), 100))
 			row = append(row, make([]string, len(rows[0])-len(row))...)
 		}
 		rows = append(rows, row)
@@ -56,13 +57,13 @@ func suiteMarkdown(runs []Summary, against *Comparison) string {
 	return md.String()
 }
 
-func runMarkdown(s Summary) string {
+func runMarkdown(s summary.Summary) string {
 	const mostReasons, longestReason = 6, 400
 	var md strings.Builder
-	fmt.Fprintf(&md, "\n### %s: %s\n\n", format.Markdown(s.Scenario), s.headline().markdown())
+	fmt.Fprintf(&md, "\n### %s: %s\n\n", format.Markdown(s.Scenario), runHeadline(s).markdown())
 	if s.Forecast != nil {
-		md.WriteString(s.caveat() + "\n\n")
-		for _, a := range s.answers() {
+		md.WriteString(caveat(s) + "\n\n")
+		for _, a := range forecastAnswers(s) {
 			md.WriteString(bullet(a.Label + ": " + a.Value + " " + a.Note))
 		}
 		for _, assumption := range s.Forecast.Assumptions {

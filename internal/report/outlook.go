@@ -6,6 +6,7 @@ import (
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/report/format"
 	"github.com/hookforge/hookforge/internal/sizing"
+	"github.com/hookforge/hookforge/internal/summary"
 )
 
 const shownSurges = 3
@@ -17,8 +18,8 @@ type answer struct {
 	Note  string `json:"note"`
 }
 
-// answers is empty for a measurement.
-func (s Summary) answers() []answer {
+// forecastAnswers is empty for a measurement.
+func forecastAnswers(s summary.Summary) []answer {
 	o, m := s.Outlook, s.Metrics
 	if o == nil || m.MaxInFlight == nil || m.SQSRequests == nil {
 		return nil
@@ -56,8 +57,8 @@ func replicasAnswer(o *history.Outlook) answer {
 	return answer{"replicas", format.Count(o.ReplicasNeeded) + " needed", note}
 }
 
-func printAnswers(t *format.Terminal, s Summary) {
-	for i, a := range s.answers() {
+func printAnswers(t *format.Terminal, s summary.Summary) {
+	for i, a := range forecastAnswers(s) {
 		if i == 0 {
 			t.Line()
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/report/format"
+	"github.com/hookforge/hookforge/internal/summary"
 	"github.com/hookforge/hookforge/internal/totals"
 )
 
@@ -17,22 +18,22 @@ const (
 )
 
 // Print writes a run's closing summary.
-func Print(w io.Writer, s Summary) {
+func Print(w io.Writer, s summary.Summary) {
 	t := format.NewTerminal(w)
-	t.Line(s.badge(), format.Bold.Of(s.Scenario), format.Dim.Of(s.setting()+", "+format.Seconds(s.Duration)))
+	t.Line(badge(s), format.Bold.Of(s.Scenario), format.Dim.Of(setting(s)+", "+format.Seconds(s.Duration)))
 	if s.Forecast != nil {
-		t.Paragraph(format.Note.Of(s.caveat()))
+		t.Paragraph(format.Note.Of(caveat(s)))
 	}
 	if len(s.Reasons) <= 1 {
-		t.Paragraph(format.Normal.Of(s.Reason()))
+		t.Paragraph(format.Normal.Of(mainReason(s)))
 	} else {
 		for _, reason := range s.Reasons {
 			t.Item(2, format.Normal.Of("-"), format.Normal.Of(reason))
 		}
 	}
 	printAnswers(t, s)
-	if s.ran() {
-		for _, section := range []func(*format.Terminal, Summary){printGroups, printTimes, printCounts, printChecks} {
+	if s.Ran() {
+		for _, section := range []func(*format.Terminal, summary.Summary){printGroups, printTimes, printCounts, printChecks} {
 			t.Line()
 			section(t, s)
 		}
@@ -53,7 +54,7 @@ func printItem(t *format.Terminal, label, text string) {
 	t.Item(labelColumns, format.Dim.Of(label), format.Normal.Of(text))
 }
 
-func printGroups(t *format.Terminal, s Summary) {
+func printGroups(t *format.Terminal, s summary.Summary) {
 	count := func(n int, style format.Style) format.Cell {
 		if n == 0 {
 			style = format.Dim
@@ -85,7 +86,7 @@ func p99(m totals.Metrics) string {
 	return format.Seconds(m.Latency.P99)
 }
 
-func printTimes(t *format.Terminal, s Summary) {
+func printTimes(t *format.Terminal, s summary.Summary) {
 	m := s.Metrics
 	rows := [][]format.Cell{format.Dim.Cells("from the scheduled time", "p50", "p90", "p99", "p99.9", "max")}
 	names := []string{"latency", "first_attempt", "accept", "dlq_latency", "lag"}
@@ -98,7 +99,7 @@ func printTimes(t *format.Terminal, s Summary) {
 	t.Table(1, rows)
 }
 
-func printCounts(t *format.Terminal, s Summary) {
+func printCounts(t *format.Terminal, s summary.Summary) {
 	m := s.Metrics
 	printItem(t, "events", format.Count(m.Planned)+" planned: "+format.Count(m.Accepted)+" accepted"+
 		unlessZero(m.Declined, "declined")+unlessZero(m.Unknown, "unknown")+unlessZero(m.Unsent, "unsent"))
@@ -133,14 +134,14 @@ func printCounts(t *format.Terminal, s Summary) {
 	printItem(t, "pace", strings.Join(pace, ", "))
 }
 
-func printChecks(t *format.Terminal, s Summary) {
+func printChecks(t *format.Terminal, s summary.Summary) {
 	line := func(verdict check.Verdict, text string) {
-		label := Summary{Verdict: verdict, Forecast: s.Forecast}.Word()
+		label := verdictWord(summary.Summary{Verdict: verdict, Forecast: s.Forecast})
 		t.Item(labelColumns, verdictStyles[verdict].Of(strings.TrimPrefix(label, "forecast: ")), format.Normal.Of(text))
 	}
 	var passed []string
 	for _, verdict := range []check.Verdict{check.Fail, check.Inconclusive, check.Skipped, check.Pass} {
-		for _, c := range s.checksWith(verdict) {
+		for _, c := range checksWith(s, verdict) {
 			switch {
 			case verdict != check.Pass:
 				line(verdict, c.Name+": "+findings(c))
@@ -188,24 +189,24 @@ func observed(o check.Observation) string {
 }
 
 // PrintLine writes one scenario of a suite.
-func PrintLine(w io.Writer, s Summary) {
+func PrintLine(w io.Writer, s summary.Summary) {
 	t := format.NewTerminal(w)
-	text := s.Reason()
+	text := mainReason(s)
 	if len(s.Reasons) == 0 {
-		text = s.outcomes() + ", p99 " + p99(s.Metrics)
+		text = outcomes(s) + ", p99 " + p99(s.Metrics)
 	}
 	name := format.Plain(s.Scenario)
 	line := fmt.Sprintf("%s%s %6s  %s", name, strings.Repeat(" ", max(22-format.Width(name), 0)), format.Seconds(s.Duration), format.Plain(text))
-	t.Row(labelColumns, s.badge(), line)
+	t.Row(labelColumns, badge(s), line)
 }
 
 // PrintSuite writes a suite's closing totals, after the reasons of the scenarios that need attention.
-func PrintSuite(w io.Writer, runs []Summary) {
+func PrintSuite(w io.Writer, runs []summary.Summary) {
 	t := format.NewTerminal(w)
 	for _, s := range runs {
-		if s.needsAttention() {
+		if needsAttention(s) {
 			t.Line()
-			t.Line(s.badge(), format.Bold.Of(s.Scenario))
+			t.Line(badge(s), format.Bold.Of(s.Scenario))
 			for _, reason := range s.Reasons {
 				t.Item(2, format.Normal.Of("-"), format.Normal.Of(reason))
 			}
@@ -216,6 +217,6 @@ func PrintSuite(w io.Writer, runs []Summary) {
 	t.Line(verdictStyles[h.Verdict].Of(strings.ToUpper(h.Word)), format.Bold.Of(h.Reason))
 }
 
-func (s Summary) needsAttention() bool {
+func needsAttention(s summary.Summary) bool {
 	return s.Verdict == check.Fail || s.Verdict == check.Inconclusive
 }

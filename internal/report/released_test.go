@@ -9,6 +9,7 @@ import (
 	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/ledger"
+	"github.com/hookforge/hookforge/internal/summary"
 )
 
 // These folders were written by the first release. They are never to be recorded again.
@@ -18,7 +19,7 @@ func TestFoldersOfFormatOneGiveTheSameCountsAndVerdicts(t *testing.T) {
 		t.Fatal(len(folders), err)
 	}
 	for _, dir := range folders {
-		was, err := ReadSummary(dir)
+		was, err := summary.Read(dir)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -26,7 +27,7 @@ func TestFoldersOfFormatOneGiveTheSameCountsAndVerdicts(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if diff := cmp.Diff(lasting(was), lasting(NewSummary(l.Result()))); diff != "" {
+		if diff := cmp.Diff(lasting(was), lasting(summary.New(l.Result()))); diff != "" {
 			t.Errorf("%s (-released +now):\n%s", dir, diff)
 		}
 	}
@@ -38,7 +39,7 @@ type lastingResult struct {
 }
 
 // lasting is what no later release may change. The run's own stand under the empty name.
-func lasting(s Summary) lastingResult {
+func lasting(s summary.Summary) lastingResult {
 	r := lastingResult{map[string]ledger.Counts{"": s.Metrics.Counts}, map[string]check.Verdict{"": s.Verdict}}
 	for name, m := range s.Groups {
 		r.Counts[name] = m.Counts

@@ -3,7 +3,6 @@ package report
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,6 +12,7 @@ import (
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/report/format"
 	"github.com/hookforge/hookforge/internal/report/page"
+	"github.com/hookforge/hookforge/internal/summary"
 	"github.com/hookforge/hookforge/internal/totals"
 )
 
@@ -25,7 +25,7 @@ const (
 // runDocument is all that a run's page shows.
 type runDocument struct {
 	headline
-	Summary Summary `json:"summary"`
+	Summary summary.Summary `json:"summary"`
 	// Seed is text because a script's numbers have only 53 bits.
 	Seed       string            `json:"seed"`
 	Caveat     string            `json:"caveat,omitempty"`
@@ -61,9 +61,9 @@ func readCharts(dir string) (c *charts) {
 	return nil
 }
 
-func newRunDocument(r check.Result, s Summary) runDocument {
+func newRunDocument(r check.Result, s summary.Summary) runDocument {
 	doc := runDocument{
-		headline: s.headline(), Summary: s, Seed: strconv.FormatUint(s.Seed, 10), Caveat: s.caveat(), Answers: s.answers(),
+		headline: runHeadline(s), Summary: s, Seed: strconv.FormatUint(s.Seed, 10), Caveat: caveat(s), Answers: forecastAnswers(s),
 		Groups: s.GroupNames(pageGroups), GroupCount: len(s.Groups), Means: map[string]string{},
 		Stories: []story{}, Sources: map[string]string{}, Files: []string{},
 	}
@@ -74,7 +74,7 @@ func newRunDocument(r check.Result, s Summary) runDocument {
 	for _, c := range s.Checks {
 		doc.Means[c.Name] = check.Means(c.Name)
 	}
-	if s.ran() {
+	if s.Ran() {
 		doc.Charts = newCharts(r)
 	}
 	for _, chosen := range r.Stories {
@@ -104,8 +104,8 @@ func (doc runDocument) page() page.Page {
 
 // WriteRun writes summary.json, series.json, report.html and, on a failure, failures.txt.
 // The summary is good even if there is an error.
-func WriteRun(dir string, r check.Result) (Summary, error) {
-	s := NewSummary(r)
+func WriteRun(dir string, r check.Result) (summary.Summary, error) {
+	s := summary.New(r)
 	s.Dir = dir
 	data, err := s.JSON()
 	if err == nil {
@@ -130,65 +130,3 @@ func WriteRun(dir string, r check.Result) (Summary, error) {
 	doc.addFolder(dir)
 	return s, errors.Join(err, doc.page().Save(filepath.Join(dir, PageFile)))
 }
-
-// FindHistory returns the history of a run. The path is its folder, a file in that, or a suite's folder that holds no other run.
-func FindHistory(path string) (string, error) {
-	dirs, err := RunFolders(path)
-	if err != nil {
-		return "", err
-	}
-	if len(dirs) > 1 {
-		return "", fmt.Errorf("%s holds %d runs: name one, such as %s", path, len(dirs), dirs[0])
-	}
-	return filepath.Join(dirs[0], history.FileName), nil
-}
-
-// RunFolders lists the folders with a history: path itself, or else those directly in it.
-func RunFolders(path string) ([]string, error) { return findRuns(path, history.FileName) }
-
-func findRuns(path, file string) ([]string, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, err
-	}
-	if !info.IsDir() {
-		if !runFiles[info.Name()] {
-			return nil, fmt.Errorf("%s is not a run folder, nor one of its files", path)
-		}
-		path = filepath.Dir(path)
-	}
-	if exists(path, file) {
-		return []string{path}, nil
-	}
-	entries, err := os.ReadDir(path)
-	if err != nil {
-		return nil, err
-	}
-	var dirs []string
-	for _, entry := range entries {
-		if dir := filepath.Join(path, entry.Name()); exists(dir, file) {
-			dirs = append(dirs, dir)
-		}
-	}
-	if len(dirs) == 0 {
-		return nil, fmt.Errorf("%s is not a run or a suite: there is no %s in it, nor in a folder directly inside", path, file)
-	}
-	return dirs, nil
-}
-
-func exists(dir, file string) bool {
-	_, err := os.Stat(filepath.Join(dir, file))
-	return err == nil
-}
-
-// runFiles are all that the commands write to a results folder.
-var runFiles = map[string]bool{
-	SummaryFile: true, SeriesFile: true, PageFile: true, FailuresFile: true, ScenarioFile: true, TargetFile: true, LogFile: true, history.FileName: true,
-	IndexFile: true, JUnitFile: true, MarkdownFile: true, ComparisonFile: true, comparisonMarkdownFile: true,
-	capacityPageFile: true, "capacity.json": true, "capacity.md": true,
-}
-
-const (
-	comparisonMarkdownFile = "comparison.md"
-	capacityPageFile       = "capacity.html"
-)

@@ -16,6 +16,7 @@ import (
 	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/report/format"
+	"github.com/hookforge/hookforge/internal/summary"
 )
 
 // wantAll ignores how the text is wrapped and aligned.
@@ -48,7 +49,7 @@ func TestTheHistoryAloneReproducesTheSummary(t *testing.T) {
 		if want, got := content(t, live.Dir, SummaryFile), content(t, again.Dir, SummaryFile); got != want {
 			t.Errorf("from the history:\n%s\nlive:\n%s", got, want)
 		}
-		read, err := ReadSummary(live.Dir)
+		read, err := summary.Read(live.Dir)
 		must(t, err)
 		if data, _ := read.JSON(); string(data) != content(t, live.Dir, SummaryFile) {
 			t.Errorf("%q changes when it is read and written", r.Scenario)
@@ -62,7 +63,7 @@ func TestACutHistoryIsInconclusive(t *testing.T) {
 		dir := t.TempDir()
 		must(t, os.WriteFile(filepath.Join(dir, history.FileName), []byte(whole[:size]), 0o644))
 		s := reportAgain(t, dir)
-		if code := Total([]Summary{s}).ExitCode(); code != 3 || s.Ending != CutShort || s.Metrics.Delivered == 0 || s.Metrics.Lost > 0 {
+		if code := Total([]summary.Summary{s}).ExitCode(); code != 3 || s.Ending != summary.CutShort || s.Metrics.Delivered == 0 || s.Metrics.Lost > 0 {
 			t.Errorf("cut at %d: exit %d, ending %s, %+v", size, code, s.Ending, s.Metrics.Counts)
 		}
 	}
@@ -146,7 +147,7 @@ func TestAForecastSaysSoEverywhere(t *testing.T) {
 	r, suite := newRun(10), t.TempDir()
 	r.Forecast = &history.Forecast{Scale: 50, Assumptions: []string{"the sender is never the limit"}}
 	s := r.save(t, suite)
-	runs := []Summary{s}
+	runs := []summary.Summary{s}
 	must(t, WriteSuite(suite, runs, nil))
 	wantAll(t, printed(func(w io.Writer) { Print(w, s) }), "FORECAST: WOULD PASS", "nothing was measured", "one event in 50", "never the limit")
 	wantAll(t, printed(func(w io.Writer) { PrintLine(w, s) }), "FORECAST: WOULD PASS")
@@ -155,7 +156,7 @@ func TestAForecastSaysSoEverywhere(t *testing.T) {
 	wantAll(t, content(t, s.Dir, PageFile), "<title>orders: forecast: would pass")
 	wantAll(t, content(t, suite, MarkdownFile), "## HookForge: forecast: would pass", "one event in 50", "never the limit")
 	wantAll(t, content(t, suite, JUnitFile), `name="orders (forecast)"`)
-	wantAll(t, Compare(runs, []Summary{newRun(500).summary(t)}, nil).Markdown(), "with a forecast", "the baseline is a forecast, and the new run a measurement")
+	wantAll(t, compare(runs, []summary.Summary{newRun(500).summary(t)}, nil).Markdown(), "with a forecast", "the baseline is a forecast, and the new run a measurement")
 }
 
 // JUnit must be red exactly when the exit code is.
@@ -175,7 +176,7 @@ func TestExitCodeAndJUnit(t *testing.T) {
 		"set-up outranks that":       {[]*madeRun{cut, broken}, 2, 0, 2},
 		"a failure outranks it, too": {[]*madeRun{broken, fail}, 1, 3, 1},
 	} {
-		var runs []Summary
+		var runs []summary.Summary
 		for _, r := range test.runs {
 			runs = append(runs, r.summary(t))
 		}
@@ -194,8 +195,8 @@ func TestMarkupStaysText(t *testing.T) {
 	suite, healthy := t.TempDir(), hostileRun()
 	healthy.answers, healthy.refusal = newRun(0).answers, ""
 	s := hostileRun().save(t, suite)
-	runs := []Summary{s}
-	against := Compare([]Summary{healthy.summary(t)}, runs, nil)
+	runs := []summary.Summary{s}
+	against := compare([]summary.Summary{healthy.summary(t)}, runs, nil)
 	must(t, WriteSuite(suite, runs, &against))
 	path, err := FindHistory(s.Dir)
 	must(t, err)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/summary"
 )
 
 const ms = time.Millisecond
@@ -124,9 +125,9 @@ func (r *madeRun) judge(t testing.TB) *check.Judge {
 	return l
 }
 
-func (r *madeRun) summary(t testing.TB) Summary {
+func (r *madeRun) summary(t testing.TB) summary.Summary {
 	l := r.judge(t)
-	return NewSummary(l.Result())
+	return summary.New(l.Result())
 }
 
 // record writes the history alone, to a new folder in suite.
@@ -148,7 +149,7 @@ func (r *madeRun) record(t testing.TB, suite string) string {
 }
 
 // save writes a run's folder as the harness does: from the judge that it has in memory.
-func (r *madeRun) save(t testing.TB, suite string) Summary {
+func (r *madeRun) save(t testing.TB, suite string) summary.Summary {
 	dir := r.record(t, suite)
 	must(t, os.WriteFile(filepath.Join(dir, ScenarioFile), []byte("description: "+r.Description+"\n"), 0o644))
 	l := r.judge(t)
@@ -157,7 +158,7 @@ func (r *madeRun) save(t testing.TB, suite string) Summary {
 	return s
 }
 
-func reportAgain(t testing.TB, path string) Summary {
+func reportAgain(t testing.TB, path string) summary.Summary {
 	file, err := FindHistory(path)
 	must(t, err)
 	j, err := check.Read(file)

@@ -17,6 +17,7 @@ import (
 	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/ledger"
+	"github.com/hookforge/hookforge/internal/summary"
 )
 
 func serve(t *testing.T, handler http.Handler) string {
@@ -144,7 +145,7 @@ func TestViewerServesOnlyRunFiles(t *testing.T) {
 	suite := filepath.Join(root, "night #1")
 	must(t, os.MkdirAll(suite, 0o755))
 	s := failing().save(t, suite)
-	must(t, WriteSuite(suite, []Summary{s}, nil))
+	must(t, WriteSuite(suite, []summary.Summary{s}, nil))
 	killed := filepath.Base(changed(newRun(10), func(r *madeRun) { r.end = nil }).record(t, suite))
 	for _, path := range []string{filepath.Join(outside, SummaryFile), filepath.Join(root, TargetFile), filepath.Join(s.Dir, ".env")} {
 		must(t, os.WriteFile(path, []byte("private"), 0o644))

@@ -12,19 +12,20 @@ import (
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/ledger"
 	"github.com/hookforge/hookforge/internal/report/page"
+	"github.com/hookforge/hookforge/internal/summary"
 	"github.com/hookforge/hookforge/internal/totals"
 )
 
 // ReadSuite reads the summaries of a run folder, or of the run folders in a suite's.
-func ReadSuite(path string) ([]Summary, error) {
+func ReadSuite(path string) ([]summary.Summary, error) {
 	dirs, err := findRuns(path, SummaryFile)
 	if err != nil {
 		return nil, err
 	}
-	var runs []Summary
+	var runs []summary.Summary
 	folders := map[string]string{}
 	for _, dir := range dirs {
-		s, err := ReadSummary(dir)
+		s, err := summary.Read(dir)
 		if err != nil {
 			return nil, err
 		}
@@ -37,7 +38,7 @@ func ReadSuite(path string) ([]Summary, error) {
 }
 
 // WriteSuite writes junit.xml, summary.md and index.html, and with a comparison also comparison.html.
-func WriteSuite(dir string, runs []Summary, against *Comparison) error {
+func WriteSuite(dir string, runs []summary.Summary, against *Comparison) error {
 	doc := suiteDocument{headline: comparedHeadline(runs, against), Title: "Suite", Runs: []runRow{}}
 	for _, s := range runs {
 		folder := s.Scenario
@@ -62,7 +63,7 @@ func WriteSuite(dir string, runs []Summary, against *Comparison) error {
 
 // MendSuite writes the files of the suite in dir again, if its runs are directly in dir. Files
 // that hold a comparison are left alone, since its baseline is not in the histories.
-func MendSuite(dir string, runs []Summary) error {
+func MendSuite(dir string, runs []summary.Summary) error {
 	if filepath.Dir(runs[0].Dir) != filepath.Clean(dir) || runs[0].Dir == dir || exists(dir, ComparisonFile) {
 		return nil
 	}
@@ -70,7 +71,7 @@ func MendSuite(dir string, runs []Summary) error {
 }
 
 // comparedHeadline fails a suite for a regression, too.
-func comparedHeadline(runs []Summary, against *Comparison) headline {
+func comparedHeadline(runs []summary.Summary, against *Comparison) headline {
 	h := suiteHeadline(runs)
 	if against != nil && against.Regressed() {
 		h.Reason += ". " + against.headline().Reason
@@ -122,11 +123,11 @@ type runRow struct {
 	Regressions []string            `json:"regressions,omitempty"`
 }
 
-func newRunRow(s Summary, link string, against *Comparison) runRow {
+func newRunRow(s summary.Summary, link string, against *Comparison) runRow {
 	regressions := against.regressionsOf(s.Scenario)
 	return runRow{
-		headline: s.headline(), Scenario: s.Scenario, Description: s.Description, Link: link,
-		Attention: s.needsAttention() || len(regressions) > 0, OnPurpose: s.failsOnPurpose(), Ran: s.ran(), Setting: s.setting(),
+		headline: runHeadline(s), Scenario: s.Scenario, Description: s.Description, Link: link,
+		Attention: needsAttention(s) || len(regressions) > 0, OnPurpose: failsOnPurpose(s), Ran: s.Ran(), Setting: setting(s),
 		Started: s.Started, Duration: s.Duration, Host: s.Host, Version: s.Version, Labels: s.Labels,
 		Counts: s.Metrics.Counts, Latency: s.Metrics.Latency, Regressions: regressions,
 	}

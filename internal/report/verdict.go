@@ -8,19 +8,18 @@ import (
 	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/report/format"
+	"github.com/hookforge/hookforge/internal/summary"
 )
 
 // running stands in for a verdict on a live page. No file holds it.
 const running check.Verdict = "running"
 
-var severity = map[check.Verdict]int{check.Pass: 0, check.Skipped: 1, check.Inconclusive: 2, check.Fail: 3}
-
 var verdictStyles = map[check.Verdict]format.Style{
 	check.Pass: format.Good, check.Skipped: format.Dim, check.Inconclusive: format.Warn, check.Fail: format.Bad,
 }
 
-// Word is the verdict as people read it. A forecast's never reads as a measurement's.
-func (s Summary) Word() string {
+// verdictWord is the verdict as people read it. A forecast's never reads as a measurement's.
+func verdictWord(s summary.Summary) string {
 	switch {
 	case s.Ending == history.SetupFailed:
 		return "set-up failed"
@@ -35,7 +34,7 @@ func (s Summary) Word() string {
 	}
 }
 
-func (s Summary) badge() format.Cell {
+func badge(s summary.Summary) format.Cell {
 	style := verdictStyles[s.Verdict]
 	switch {
 	case s.Ending == history.SetupFailed:
@@ -45,11 +44,11 @@ func (s Summary) badge() format.Cell {
 	case s.Forecast != nil:
 		style = format.Note
 	}
-	return style.Of(strings.ToUpper(s.Word()))
+	return style.Of(strings.ToUpper(verdictWord(s)))
 }
 
-// Reason is the verdict's reason in one sentence.
-func (s Summary) Reason() string {
+// mainReason is the verdict's reason in one sentence.
+func mainReason(s summary.Summary) string {
 	if len(s.Reasons) > 0 {
 		return s.Reasons[0]
 	}
@@ -57,26 +56,26 @@ func (s Summary) Reason() string {
 	owed := format.Plural(m.Deliveries, "delivery", "deliveries")
 	switch {
 	case s.Verdict == running:
-		return fmt.Sprintf("%s of %s events accepted so far, and %s", format.Count(m.Accepted), format.Count(m.Planned), s.outcomes())
+		return fmt.Sprintf("%s of %s events accepted so far, and %s", format.Count(m.Accepted), format.Count(m.Planned), outcomes(s))
 	case s.Forecast != nil:
-		return fmt.Sprintf("Of %s, the model predicts %s", owed, s.outcomes())
+		return fmt.Sprintf("Of %s, the model predicts %s", owed, outcomes(s))
 	case m.Delivered == m.Deliveries:
-		return fmt.Sprintf("All %s arrived, and %s", owed, s.checksPassed())
+		return fmt.Sprintf("All %s arrived, and %s", owed, checksPassed(s))
 	default:
-		return fmt.Sprintf("All %s are accounted for (%s), and %s", owed, s.outcomes(), s.checksPassed())
+		return fmt.Sprintf("All %s are accounted for (%s), and %s", owed, outcomes(s), checksPassed(s))
 	}
 }
 
-func (s Summary) checksPassed() string {
-	return format.Plural(len(s.checksWith(check.Pass)), "check", "checks") + " passed"
+func checksPassed(s summary.Summary) string {
+	return format.Plural(len(checksWith(s, check.Pass)), "check", "checks") + " passed"
 }
 
-func (s Summary) checksWith(verdict check.Verdict) []check.Check {
+func checksWith(s summary.Summary, verdict check.Verdict) []check.Check {
 	return slices.DeleteFunc(slices.Clone(s.Checks), func(c check.Check) bool { return c.Verdict != verdict })
 }
 
 // outcomes says where the deliveries ended: "1,990 delivered, 10 exhausted".
-func (s Summary) outcomes() string {
+func outcomes(s summary.Summary) string {
 	m := s.Metrics
 	return format.Count(m.Delivered) + " delivered" +
 		unlessZero(m.Rejected, "rejected") + unlessZero(m.Exhausted, "exhausted") + unlessZero(m.Lost, "lost") + unlessZero(m.Pending, "pending")
@@ -90,15 +89,12 @@ func unlessZero(n int, what string) string {
 }
 
 // failsOnPurpose is true of a must_fail scenario that passed, whose losses would otherwise alarm a reader.
-func (s Summary) failsOnPurpose() bool {
-	return s.Verdict == check.Pass && len(s.checksWith(check.Fail)) > 0
+func failsOnPurpose(s summary.Summary) bool {
+	return s.Verdict == check.Pass && len(checksWith(s, check.Fail)) > 0
 }
 
-// ran is false if the load never began.
-func (s Summary) ran() bool { return s.Ending != history.Skipped && s.Ending != history.SetupFailed }
-
 // setting names what was run against what.
-func (s Summary) setting() string {
+func setting(s summary.Summary) string {
 	setting := "target " + s.Target
 	if s.SQS != "" {
 		setting += ", SQS " + s.SQS
@@ -107,7 +103,7 @@ func (s Summary) setting() string {
 }
 
 // caveat says that a forecast is one, and is empty for a measurement.
-func (s Summary) caveat() string {
+func caveat(s summary.Summary) string {
 	if s.Forecast == nil {
 		return ""
 	}
@@ -122,7 +118,7 @@ func (s Summary) caveat() string {
 type Totals struct{ Passed, Failed, Known, SetupFailed, Inconclusive, Skipped, Running int }
 
 // Total counts them.
-func Total(runs []Summary) (t Totals) {
+func Total(runs []summary.Summary) (t Totals) {
 	for _, s := range runs {
 		switch {
 		case s.Ending == history.SetupFailed:
@@ -177,14 +173,14 @@ func (t Totals) String() string {
 }
 
 // suiteHeadline gives a suite's verdict, how that is said, and its totals.
-func suiteHeadline(runs []Summary) headline {
+func suiteHeadline(runs []summary.Summary) headline {
 	totals := Total(runs)
 	h := headline{Verdict: totals.Verdict(), Word: string(totals.Verdict())}
 	h.Reason = format.Plural(len(runs), "scenario", "scenarios") + ": " + totals.String()
-	switch forecasts := slices.DeleteFunc(slices.Clone(runs), func(s Summary) bool { return s.Forecast == nil }); len(forecasts) {
+	switch forecasts := slices.DeleteFunc(slices.Clone(runs), func(s summary.Summary) bool { return s.Forecast == nil }); len(forecasts) {
 	case 0:
 	case len(runs):
-		h.Word, h.Forecast = Summary{Verdict: h.Verdict, Forecast: forecasts[0].Forecast}.Word(), true
+		h.Word, h.Forecast = verdictWord(summary.Summary{Verdict: h.Verdict, Forecast: forecasts[0].Forecast}), true
 	default:
 		h.Reason += "; " + format.Plural(len(forecasts), "is a forecast", "are forecasts")
 	}
@@ -199,8 +195,8 @@ type headline struct {
 	Forecast bool          `json:"forecast,omitempty"`
 }
 
-func (s Summary) headline() headline {
-	h := headline{Verdict: s.Verdict, Word: s.Word(), Reason: s.Reason(), Forecast: s.Forecast != nil}
+func runHeadline(s summary.Summary) headline {
+	h := headline{Verdict: s.Verdict, Word: verdictWord(s), Reason: mainReason(s), Forecast: s.Forecast != nil}
 	if s.Ending == history.SetupFailed {
 		h.Verdict = check.Fail
 	}

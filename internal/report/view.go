@@ -15,6 +15,7 @@ import (
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/report/format"
 	"github.com/hookforge/hookforge/internal/report/page"
+	"github.com/hookforge/hookforge/internal/summary"
 )
 
 // viewDepth is how many folders deep the viewer looks: results, a suite, a run, and one to spare.
@@ -56,7 +57,7 @@ func NewViewer(dir string) http.Handler {
 }
 
 func isRun(dir string) bool {
-	_, err := ReadSummary(dir)
+	_, err := summary.Read(dir)
 	return err == nil || exists(dir, history.FileName)
 }
 
@@ -98,13 +99,13 @@ func serveUnreported(w http.ResponseWriter, r *http.Request, dir, folder string)
 		return
 	}
 	result := j.Result()
-	newRunDocument(result, NewSummary(result)).page().ServeHTTP(w, r)
+	newRunDocument(result, summary.New(result)).page().ServeHTTP(w, r)
 }
 
 // listRuns groups the runs under dir by their folder, the newest first.
 func listRuns(dir string) suiteDocument {
 	var folders []folderRow
-	summaries := map[string][]Summary{}
+	summaries := map[string][]summary.Summary{}
 	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, _ error) error {
 		if entry == nil || !entry.IsDir() || name == "." {
 			return nil
@@ -148,10 +149,10 @@ func listRuns(dir string) suiteDocument {
 }
 
 // findResult says what a folder holds, and which of its files shows that best.
-func findResult(dir string) (s Summary, file string, ok bool) {
-	s, err := ReadSummary(dir)
-	standIn := func(verdict check.Verdict, reason, file string) Summary {
-		s := Summary{Scenario: filepath.Base(dir), Verdict: verdict, Reasons: []string{reason}, Ending: history.Skipped}
+func findResult(dir string) (s summary.Summary, file string, ok bool) {
+	s, err := summary.Read(dir)
+	standIn := func(verdict check.Verdict, reason, file string) summary.Summary {
+		s := summary.Summary{Scenario: filepath.Base(dir), Verdict: verdict, Reasons: []string{reason}, Ending: history.Skipped}
 		if info, err := os.Stat(filepath.Join(dir, file)); err == nil {
 			s.Started = info.ModTime()
 		}
@@ -167,7 +168,7 @@ func findResult(dir string) (s Summary, file string, ok bool) {
 	case exists(dir, capacityPageFile):
 		return standIn("capacity", "a search for the highest rate that holds", capacityPageFile), capacityPageFile, true
 	default:
-		return Summary{}, "", false
+		return summary.Summary{}, "", false
 	}
 }
 

@@ -1,4 +1,4 @@
-package report
+package gate
 
 import (
 	"math"
@@ -6,6 +6,7 @@ import (
 
 	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/summary"
 )
 
 // Two runs of one sender differ by chance as two Poisson counts do: with a
@@ -26,12 +27,12 @@ type noise struct {
 	weight   float64 // the most that one draw adds to the count
 }
 
-func noiseBetween(base, next Summary, subject check.Subject) noise {
-	n := noise{chance: base.Seed != next.Seed || !samePlan(base, next), weight: 1}
-	if (base.Forecast == nil) != (next.Forecast == nil) {
+func (p Pair) noise(subject check.Subject) noise {
+	n := noise{chance: p.Base.Seed != p.New.Seed || !p.SamePlan(), weight: 1}
+	if p.Mixed() {
 		n.timed = 1
 	}
-	for _, s := range []Summary{base, next} {
+	for _, s := range []summary.Summary{p.Base, p.New} {
 		// Chaos and refusals change which events are owed.
 		n.chance = n.chance || s.Conditions.ChaosSteps > 0 || s.Metrics.Accepted != s.Metrics.Planned
 		n.doubtful += excusedDeliveries(s)
@@ -61,7 +62,7 @@ func noiseBetween(base, next Summary, subject check.Subject) noise {
 }
 
 // excusedDeliveries is the most that any one check excused, since one extra attempt shows in several.
-func excusedDeliveries(s Summary) (most int) {
+func excusedDeliveries(s summary.Summary) (most int) {
 	for _, c := range s.Checks {
 		if c.Name != "accepts" {
 			most = max(most, c.Excused)
@@ -70,10 +71,12 @@ func excusedDeliveries(s Summary) (most int) {
 	return most
 }
 
-func samePlan(base, next Summary) bool {
+// SamePlan is false if the load, the groups or the chaos differ.
+func (p Pair) SamePlan() bool {
+	base, next := p.Base, p.New
 	a, b := base.Conditions, next.Conditions
 	return base.Metrics.Planned == next.Metrics.Planned && a.LoadEnds == b.LoadEnds && a.ChaosSteps == b.ChaosSteps &&
-		slices.EqualFunc(a.Groups, b.Groups, func(x, y GroupConditions) bool {
+		slices.EqualFunc(a.Groups, b.Groups, func(x, y summary.GroupConditions) bool {
 			return x.Name == y.Name && x.Endpoints == y.Endpoints && x.Fanout == y.Fanout &&
 				base.Groups[x.Name].Planned == next.Groups[y.Name].Planned
 		})
@@ -94,11 +97,12 @@ func (n noise) limit(expected float64) float64 {
 var outcomeCounts = []string{"lost", "exhausted", "rejected", "dlq", "duplicates", "redeliveries", "declined", "unknown"}
 
 // countLimit is the highest that an outcome count may be in the new run. It is not gated if no number would be fair.
-func countLimit(subject check.Subject, base, next Summary) (limit float64, gated bool) {
+func (p Pair) countLimit(subject check.Subject) (limit float64, gated bool) {
+	base, next := p.Base, p.New
 	before, _ := metricsOf(base, subject.Group)
 	after, _ := metricsOf(next, subject.Group)
 	was, _ := subject.Read(&before)
-	n := noiseBetween(base, next, subject)
+	n := p.noise(subject)
 	expected, chaos := inProportion(subject, base, next), next.Conditions.ChaosSteps > 0
 
 	switch subject.Metric() {
@@ -129,7 +133,7 @@ func countLimit(subject check.Subject, base, next Summary) (limit float64, gated
 }
 
 // inProportion scales the baseline's count to the new run's deliveries: group by group, if the baseline has them all.
-func inProportion(subject check.Subject, base, next Summary) (expected float64) {
+func inProportion(subject check.Subject, base, next summary.Summary) (expected float64) {
 	groups := next.GroupNames(math.MaxInt)
 	if subject.Group != "" || slices.ContainsFunc(groups, func(name string) bool { return base.Groups[name].Deliveries == 0 }) {
 		groups = []string{subject.Group}
@@ -150,7 +154,7 @@ func ratio(a, b int) float64 {
 	return float64(a) / float64(b)
 }
 
-func checkNamed(s Summary, name string) check.Check {
+func checkNamed(s summary.Summary, name string) check.Check {
 	if i := slices.IndexFunc(s.Checks, func(c check.Check) bool { return c.Name == name }); i >= 0 {
 		return s.Checks[i]
 	}

@@ -1,4 +1,4 @@
-package report
+package gate
 
 import (
 	"errors"
@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hookforge/hookforge/internal/check"
+	"github.com/hookforge/hookforge/internal/summary"
 	"github.com/hookforge/hookforge/internal/totals"
 	"github.com/hookforge/hookforge/internal/units"
 )
@@ -79,7 +80,7 @@ func (t *Tolerance) add(term string) error {
 func (t Tolerance) String() string { return t.text }
 
 // read finds a subject's value in a run, if it had samples there.
-func read(subject check.Subject, s Summary) (float64, bool) {
+func read(subject check.Subject, s summary.Summary) (float64, bool) {
 	m, ok := metricsOf(s, subject.Group)
 	if !ok {
 		return 0, false
@@ -87,7 +88,7 @@ func read(subject check.Subject, s Summary) (float64, bool) {
 	return subject.Read(&m)
 }
 
-func metricsOf(s Summary, group string) (totals.Metrics, bool) {
+func metricsOf(s summary.Summary, group string) (totals.Metrics, bool) {
 	if group == "" {
 		return s.Metrics, true
 	}

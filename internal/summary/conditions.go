@@ -1,4 +1,4 @@
-package report
+package summary
 
 import (
 	"slices"

@@ -1,5 +1,5 @@
-// Package report turns verdicts into text, JSON, Markdown, JUnit and one HTML page, and compares runs.
-package report
+// Package summary is summary.json as data: all that is known of a run once it is judged.
+package summary
 
 import (
 	"bytes"
@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/hookforge/hookforge/internal/check"
@@ -14,24 +15,14 @@ import (
 	"github.com/hookforge/hookforge/internal/totals"
 )
 
-// The files of a run folder, and then of a suite's.
-const (
-	SummaryFile  = "summary.json"
-	SeriesFile   = "series.json"
-	PageFile     = "report.html"
-	FailuresFile = "failures.txt"
-	ScenarioFile = "scenario.yaml"
-	TargetFile   = "target.yaml"
-	LogFile      = "service.log"
-
-	IndexFile      = "index.html"
-	JUnitFile      = "junit.xml"
-	MarkdownFile   = "summary.md"
-	ComparisonFile = "comparison.html"
-)
+// FileName is its name in a run folder.
+const FileName = "summary.json"
 
 // CutShort is the Ending of a history that has no End.
 const CutShort history.Ending = "cut-short"
+
+// Verdicts are those that a run can have, from the best to the worst.
+var Verdicts = []check.Verdict{check.Pass, check.Skipped, check.Inconclusive, check.Fail}
 
 // Summary is summary.json. It depends on nothing but the history.
 type Summary struct {
@@ -72,6 +63,9 @@ type Summary struct {
 	Dir string `json:"-"`
 }
 
+// Ran is false if the load never began.
+func (s Summary) Ran() bool { return s.Ending != history.Skipped && s.Ending != history.SetupFailed }
+
 // Note is something that a reader of the run should know.
 type Note struct {
 	At   totals.Seconds `json:"at"`
@@ -97,8 +91,8 @@ func processUsage(u *history.Usage) *ProcessUsage {
 	return &ProcessUsage{totals.InSeconds(u.CPU), u.PeakMemory}
 }
 
-// NewSummary takes a run's judgement.
-func NewSummary(r check.Result) Summary {
+// New takes a run's judgement.
+func New(r check.Result) Summary {
 	l, h := r.Ledger, r.Ledger.Header
 	s := Summary{
 		Format: history.Format, Scenario: h.Scenario, Description: h.Description, Seed: h.Seed, Target: h.Target, SQS: h.SQS,
@@ -124,20 +118,19 @@ func NewSummary(r check.Result) Summary {
 	return s
 }
 
-// ReadSummary reads a run folder's summary.json.
-func ReadSummary(dir string) (Summary, error) {
-	path := filepath.Join(dir, SummaryFile)
+// Read reads a run folder's summary.json.
+func Read(dir string) (Summary, error) {
+	path := filepath.Join(dir, FileName)
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return Summary{}, err
 	}
 	s := Summary{Dir: dir}
 	err = json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &s)
-	_, judged := severity[s.Verdict]
 	switch {
 	case err != nil:
 		return Summary{}, fmt.Errorf("%s: %w", path, err)
-	case s.Scenario == "" || !judged:
+	case s.Scenario == "" || !slices.Contains(Verdicts, s.Verdict):
 		return Summary{}, fmt.Errorf("%s is not a run's summary: it has no scenario or no verdict", path)
 	case s.Format != history.Format:
 		return Summary{}, fmt.Errorf("%s: format %d is not one that this version reads (%d)", path, s.Format, history.Format)

@@ -1,12 +1,18 @@
-package report
+package gate
 
 import (
 	"math"
 	"slices"
 
 	"github.com/hookforge/hookforge/internal/check"
-	"github.com/hookforge/hookforge/internal/report/format"
 )
+
+// Change is one metric in both runs. A value is nil if its run had no samples, and the limit if it is not gated.
+type Change struct {
+	check.Subject
+	Base, New, Limit *float64
+	Regressed        bool
+}
 
 // shownMetrics are in every comparison. Others appear when they regress or have a tolerance.
 var shownMetrics = []string{
@@ -15,13 +21,6 @@ var shownMetrics = []string{
 }
 
 var moreIsBetter = []string{"throughput", "accepted", "deliveries", "delivered"}
-
-func nameOf(subject check.Subject) string {
-	if subject.Group == "" {
-		return subject.Metric()
-	}
-	return subject.Group + "." + subject.Metric()
-}
 
 func subjectOf(group, metric string) check.Subject {
 	subject, _ := check.ParseSubject(metric) // the names are this file's own
@@ -32,15 +31,12 @@ func subjectOf(group, metric string) check.Subject {
 func (p *Pair) compareMetrics(tolerances []Tolerance) {
 	seen := map[string]bool{}
 	add := func(subject check.Subject, always bool) {
-		name := nameOf(subject)
+		name := subject.Name()
 		change, ok := p.change(subject, tolerances)
 		if seen[name] || !ok || !always && !change.Regressed {
 			return
 		}
 		seen[name], p.Changes = true, append(p.Changes, change)
-		if change.Regressed {
-			p.regress("metric %s went from %s to %s, past its limit of %s", name, change.Base, change.New, change.Limit)
-		}
 	}
 	for _, metric := range shownMetrics {
 		add(subjectOf("", metric), true)
@@ -59,18 +55,19 @@ func (p *Pair) compareMetrics(tolerances []Tolerance) {
 }
 
 // change is not ok if there is nothing to compare.
-func (p *Pair) change(subject check.Subject, tolerances []Tolerance) (c Change, ok bool) {
+func (p Pair) change(subject check.Subject, tolerances []Tolerance) (c Change, ok bool) {
 	was, had := read(subject, p.Base)
 	now, has := read(subject, p.New)
-	c = Change{Metric: nameOf(subject), Base: show(subject, was, had), New: show(subject, now, has)}
-	if had && has {
-		c.Change = difference(subject, was, now)
+	c.Subject = subject
+	if has {
+		c.New = &now
 	}
 	if !had {
 		return c, has
 	}
+	c.Base = &was
 
-	own := slices.IndexFunc(tolerances, func(t Tolerance) bool { return nameOf(t.Subject) == c.Metric })
+	own := slices.IndexFunc(tolerances, func(t Tolerance) bool { return t.Name() == subject.Name() })
 	// A tolerance on the run's count frees its groups' counts, and one on a group's frees the run's. They would gate it still.
 	covered := slices.ContainsFunc(tolerances, func(t Tolerance) bool {
 		_, applies := read(t.Subject, p.Base)
@@ -83,39 +80,11 @@ func (p *Pair) change(subject check.Subject, tolerances []Tolerance) (c Change, 
 		if slices.Contains(moreIsBetter, subject.Metric()) {
 			limit, sign = max(was-slack, 0), -1
 		}
-		c.Limit, c.Regressed = show(subject, limit, true), !has || sign*(now-limit) > 1e-9
+		c.Limit, c.Regressed = &limit, !has || sign*(now-limit) > 1e-9
 	case has && !covered && slices.Contains(outcomeCounts, subject.Metric()):
-		if limit, gated := countLimit(subject, p.Base, p.New); gated {
-			c.Limit, c.Regressed = show(subject, limit, true), now > limit
+		if limit, gated := p.countLimit(subject); gated {
+			c.Limit, c.Regressed = &limit, now > limit
 		}
 	}
 	return c, true
-}
-
-func show(subject check.Subject, value float64, sampled bool) string {
-	switch {
-	case !sampled:
-		return "none"
-	case subject.IsTime():
-		return format.Seconds(value)
-	case subject.Metric() == "throughput":
-		return format.Rate(value)
-	default:
-		return format.Count(int(value))
-	}
-}
-
-func difference(subject check.Subject, was, now float64) string {
-	sign := "+"
-	if now < was {
-		sign = "-"
-	}
-	switch by := math.Abs(now - was); {
-	case by == 0:
-		return ""
-	case was > 0 && (subject.IsTime() || subject.Metric() == "throughput"):
-		return sign + format.Number(math.Round(1000*by/was)/10) + "%"
-	default:
-		return sign + show(subject, by, true)
-	}
 }
