@@ -43,7 +43,7 @@ func (c *measureCommand) Run() error {
 	}
 	defer os.RemoveAll(dir)
 
-	b := &bench{measureCommand: c, dir: dir, rows: [][]string{{"What", "Measured", "Ratio"}}}
+	b := &bench{measureCommand: c, dir: dir, rows: [][]format.Cell{format.Dim.Cells("What", "Measured", "Ratio")}}
 	if err := b.measureFloor(); err != nil {
 		return err
 	}
@@ -62,6 +62,6 @@ func (c *measureCommand) Run() error {
 			return fmt.Errorf("%s: %w", figure.name, err)
 		}
 	}
-	fmt.Print(format.MarkdownTable(3, b.rows))
+	fmt.Print(format.Blocks{format.Table{TextColumns: 3, Rows: b.rows}}.Markdown())
 	return nil
 }

@@ -20,7 +20,7 @@ type bench struct {
 	*measureCommand
 	dir   string
 	runs  int
-	rows  [][]string
+	rows  [][]format.Cell
 	floor cost
 	// The reference service's figures on SQLite, for those that are compared with them.
 	sqliteRate    float64
@@ -87,7 +87,7 @@ func (b *bench) runOutside(scenario string, senderFlags ...string) (measured, er
 
 func (b *bench) row(what, figure, ratio string) {
 	fmt.Fprintf(os.Stderr, "%s: %s  %s\n", what, figure, ratio)
-	b.rows = append(b.rows, []string{what, figure, ratio})
+	b.rows = append(b.rows, format.Normal.Cells(what, figure, ratio))
 }
 
 func (b *bench) floors(cpu time.Duration) string {

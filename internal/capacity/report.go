@@ -143,7 +143,7 @@ func (r *Report) Write(dir string) error {
 	}
 	return errors.Join(
 		page.WriteFile(filepath.Join(dir, JSONFile), append(data, '\n')),
-		page.WriteFile(filepath.Join(dir, MarkdownFile), []byte(r.markdown())),
+		page.WriteFile(filepath.Join(dir, MarkdownFile), []byte(r.blocks().Markdown())),
 		page.Page{Kind: "capacity", Title: "Capacity of " + r.Scenario, Document: document, Script: script}.Save(filepath.Join(dir, PageFile)),
 	)
 }

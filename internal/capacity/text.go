@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hookforge/hookforge/internal/check"
+	"github.com/hookforge/hookforge/internal/report"
 	"github.com/hookforge/hookforge/internal/report/format"
 	"github.com/hookforge/hookforge/internal/sizing"
 )
@@ -90,82 +91,83 @@ func PrintStep(w io.Writer, setting string, s Step) {
 }
 
 // Print writes the report for a terminal.
-func (r *Report) Print(w io.Writer) {
-	t := format.NewTerminal(w)
+func (r *Report) Print(w io.Writer) { r.blocks().Print(w) }
+
+func (r *Report) blocks() format.Blocks {
 	style := map[check.Verdict]format.Style{check.Pass: format.Good, check.Fail: format.Bad, check.Inconclusive: format.Warn}[r.Verdict]
-	t.Line(style.Of(strings.ToUpper(r.Word())), format.Bold.Of(r.Scenario), format.Dim.Of("target "+r.Target+", SQS "+r.SQS))
-	t.Paragraph(format.Bold.Of(r.Answer))
+	text := format.Blocks{
+		format.Heading{Level: 1, Title: "Capacity of " + r.Scenario, Verdict: style.Of(r.Word()), Aside: "target " + r.Target + ", SQS " + r.SQS},
+		format.Bold.Of(r.Answer),
+	}
 	if r.Sweep != "" {
-		t.Line()
-		printTable(t, r.sweepTable())
+		text = append(text, table(r.sweepTable()))
 	}
 	for _, result := range r.Results {
-		if r.Sweep != "" {
-			t.Line()
-			t.Line(format.Bold.Of(r.Sweep + "=" + result.Value))
-			if result.Verdict != check.Pass {
-				t.Paragraph(format.Normal.Of(result.Answer))
-			}
-		} else {
-			result.printCurve(t)
-		}
-		if result.Limit != nil {
-			t.Paragraph(format.Normal.Of(result.Limit.Evidence))
-		}
-		for _, warning := range result.Warnings {
-			t.Paragraph(format.Bad.Of(warning))
-		}
 		if r.Sweep == "" {
-			result.printFigures(t)
+			text = append(text, result.curveBlocks(2), result.limitBlocks(2), result.figureBlocks(2))
+			continue
 		}
+		// On a terminal, the sweep's table has to stand for each value's curve and figures.
+		text = append(text, format.Heading{Level: 2, Title: r.Sweep + "=" + result.Value}, format.Normal.Of(result.Answer),
+			result.limitBlocks(3), format.Fold{Body: format.Blocks{result.curveBlocks(3), result.figureBlocks(3)}})
 	}
 	if len(r.Caveats) > 0 {
-		t.Line()
+		text = append(text, format.Heading{Level: 2, Title: "Notes"}, format.List(r.Caveats))
 	}
-	for _, caveat := range r.Caveats {
-		t.Item(2, format.Dim.Of("-"), format.Dim.Of(caveat))
-	}
+	measured := fmt.Sprintf("Measured on %s/%s with %s, %s. To search again:", r.Host.OS, r.Host.Arch,
+		format.Plural(r.Host.CPUs, "core", "cores"), r.Started.Format("2006-01-02 15:04 UTC"))
+	return append(text, format.Fold{Body: format.Blocks{format.Normal.Of(measured), format.Code{r.Rerun}}})
 }
 
-func (r Result) printCurve(t *format.Terminal) {
+func (r Result) curveBlocks(level int) format.Blocks {
 	curve := r.curve()
 	if len(curve) == 0 {
-		return
+		return nil
 	}
-	rows := stepTable(curve)
+	steps := table(stepTable(curve))
+	var reasons format.List // too long for a column; a terminal has had them as each step ended
 	for i, s := range curve {
-		// The reasons are too long for a column, and were printed as each step ended.
+		row := steps.Rows[i+1]
+		row[0].Link = s.Dir + "/" + report.PageFile
 		if s.Outcome != Held {
-			rows[i+1][1] = strings.ReplaceAll(string(s.Outcome), "-", " ")
+			row[1].Text, reasons = strings.ReplaceAll(string(s.Outcome), "-", " "), append(reasons, "At "+row[0].Text+", "+s.Reason+".")
 		}
 		if s.Rate == r.Knee {
-			rows[i+1][0] += " knee"
+			row[0].Text += " (knee)"
 		}
 	}
-	t.Line()
-	printTable(t, rows)
-	t.Paragraph(format.Dim.Of(stepsLegend))
-	if r.Limit != nil || len(r.Warnings) > 0 {
-		t.Line()
-	}
+	return format.Blocks{format.Heading{Level: level, Title: "Latency against offered rate"}, steps, format.Dim.Of(stepsLegend), format.Fold{Body: format.Blocks{reasons}}}
 }
 
-func (r Result) printFigures(t *format.Terminal) {
-	for i, f := range r.Figures {
-		if i == 0 || f.Basis != r.Figures[i-1].Basis {
-			t.Line()
-			t.Line(format.Dim.Of(f.Basis.title()))
+func (r Result) limitBlocks(level int) (text format.Blocks) {
+	if r.Limit != nil {
+		text = append(text, format.Heading{Level: level, Title: "Limited by " + r.Limit.Name}, format.Normal.Of(r.Limit.Evidence))
+	}
+	for _, warning := range r.Warnings {
+		text = append(text, format.Bad.Of("Warning: "+warning))
+	}
+	return text
+}
+
+func (r Result) figureBlocks(level int) (text format.Blocks) {
+	for _, basis := range []Basis{Measured, Extrapolated} {
+		var items format.Items
+		for _, f := range r.Figures {
+			if f.Basis == basis {
+				items = append(items, format.Item{Label: format.Normal.Of(f.Name), Text: format.Normal.Of(f.Value + " (" + f.Note + ")")})
+			}
 		}
-		t.Item(32, format.Normal.Of(fmt.Sprintf("%-19s %-11s", f.Name, f.Value)), format.Dim.Of(f.Note))
+		if items != nil {
+			text = append(text, format.Heading{Level: level, Title: "Figures, " + string(basis)}, items)
+		}
 	}
+	return text
 }
 
-func (b Basis) title() string { return strings.ToUpper(string(b[:1])) + string(b[1:]) }
-
-func printTable(t *format.Terminal, rows [][]string) {
+func table(rows [][]string) format.Table {
 	cells := [][]format.Cell{format.Dim.Cells(rows[0]...)}
 	for _, row := range rows[1:] {
 		cells = append(cells, format.Normal.Cells(row...))
 	}
-	t.Table(2, cells)
+	return format.Table{TextColumns: 2, Rows: cells}
 }

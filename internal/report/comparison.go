@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/gate"
@@ -116,24 +115,24 @@ func firstFew(items []string) (few []string) {
 }
 
 // table is one pair's metrics, or for several pairs a row each.
-func (c Comparison) table() (textColumns int, rows [][]string, bad []bool) {
+func (c Comparison) table() format.Table {
+	styles := map[bool]format.Style{true: format.Bad}
 	if len(c.Pairs) == 1 {
 		p := c.Pairs[0]
-		rows, bad = [][]string{{p.New.Scenario, "base", "new", "change", "limit"}, {"verdict", verdictWord(p.Base), verdictWord(p.New), "", ""}}, []bool{false, false}
-		for _, change := range changes(p) {
-			rows, bad = append(rows, []string{change.Metric, change.Base, change.New, change.Change, change.Limit}), append(bad, change.Regressed)
+		rows := [][]format.Cell{format.Dim.Cells(p.New.Scenario, "base", "new", "change", "limit"), format.Normal.Cells("verdict", verdictWord(p.Base), verdictWord(p.New), "", "")}
+		for _, m := range changes(p) {
+			rows = append(rows, styles[m.Regressed].Cells(m.Metric, m.Base, m.New, m.Change, m.Limit))
 		}
-		return 1, rows, bad
+		return format.Table{TextColumns: 1, Rows: rows}
 	}
-	rows, bad = [][]string{{"scenario", "verdict", "lost", "exhausted", "duplicates", "p99"}}, []bool{false}
+	rows := [][]format.Cell{format.Dim.Cells("scenario", "verdict", "lost", "exhausted", "duplicates", "p99")}
 	for _, p := range c.Pairs {
 		was, now := p.Base.Metrics, p.New.Metrics
 		count := func(a, b int) string { return arrow(format.Count(a), format.Count(b)) }
-		rows = append(rows, []string{p.New.Scenario, arrow(verdictWord(p.Base), verdictWord(p.New)),
-			count(was.Lost, now.Lost), count(was.Exhausted, now.Exhausted), count(was.Duplicates, now.Duplicates), arrow(p99(was), p99(now))})
-		bad = append(bad, p.Regressed())
+		rows = append(rows, styles[p.Regressed()].Cells(p.New.Scenario, arrow(verdictWord(p.Base), verdictWord(p.New)),
+			count(was.Lost, now.Lost), count(was.Exhausted, now.Exhausted), count(was.Duplicates, now.Duplicates), arrow(p99(was), p99(now))))
 	}
-	return 2, rows, bad
+	return format.Table{TextColumns: 2, Rows: rows}
 }
 
 func arrow(was, now string) string {
@@ -143,66 +142,34 @@ func arrow(was, now string) string {
 	return was + " → " + now
 }
 
-// Print writes the runs side by side, and then what PrintVerdict does.
-func (c Comparison) Print(w io.Writer) {
-	if len(c.Pairs) > 0 {
-		textColumns, rows, bad := c.table()
-		cells := [][]format.Cell{format.Dim.Cells(rows[0]...)}
-		for i := 1; i < len(rows); i++ {
-			style := format.Normal
-			if bad[i] {
-				style = format.Bad
-			}
-			cells = append(cells, style.Cells(rows[i]...))
-		}
-		format.NewTerminal(w).Table(textColumns, cells)
-	}
-	c.PrintVerdict(w)
-}
-
-// PrintVerdict writes what got worse, and what was not compared.
-func (c Comparison) PrintVerdict(w io.Writer) {
-	t, h := format.NewTerminal(w), c.headline()
-	t.Line()
+// findings are what was not compared, and what got worse.
+func (c Comparison) findings() (text format.Blocks) {
 	for _, remark := range c.remarks() {
-		t.Paragraph(format.Dim.Of(remark + "."))
+		text = append(text, format.Dim.Of(remark+"."))
 	}
 	for _, p := range c.regressed() {
-		t.Line(format.Bad.Of("WORSE"), format.Bold.Of(p.New.Scenario))
-		for _, regression := range firstFew(regressions(p)) {
-			t.Item(2, format.Normal.Of("-"), format.Normal.Of(regression))
-		}
+		text = append(text, format.Heading{Level: 3, Title: p.New.Scenario, Verdict: format.Bad.Of("worse")}, format.List(firstFew(regressions(p))))
 	}
-	t.Item(len(h.Word)+2, verdictStyles[h.Verdict].Of(strings.ToUpper(h.Word)), format.Bold.Of(h.Reason))
+	return text
+}
+
+func (c Comparison) blocks() format.Blocks {
+	return format.Blocks{c.headline().heading("Against the baseline"), c.findings(), foldedIfLong("Side by side", len(c.Pairs), c.table())}
 }
 
 // Markdown is the comparison for a pull request.
-func (c Comparison) Markdown() string {
-	var md strings.Builder
-	h := c.headline()
-	fmt.Fprintf(&md, "## Against the baseline: %s\n\n%s.\n", h.markdown(), format.Markdown(h.Reason))
-	for _, p := range c.regressed() {
-		fmt.Fprintf(&md, "\n### %s got worse\n\n", format.Markdown(p.New.Scenario))
-		for _, regression := range firstFew(regressions(p)) {
-			md.WriteString(bullet(format.Clip(regression, 400)))
-		}
-	}
-	for _, remark := range c.remarks() {
-		md.WriteString("\n" + format.Markdown(remark) + ".\n")
-	}
-	if len(c.Pairs) > 0 {
-		textColumns, rows, bad := c.table()
-		for i, row := range rows {
-			for k := range row {
-				row[k] = format.Markdown(row[k])
-			}
-			if bad[i] {
-				row[0] = marks[check.Fail] + " " + row[0]
-			}
-		}
-		md.WriteString(folded("Side by side", len(c.Pairs) > 10, format.MarkdownTable(textColumns, rows)))
-	}
-	return md.String()
+func (c Comparison) Markdown() string { return c.blocks().Markdown() }
+
+// Print writes the runs side by side, and then what PrintVerdict does.
+func (c Comparison) Print(w io.Writer) {
+	format.Blocks{c.table()}.Print(w)
+	c.PrintVerdict(w)
+}
+
+// PrintVerdict ends with the verdict, since a terminal is read from its last line.
+func (c Comparison) PrintVerdict(w io.Writer) {
+	fmt.Fprintln(w)
+	format.Blocks{c.findings(), c.headline().heading("")}.Print(w)
 }
 
 // Write saves comparison.html and comparison.md.

@@ -24,15 +24,11 @@ func Explain(w io.Writer, path, name string) error {
 		return err
 	}
 	r := j.Result()
-	s, t := summary.New(r), format.NewTerminal(w)
-	t.Line(badge(s), format.Bold.Of(s.Scenario), format.Normal.Of(heading))
-	if s.Forecast != nil {
-		t.Paragraph(format.Note.Of(caveat(s)))
-	}
+	text := runHeading(summary.New(r), heading)
 	for _, told := range storiesOf(r, event) {
-		t.Line()
-		told.print(t)
+		text = append(text, told.items())
 	}
+	text.Print(w)
 	return nil
 }
 

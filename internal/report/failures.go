@@ -17,25 +17,13 @@ import (
 
 // failuresText is failures.txt.
 func failuresText(doc runDocument) []byte {
-	var text bytes.Buffer
-	t, s := format.NewTerminal(&text), doc.Summary
-	t.Line(badge(s), format.Bold.Of(s.Scenario), format.Dim.Of(setting(s)))
-	if s.Forecast != nil {
-		t.Paragraph(format.Note.Of(caveat(s)))
-	}
-	for _, reason := range s.Reasons {
-		t.Item(2, format.Normal.Of("-"), format.Normal.Of(reason))
-	}
-	t.Line(format.Normal.Of("Run it again: " + s.Rerun))
-
+	s := doc.Summary
+	text := format.Blocks{opening(s, s.Reasons), rerun(s)}
 	section := func(name, heading, means string) {
-		t.Line()
-		t.Paragraph(format.Bold.Of("== " + heading))
-		t.Paragraph(format.Normal.Of(means))
+		text = append(text, format.Heading{Title: "== " + heading}, format.Normal.Of(means))
 		for _, told := range doc.Stories {
 			if told.Check == name {
-				t.Line()
-				told.print(t)
+				text = append(text, told.items())
 			}
 		}
 	}
@@ -48,35 +36,34 @@ func failuresText(doc runDocument) []byte {
 		}
 	}
 	if len(doc.Log) > 0 {
-		t.Line()
-		t.Line(format.Bold.Of("== The end of " + LogFile))
-		for _, line := range doc.Log {
-			t.Line(format.Normal.Of(line))
-		}
+		text = append(text, format.Heading{Title: "== The end of " + LogFile}, format.Code(doc.Log))
 	}
-	return text.Bytes()
+	var file bytes.Buffer
+	text.Print(&file)
+	return file.Bytes()
 }
 
-func (s story) print(t *format.Terminal) {
-	t.Item(labelColumns, format.Dim.Of("event"), format.Bold.Of(s.Marker))
-	printItem(t, "sender's ID", cmp.Or(s.SenderID, "not known"))
+func (s story) items() format.Items {
+	styled := func(label string, style format.Style, text string) format.Item {
+		return format.Item{Label: format.Dim.Of(label), Text: style.Of(text)}
+	}
 	endpoint := fmt.Sprintf("%d, in group %s", s.Endpoint, s.Group)
 	if s.EndpointID != "" {
 		endpoint += "; the sender's " + s.EndpointID
 	}
-	printItem(t, "endpoint", endpoint)
+	items := format.Items{styled("event", format.Bold, s.Marker), item("sender's ID", cmp.Or(s.SenderID, "not known")), item("endpoint", endpoint)}
 	if s.Detail != "" {
-		t.Item(labelColumns, format.Dim.Of("violation"), format.Bad.Of(s.Check+": "+s.Detail))
+		items = append(items, styled("violation", format.Bad, s.Check+": "+s.Detail))
 	}
-	printItem(t, "outcome", s.Outcome)
-	printItem(t, "faults met", cmp.Or(strings.Join(s.Met, "; "), "none"))
+	items = append(items, item("outcome", s.Outcome), item("faults met", cmp.Or(strings.Join(s.Met, "; "), "none")))
 	styles := map[stepKind]format.Style{takenStep: format.Good, failedStep: format.Warn, deadStep: format.Bad, faultStep: format.Note}
 	for _, step := range s.Steps {
 		if step.Kind == faultStep {
 			step.Text = "fault: " + step.Text
 		}
-		t.Item(labelColumns, format.Dim.Of(format.Moment(step.At)), styles[step.Kind].Of(step.Text))
+		items = append(items, styled(format.Moment(step.At), styles[step.Kind], step.Text))
 	}
+	return items
 }
 
 // logTail is the end of the sender's log if set-up failed, since the cause is usually there.

@@ -57,11 +57,18 @@ func replicasAnswer(o *history.Outlook) answer {
 	return answer{"replicas", format.Count(o.ReplicasNeeded) + " needed", note}
 }
 
-func printAnswers(t *format.Terminal, s summary.Summary) {
-	for i, a := range forecastAnswers(s) {
-		if i == 0 {
-			t.Line()
-		}
-		t.Item(labelColumns, format.Bold.Of(a.Label), format.Normal.Of(a.Value+" "+a.Note))
+func forecastItems(s summary.Summary) (items format.Items) {
+	for _, a := range forecastAnswers(s) {
+		items = append(items, format.Item{Label: format.Bold.Of(a.Label), Text: format.Normal.Of(a.Value + " " + a.Note)})
 	}
+	return items
+}
+
+func assumptionItems(s summary.Summary) (items format.Items) {
+	if s.Forecast != nil {
+		for _, assumption := range s.Forecast.Assumptions {
+			items = append(items, item("assumes", assumption))
+		}
+	}
+	return items
 }

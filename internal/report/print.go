@@ -12,49 +12,51 @@ import (
 	"github.com/hookforge/hookforge/internal/totals"
 )
 
-const (
-	printedGroups = 12
-	labelColumns  = 14
-)
+const printedGroups = 12
 
 // Print writes a run's closing summary.
 func Print(w io.Writer, s summary.Summary) {
-	t := format.NewTerminal(w)
-	t.Line(badge(s), format.Bold.Of(s.Scenario), format.Dim.Of(setting(s)+", "+format.Seconds(s.Duration)))
-	if s.Forecast != nil {
-		t.Paragraph(format.Note.Of(caveat(s)))
-	}
-	if len(s.Reasons) <= 1 {
-		t.Paragraph(format.Normal.Of(mainReason(s)))
-	} else {
-		for _, reason := range s.Reasons {
-			t.Item(2, format.Normal.Of("-"), format.Normal.Of(reason))
-		}
-	}
-	printAnswers(t, s)
+	text := format.Blocks{opening(s, s.Reasons), forecastItems(s)}
 	if s.Ran() {
-		for _, section := range []func(*format.Terminal, summary.Summary){printGroups, printTimes, printCounts, printChecks} {
-			t.Line()
-			section(t, s)
-		}
+		text = append(text, groupsTable(s, max(format.NewTerminal(w).Columns-66, 12)), timesTable(s.Metrics), countItems(s), checkItems(s))
 	}
+	append(text, append(noteItems(s), assumptionItems(s)...)).Print(w)
+}
+
+// opening is how every text on a run begins.
+func opening(s summary.Summary, reasons []string) format.Blocks {
+	text := runHeading(s, setting(s)+", "+format.Seconds(s.Duration))
+	if len(reasons) == 0 {
+		return append(text, format.Normal.Of(mainReason(s)))
+	}
+	return append(text, format.List(reasons))
+}
+
+func runHeading(s summary.Summary, aside string) format.Blocks {
+	return format.Blocks{format.Heading{Level: 3, Title: s.Scenario, Verdict: badge(s), Aside: aside}, format.Note.Of(caveat(s))}
+}
+
+func rerun(s summary.Summary) format.Blocks {
+	if s.Rerun == "" {
+		return nil
+	}
+	return format.Blocks{format.Normal.Of("Run it again:"), format.Code{s.Rerun}}
+}
+
+func item(label, text string) format.Item {
+	return format.Item{Label: format.Dim.Of(label), Text: format.Normal.Of(text)}
+}
+
+func noteItems(s summary.Summary) (items format.Items) {
 	for _, note := range s.Notes {
 		if !slices.Contains(s.Reasons, note.Text) {
-			printItem(t, "note", note.Text)
+			items = append(items, item("note", note.Text))
 		}
 	}
-	if s.Forecast != nil {
-		for _, assumption := range s.Forecast.Assumptions {
-			printItem(t, "assumes", assumption)
-		}
-	}
+	return items
 }
 
-func printItem(t *format.Terminal, label, text string) {
-	t.Item(labelColumns, format.Dim.Of(label), format.Normal.Of(text))
-}
-
-func printGroups(t *format.Terminal, s summary.Summary) {
+func groupsTable(s summary.Summary, nameColumns int) format.Blocks {
 	count := func(n int, style format.Style) format.Cell {
 		if n == 0 {
 			style = format.Dim
@@ -68,15 +70,16 @@ func printGroups(t *format.Terminal, s summary.Summary) {
 	rows := [][]format.Cell{format.Dim.Cells("group", "deliveries", "delivered", "rejected", "exhausted", "lost", "pending", "p99")}
 	names := s.GroupNames(printedGroups)
 	for _, name := range names {
-		rows = append(rows, row(format.Normal.Of(format.Clip(format.Plain(name), max(t.Columns-66, 12))), s.Groups[name]))
+		rows = append(rows, row(format.Normal.Of(format.Clip(format.Plain(name), nameColumns)), s.Groups[name]))
 	}
 	if len(names) != 1 {
 		rows = append(rows, row(format.Bold.Of("all"), s.Metrics))
 	}
-	t.Table(1, rows)
+	text := format.Blocks{format.Table{TextColumns: 1, Rows: rows}}
 	if len(names) < len(s.Groups) {
-		t.Line(format.Dim.Of(fmt.Sprintf("These are the %d groups with the most trouble. %s has all %s.", len(names), SummaryFile, format.Count(len(s.Groups)))))
+		text = append(text, format.Dim.Of(fmt.Sprintf("These are the %d groups with the most trouble. %s has all %s.", len(names), SummaryFile, format.Count(len(s.Groups)))))
 	}
+	return text
 }
 
 func p99(m totals.Metrics) string {
@@ -86,8 +89,7 @@ func p99(m totals.Metrics) string {
 	return format.Seconds(m.Latency.P99)
 }
 
-func printTimes(t *format.Terminal, s summary.Summary) {
-	m := s.Metrics
+func timesTable(m totals.Metrics) format.Table {
 	rows := [][]format.Cell{format.Dim.Cells("from the scheduled time", "p50", "p90", "p99", "p99.9", "max")}
 	names := []string{"latency", "first_attempt", "accept", "dlq_latency", "lag"}
 	for i, p := range []*totals.Percentiles{m.Latency, m.FirstAttempt, m.Accept, m.DLQLatency, m.Lag} {
@@ -96,14 +98,16 @@ func printTimes(t *format.Terminal, s summary.Summary) {
 				format.Seconds(p.P50), format.Seconds(p.P90), format.Seconds(p.P99), format.Seconds(p.P999), format.Seconds(p.Max)))
 		}
 	}
-	t.Table(1, rows)
+	return format.Table{TextColumns: 1, Rows: rows}
 }
 
-func printCounts(t *format.Terminal, s summary.Summary) {
+func countItems(s summary.Summary) format.Items {
 	m := s.Metrics
-	printItem(t, "events", format.Count(m.Planned)+" planned: "+format.Count(m.Accepted)+" accepted"+
-		unlessZero(m.Declined, "declined")+unlessZero(m.Unknown, "unknown")+unlessZero(m.Unsent, "unsent"))
-	printItem(t, "attempts", format.Count(m.Attempts)+" in all"+unlessZero(m.Redeliveries, "redeliveries")+unlessZero(m.Duplicates, "duplicates"))
+	items := format.Items{
+		item("events", format.Count(m.Planned)+" planned: "+format.Count(m.Accepted)+" accepted"+
+			unlessZero(m.Declined, "declined")+unlessZero(m.Unknown, "unknown")+unlessZero(m.Unsent, "unsent")),
+		item("attempts", format.Count(m.Attempts)+" in all"+unlessZero(m.Redeliveries, "redeliveries")+unlessZero(m.Duplicates, "duplicates")),
+	}
 	var took []string
 	for attempts, deliveries := range m.ByAttempts {
 		if deliveries > 0 {
@@ -114,12 +118,11 @@ func printCounts(t *format.Terminal, s summary.Summary) {
 		took[len(took)-1] += " or more"
 	}
 	if len(took) > 0 {
-		printItem(t, "per delivery", strings.Join(took, ", "))
+		items = append(items, item("per delivery", strings.Join(took, ", ")))
 	}
-	if m.DLQ == nil {
-		printItem(t, "DLQ", "not watched")
-	} else {
-		printItem(t, "DLQ", format.Plural(*m.DLQ, "arrival", "arrivals"))
+	dlq := "not watched"
+	if m.DLQ != nil {
+		dlq = format.Plural(*m.DLQ, "arrival", "arrivals")
 	}
 	pace := []string{"backlog at most " + format.Count(m.MaxBacklog)}
 	if m.Throughput != nil {
@@ -131,13 +134,13 @@ func printCounts(t *format.Terminal, s summary.Summary) {
 	if m.RecoveryTime != nil && len(s.Unfelt) == 0 {
 		pace = append(pace, "recovered in "+format.Seconds(*m.RecoveryTime))
 	}
-	printItem(t, "pace", strings.Join(pace, ", "))
+	return append(items, item("DLQ", dlq), item("pace", strings.Join(pace, ", ")))
 }
 
-func printChecks(t *format.Terminal, s summary.Summary) {
+func checkItems(s summary.Summary) (items format.Items) {
 	line := func(verdict check.Verdict, text string) {
 		label := verdictWord(summary.Summary{Verdict: verdict, Forecast: s.Forecast})
-		t.Item(labelColumns, verdictStyles[verdict].Of(strings.TrimPrefix(label, "forecast: ")), format.Normal.Of(text))
+		items = append(items, format.Item{Label: verdictStyles[verdict].Of(strings.TrimPrefix(label, "forecast: ")), Text: format.Normal.Of(text)})
 	}
 	var passed []string
 	for _, verdict := range []check.Verdict{check.Fail, check.Inconclusive, check.Skipped, check.Pass} {
@@ -158,6 +161,7 @@ func printChecks(t *format.Terminal, s summary.Summary) {
 	for _, o := range s.Expectations {
 		line(o.Verdict, "expect "+o.Expect+": "+observed(o))
 	}
+	return items
 }
 
 // findings says in a few words what a check found. It is empty for a plain pass.
@@ -186,37 +190,4 @@ func observed(o check.Observation) string {
 		return "got " + o.Observed
 	}
 	return "got " + o.Observed + "; " + o.Reason
-}
-
-// PrintLine writes one scenario of a suite.
-func PrintLine(w io.Writer, s summary.Summary) {
-	t := format.NewTerminal(w)
-	text := mainReason(s)
-	if len(s.Reasons) == 0 {
-		text = outcomes(s) + ", p99 " + p99(s.Metrics)
-	}
-	name := format.Plain(s.Scenario)
-	line := fmt.Sprintf("%s%s %6s  %s", name, strings.Repeat(" ", max(22-format.Width(name), 0)), format.Seconds(s.Duration), format.Plain(text))
-	t.Row(labelColumns, badge(s), line)
-}
-
-// PrintSuite writes a suite's closing totals, after the reasons of the scenarios that need attention.
-func PrintSuite(w io.Writer, runs []summary.Summary) {
-	t := format.NewTerminal(w)
-	for _, s := range runs {
-		if needsAttention(s) {
-			t.Line()
-			t.Line(badge(s), format.Bold.Of(s.Scenario))
-			for _, reason := range s.Reasons {
-				t.Item(2, format.Normal.Of("-"), format.Normal.Of(reason))
-			}
-		}
-	}
-	h := suiteHeadline(runs)
-	t.Line()
-	t.Line(verdictStyles[h.Verdict].Of(strings.ToUpper(h.Word)), format.Bold.Of(h.Reason))
-}
-
-func needsAttention(s summary.Summary) bool {
-	return s.Verdict == check.Fail || s.Verdict == check.Inconclusive
 }

@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/history"
@@ -44,7 +43,7 @@ func badge(s summary.Summary) format.Cell {
 	case s.Forecast != nil:
 		style = format.Note
 	}
-	return style.Of(strings.ToUpper(verdictWord(s)))
+	return style.Of(verdictWord(s))
 }
 
 // mainReason is the verdict's reason in one sentence.
@@ -193,6 +192,15 @@ type headline struct {
 	Word     string        `json:"word"`
 	Reason   string        `json:"reason"`
 	Forecast bool          `json:"forecast,omitempty"`
+}
+
+// heading has no title on a terminal, where it is the last line.
+func (h headline) heading(title string) format.Heading {
+	style := verdictStyles[h.Verdict]
+	if h.Forecast {
+		style = format.Note
+	}
+	return format.Heading{Level: 2, Title: title, Verdict: style.Of(h.Word), Aside: h.Reason}
 }
 
 func runHeadline(s summary.Summary) headline {

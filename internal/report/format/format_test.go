@@ -53,3 +53,55 @@ func TestOnlyATerminalGetsColour(t *testing.T) {
 		t.Errorf("got %q", text.String())
 	}
 }
+
+func TestOneListOfBlocksIsWrittenBothWays(t *testing.T) {
+	text := Blocks{
+		Heading{Level: 2, Title: "a*b", Verdict: Bad.Of("fail"), Aside: "1. seed"},
+		Normal.Of(""), List{"+ <i>", "1.5s"}, Normal.Of("- no list"), Code{"x *y*\n"},
+		Items{{Dim.Of("DLQ"), Normal.Of("none")}}, Table{1, [][]Cell{Dim.Cells("only headings")}},
+		Table{1, [][]Cell{Dim.Cells("name", "n"), Bad.Cells("a|b", "10"), {{Text: "c", Link: "c/report.html"}, {}}}},
+		Fold{"<more>", Blocks{Bold.Of("detail")}}, Fold{Title: "empty"},
+	}
+	var terminal strings.Builder
+	text.Print(&terminal)
+	if want := `FAIL  a*b  1. seed
+- + <i>
+- 1.5s
+- no list
+  x *y*
+
+DLQ           none
+
+name   n
+a|b   10
+c
+`; terminal.String() != want {
+		t.Errorf("on a terminal:\n%s", &terminal)
+	}
+	if want := `## a\*b: ❌ fail
+
+1\. seed
+
+- \+ &lt;i&gt;
+- 1.5s
+
+\- no list
+
+    x *y*
+
+- DLQ: none
+
+| name | n |
+|---|--:|
+| ❌ a\|b | 10 |
+| [c](c/report.html) |  |
+
+<details><summary>&lt;more&gt;</summary>
+
+**detail**
+
+</details>
+`; text.Markdown() != want {
+		t.Errorf("in Markdown:\n%s", text.Markdown())
+	}
+}

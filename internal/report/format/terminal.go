@@ -31,6 +31,7 @@ type Terminal struct {
 	// Interactive is true if a line can be redrawn.
 	Interactive bool
 	colour      bool
+	last        spacing
 }
 
 // NewTerminal takes any writer.
@@ -49,10 +50,11 @@ func NewTerminal(w io.Writer) *Terminal {
 type Cell struct {
 	Text  string
 	Style Style
+	Link  string // a relative address of our own making, for a table in Markdown
 }
 
 // Of makes a cell.
-func (s Style) Of(text string) Cell { return Cell{text, s} }
+func (s Style) Of(text string) Cell { return Cell{Text: text, Style: s} }
 
 // Cells makes a row in one style.
 func (s Style) Cells(texts ...string) (row []Cell) {
@@ -69,17 +71,72 @@ func (t *Terminal) paint(style Style, plain string) string {
 	return "\x1b[" + string(style) + "m" + plain + "\x1b[0m"
 }
 
-// Line prints cells two spaces apart. With none, it prints an empty line.
-func (t *Terminal) Line(cells ...Cell) {
-	var painted []string
-	for _, cell := range cells {
-		painted = append(painted, t.paint(cell.Style, Plain(cell.Text)))
+// spacing says which blocks have an empty line between them.
+type spacing int
+
+const (
+	first   spacing = iota // nothing has been printed, or only a heading
+	running                // text, which follows other text directly
+	apart
+)
+
+func (t *Terminal) begin(s spacing) {
+	if t.last == apart || t.last == running && s == apart {
+		fmt.Fprintln(t.w)
 	}
-	fmt.Fprintln(t.w, strings.TrimRight(strings.Join(painted, "  "), " "))
+	t.last = s
 }
 
-// Paragraph wraps text.
-func (t *Terminal) Paragraph(text Cell) { t.Item(0, Cell{}, text) }
+// LabelColumns is the least room that labels get, so that all of a text's items line up.
+const LabelColumns = 14
+
+func (h Heading) print(t *Terminal) {
+	t.begin(apart)
+	verdict := h.Verdict.Style.Of(strings.ToUpper(h.Verdict.Text))
+	if h.Title == "" {
+		t.Item(Width(verdict.Text)+2, verdict, Bold.Of(h.Aside))
+	} else {
+		fmt.Fprintln(t.w, strings.TrimSpace(t.paint(verdict.Style, Plain(verdict.Text))+"  "+t.paint(Bold, Plain(h.Title))+"  "+t.paint(Dim, Plain(h.Aside))))
+	}
+	t.last = first
+}
+
+func (c Cell) print(t *Terminal) {
+	t.begin(running)
+	t.Item(0, Cell{}, c)
+}
+
+func (l List) print(t *Terminal) {
+	t.begin(running)
+	for _, item := range l {
+		t.Item(2, Normal.Of("-"), Normal.Of(item))
+	}
+}
+
+func (c Code) print(t *Terminal) {
+	t.begin(running)
+	for _, line := range c {
+		fmt.Fprintln(t.w, "  "+Plain(line))
+	}
+}
+
+func (items Items) print(t *Terminal) {
+	t.begin(apart)
+	indent := LabelColumns
+	for _, item := range items {
+		indent = max(indent, Width(item.Label.Text)+2)
+	}
+	for _, item := range items {
+		t.Item(indent, item.Label, item.Text)
+	}
+}
+
+func (table Table) print(t *Terminal) {
+	t.begin(apart)
+	t.Table(table.TextColumns, table.Rows)
+}
+
+func (Fold) print(*Terminal) {}
 
 // Item prints a label, and text that wraps in the columns from indent on.
 func (t *Terminal) Item(indent int, label, text Cell) {

@@ -24,16 +24,6 @@ func Plain(text string) string {
 	return plain.String()
 }
 
-// A forge links addresses, mentions and issue numbers even when they are escaped, but not across a zero-width space.
-var markdown = strings.NewReplacer(
-	`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "~", `\~`, "[", `\[`, "]", `\]`, "|", `\|`, "$", `\$`,
-	"<", "&lt;", ">", "&gt;", "&", "&amp;",
-	"@", "@&#8203;", "#", `\#&#8203;`, "://", ":&#8203;//", "www.", "www&#8203;.",
-)
-
-// Markdown makes text safe inside a line or a table's cell. It must not begin the line, where "-" or "1." would start a list.
-func Markdown(text string) string { return markdown.Replace(Plain(text)) }
-
 // Width is the number of a terminal's columns that plain text takes.
 func Width(text string) (columns int) {
 	for _, r := range text {
@@ -89,17 +79,4 @@ func Some(items []string, most int) string {
 		return strings.Join(items, ", ")
 	}
 	return strings.Join(items[:most], ", ") + " and " + Count(len(items)-most) + " more"
-}
-
-// MarkdownTable lays out rows whose cells are already Markdown. The first is
-// the heading, and the columns after the first so many are numbers.
-func MarkdownTable(textColumns int, rows [][]string) string {
-	var table strings.Builder
-	for i, row := range rows {
-		table.WriteString("| " + strings.Join(row, " | ") + " |\n")
-		if i == 0 {
-			table.WriteString("|" + strings.Repeat("---|", textColumns) + strings.Repeat("--:|", len(row)-textColumns) + "\n")
-		}
-	}
-	return table.String()
 }
