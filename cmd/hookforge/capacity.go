@@ -43,7 +43,11 @@ func (c *capacityCommand) Run(context.Context) error {
 	ctx, stop, release := harness.Interrupts(os.Stderr)
 	defer release()
 
-	study, source, err := c.plan()
+	source, err := scenario.FindOne(c.Scenario, "capacity")
+	if err != nil {
+		return err
+	}
+	study, err := c.plan(source)
 	if err != nil {
 		return err
 	}
@@ -91,28 +95,26 @@ func (c *capacityCommand) Run(context.Context) error {
 }
 
 // plan loads and checks everything before anything starts.
-func (c *capacityCommand) plan() (_ *capacity.Study, source scenario.Source, _ error) {
-	sources, err := scenario.Find([]string{c.Scenario})
-	if err != nil {
-		return nil, source, err
-	}
-	if len(sources) != 1 {
-		return nil, source, fmt.Errorf("capacity takes one scenario, and %q names %d", c.Scenario, len(sources))
-	}
+func (c *capacityCommand) plan(source scenario.Source) (*capacity.Study, error) {
 	q := capacity.Question{Sweep: c.Sweep, Window: time.Duration(c.Step), Need: c.Need, Headroom: c.Headroom, Price: c.Price}
 	if c.MaxRate != nil {
-		if q.MaxRate = *c.MaxRate; q.MaxRate < 1 {
-			return nil, source, errors.New("--max-rate must be at least 1/s")
+		q.MaxRate = *c.MaxRate
+		if q.MaxRate < 1 {
+			return nil, errors.New("--max-rate must be at least 1/s")
 		}
 	}
-	if q.Scenario, err = c.load(sources[0]); err != nil {
-		return nil, source, err
+	file, err := source.Parse()
+	if err != nil {
+		return nil, err
+	}
+	q.WithSet = func(set string) (*scenario.Scenario, error) { return source.Decode(file, append(c.sets(), set)) }
+	if q.Scenario, err = source.Decode(file, c.sets()); err != nil {
+		return nil, err
 	}
 	if q.Profile, err = target.Load(c.Target); err != nil {
-		return nil, source, err
+		return nil, err
 	}
-	study, err := capacity.NewStudy(q)
-	return study, sources[0], err
+	return capacity.NewStudy(q)
 }
 
 func (c *capacityCommand) rerunWords() []string {

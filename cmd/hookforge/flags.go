@@ -29,12 +29,12 @@ type scenarioFlags struct {
 	Label  map[string]string `mapsep:"none" placeholder:"K=V" help:"Kept with the results, such as commit=1a2b3c. May be repeated."`
 }
 
-func (f scenarioFlags) load(source scenario.Source) (*scenario.Scenario, error) {
-	sets := slices.Clone(f.Set)
-	if f.Seed != nil {
-		sets = append(sets, fmt.Sprint("seed=", *f.Seed))
+// sets has --seed as one more --set, so that the load is planned with it.
+func (f scenarioFlags) sets() []string {
+	if f.Seed == nil {
+		return slices.Clip(f.Set)
 	}
-	return scenario.Load(source, sets)
+	return append(slices.Clone(f.Set), fmt.Sprint("seed=", *f.Seed))
 }
 
 // origin records, among other things, the command that plays one scenario again.

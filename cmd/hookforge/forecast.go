@@ -45,18 +45,15 @@ Examples:
 }
 
 func (c *forecastCommand) Run(ctx context.Context) error {
-	sources, err := scenario.Find([]string{c.Scenario})
+	source, err := scenario.FindOne(c.Scenario, "a forecast")
 	if err != nil {
 		return err
-	}
-	if len(sources) != 1 {
-		return fmt.Errorf("%s names %d scenarios, and a forecast takes one", c.Scenario, len(sources))
 	}
 	profile, err := target.Load(c.Target)
 	if err != nil {
 		return err
 	}
-	options, err := c.options(sources[0], profile)
+	options, err := c.options(source, profile)
 	if err != nil {
 		return err
 	}
@@ -70,7 +67,7 @@ func (c *forecastCommand) Run(ctx context.Context) error {
 		return err
 	}
 
-	header := harness.NewHeader(s, options.Plan, c.origin("forecast", sources[0], s, c.words()...))
+	header := harness.NewHeader(s, options.Plan, c.origin("forecast", source, s, c.words()...))
 	options.Progress = forecastProgress(s.Name)
 	result, err := forecast.Run(ctx, options, header, dir)
 	if err != nil {
@@ -92,7 +89,7 @@ func (c *forecastCommand) Run(ctx context.Context) error {
 // options loads and checks everything before a folder is made.
 func (c *forecastCommand) options(source scenario.Source, profile *target.Profile) (o forecast.Options, err error) {
 	o = forecast.Options{Headroom: c.Headroom, Price: c.Price, Sample: c.Sample}
-	if o.Scenario, err = c.load(source); err != nil {
+	if o.Scenario, err = scenario.Load(source, c.sets()); err != nil {
 		return o, err
 	}
 	o.SQSLatency = cmp.Or(o.Scenario.Queue.Like.RoundTrip(), 10*time.Millisecond)

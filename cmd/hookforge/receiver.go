@@ -103,14 +103,11 @@ func (c *receiverCommand) load() (*scenario.Scenario, error) {
 		}
 		return &scenario.Scenario{Seed: 1, Endpoints: []scenario.Group{{Name: "default"}}}, nil
 	}
-	sources, err := scenario.Find([]string{c.Scenario})
+	source, err := scenario.FindOne(c.Scenario, "the receiver")
 	if err != nil {
 		return nil, err
 	}
-	if len(sources) > 1 {
-		return nil, fmt.Errorf("%s is %d scenarios, and the receiver serves one", c.Scenario, len(sources))
-	}
-	file, err := sources[0].Parse()
+	file, err := source.Parse()
 	if err != nil {
 		return nil, err
 	}
@@ -119,5 +116,5 @@ func (c *receiverCommand) load() (*scenario.Scenario, error) {
 		// Nothing is generated here, so a file may leave the load out.
 		sets = append([]string{"load=[{rate: 1/h, for: 720h}]"}, sets...)
 	}
-	return scenario.Load(sources[0], sets)
+	return source.Decode(file, sets)
 }

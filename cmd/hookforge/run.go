@@ -90,7 +90,7 @@ func (c *runCommand) plan(stop <-chan struct{}) (suite harness.Suite, err error)
 	}
 	external := false
 	for _, source := range sources {
-		s, err := c.load(source)
+		s, err := scenario.Load(source, c.sets())
 		if err != nil {
 			return suite, err
 		}

@@ -22,6 +22,9 @@ type Question struct {
 	Scenario *scenario.Scenario
 	Profile  *target.Profile
 	Sweep    Sweep
+	// WithSet loads the scenario's file with one more --set. A sweep changes the file, not
+	// the value, so that defaults follow it: a group's weight grows with its count.
+	WithSet  func(set string) (*scenario.Scenario, error)
 	Window   time.Duration // the judged part of a step, at least
 	MaxRate  units.Rate    // 0 for no limit
 	Need     units.Rate    // 0 for no count of replicas
@@ -54,7 +57,7 @@ func NewStudy(q Question) (*Study, error) {
 	if q.Window < time.Second || q.Window > time.Hour {
 		return nil, errors.New("--step must be from 1s to 1h")
 	}
-	variants, err := q.Sweep.variants(q.Scenario, q.Profile)
+	variants, err := q.newVariants()
 	return &Study{q, variants}, err
 }
 

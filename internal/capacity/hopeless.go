@@ -45,7 +45,8 @@ func newLookout(t trial, s *scenario.Scenario, promises history.Promises) *looko
 		o.hidden = min(o.hidden, promises.Timeout)
 	}
 	o.refusalsAllowed = slices.ContainsFunc(s.Expect, func(e check.Expectation) bool {
-		return (e.Metric() == string(history.Declined) || e.Metric() == string(history.Unknown)) && boundOf(e).value > 0
+		most, _ := e.Bound()
+		return (e.Metric() == string(history.Declined) || e.Metric() == string(history.Unknown)) && most > 0
 	})
 	return o
 }

@@ -37,10 +37,8 @@ func find(t *testing.T, name string) *scenario.Scenario {
 
 func stepOf(t *testing.T, s *scenario.Scenario) (step *scenario.Scenario, leftOut []string) {
 	t.Helper()
-	s, leftOut, err := steady(s)
-	if err == nil {
-		step, err = stepScenario(s, trial{rate: 125, lead: time.Second, window: 9 * time.Second}, time.Minute)
-	}
+	calm, leftOut := steady(*s)
+	step, err := stepScenario(calm, trial{rate: 125, lead: time.Second, window: 9 * time.Second}, time.Minute)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -55,7 +53,7 @@ func TestEveryBuiltInScenarioMakesASteadyStep(t *testing.T) {
 		for _, group := range h.Groups {
 			h.ChaosSteps += len(group.Windows)
 		}
-		if h.Planned != 1250 || h.ChaosSteps > 0 || len(h.MustFail) > 0 || len(h.Groups) != len(s.Endpoints) || firstRate(s) <= 0 {
+		if h.Planned != 1250 || h.ChaosSteps > 0 || len(h.MustFail) > 0 || len(h.Groups) != len(s.Endpoints) || firstRate(*s) <= 0 {
 			t.Errorf("%s: %+v", name, h)
 		}
 	}

@@ -51,7 +51,7 @@ func (s *Sweep) UnmarshalText(text []byte) error {
 type variant struct {
 	key, value string
 	folder     string
-	scenario   *scenario.Scenario
+	scenario   scenario.Scenario
 	plan       target.Plan
 	leftOut    []string
 }
@@ -65,14 +65,15 @@ func (v variant) label() string {
 
 var unsafeInPath = regexp.MustCompile(`[^A-Za-z0-9]+`)
 
-func (s Sweep) variants(base *scenario.Scenario, profile *target.Profile) ([]variant, error) {
+func (q Question) newVariants() ([]variant, error) {
+	s, profile := q.Sweep, q.Profile
 	if s.Key == "" {
-		v, err := newVariant(base, profile)
+		v, err := newVariant(q.Scenario, profile)
 		return []variant{v}, err
 	}
 	var variants []variant
 	for i, value := range s.Values {
-		changed, err := base.With(s.Key + "=" + value)
+		changed, err := q.WithSet(s.Key + "=" + value)
 		if err != nil {
 			return nil, fmt.Errorf("--sweep, value %d: %w", i+1, err)
 		}
@@ -96,9 +97,7 @@ func (s Sweep) isReferenceOnly() bool {
 }
 
 func newVariant(s *scenario.Scenario, profile *target.Profile) (v variant, err error) {
-	if v.scenario, v.leftOut, err = steady(s); err != nil {
-		return v, err
-	}
+	v.scenario, v.leftOut = steady(*s)
 	if v.plan, err = profile.Resolve(s.Service); err != nil {
 		return v, err
 	}

@@ -96,6 +96,22 @@ func (e Expectation) MarshalText() ([]byte, error) { return []byte(e.text), nil 
 
 func (e Expectation) String() string { return e.text }
 
+// Operator is one of == != < <= > >=.
+func (e Expectation) Operator() string { return e.operator }
+
+// Bound is a count, seconds or a rate; or, for a share, a fraction of the events or deliveries.
+func (e Expectation) Bound() (value float64, share bool) { return e.bound, e.share }
+
+// WithShare has another fraction as its bound, to a millionth.
+func (e Expectation) WithShare(fraction float64) Expectation {
+	percent := math.Round(fraction*1e6) / 1e4
+	e.bound, e.share, e.text = percent/100, true, fmt.Sprintf("%s %s %.4f%%", e.Name(), e.operator, percent)
+	if e.Scheduled != nil {
+		e.text += " scheduled " + e.Scheduled.String()
+	}
+	return e
+}
+
 // Name is the metric with its group, as an expectation or a tolerance writes it.
 func (s Subject) Name() string {
 	if s.Group == "" {

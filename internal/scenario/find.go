@@ -76,6 +76,18 @@ func Find(args []string) ([]Source, error) {
 	return sources, nil
 }
 
+// FindOne is Find for what takes a single scenario, such as "a forecast".
+func FindOne(arg, taker string) (Source, error) {
+	sources, err := scenariosOnly.find(arg)
+	if err != nil {
+		return Source{}, err
+	}
+	if len(sources) > 1 {
+		return Source{}, fmt.Errorf("%s takes one scenario, and %q names %d", taker, arg, len(sources))
+	}
+	return sources[0], nil
+}
+
 // FindWithProfiles is Find for one argument, with the profiles in a folder too.
 func FindWithProfiles(arg string) ([]Source, error) { return profilesToo.find(arg) }
 

@@ -18,12 +18,12 @@ import (
 
 // Group is a set of endpoints that answer alike.
 type Group struct {
-	Name    string           `yaml:"name" help:"Its name in expectations and reports."`
-	Count   int              `yaml:"count" min:"1" help:"How many endpoints; 1 by default."`
-	Weight  int              `yaml:"weight" min:"1" help:"Its part of the events; by default its number of topics."`
-	Fanout  bool             `yaml:"fanout" help:"Its endpoints share one topic, so each event goes to all of them."`
+	Name    string           `yaml:"name,omitempty" help:"Its name in expectations and reports."`
+	Count   int              `yaml:"count,omitempty" min:"1" help:"How many endpoints; 1 by default."`
+	Weight  int              `yaml:"weight,omitempty" min:"1" help:"Its part of the events; by default its number of topics."`
+	Fanout  bool             `yaml:"fanout,omitempty" help:"Its endpoints share one topic, so each event goes to all of them."`
 	Payload *loadgen.Payload `yaml:"payload" help:"What its events carry, in place of the scenario's payload."`
-	Rules   []receiver.Rule  `yaml:"rules" help:"The first rule whose conditions all hold gives the answer. With none, it is 200."`
+	Rules   []receiver.Rule  `yaml:"rules,omitempty" help:"The first rule whose conditions all hold gives the answer. With none, it is 200."`
 }
 
 // Validate checks what does not depend on other groups.

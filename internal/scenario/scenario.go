@@ -20,44 +20,48 @@ import (
 	"github.com/hookforge/hookforge/loadgen"
 )
 
-// Scenario says what the world does to a sender. Its defaults are filled in.
-// Its methods answer for it as it was loaded: to change it, use With.
+// Scenario says what the world does to a sender. It is a plain value: a program copies the struct, or takes
+// New's, sets its fields and calls Plan. A copy shares its lists, which must be replaced and not edited.
 type Scenario struct {
 	Name string `yaml:"-"`
 	Dir  string `yaml:"-"` // absolute; what its paths are relative to
 
-	Description string              `yaml:"description" help:"What the scenario proves, in one line."`
+	Description string              `yaml:"description,omitempty" help:"What the scenario proves, in one line."`
 	Seed        uint64              `yaml:"seed" help:"Decides all that is left to chance; 1 by default."`
 	Load        []loadgen.Phase     `yaml:"load" required:"true" help:"Phases, one after another."`
 	Arrivals    loadgen.Arrivals    `yaml:"arrivals" help:"How the events of a rate or ramp are spaced; even by default."`
-	Warmup      units.Duration      `yaml:"warmup" help:"The start of the load that is left out of latency and throughput. It is still checked."`
-	Payload     loadgen.Payload     `yaml:"payload" help:"What events carry; 1KB of generated JSON by default."`
-	Endpoints   []Group             `yaml:"endpoints" help:"Groups of endpoints that answer alike; by default, one endpoint that answers 200."`
+	Warmup      units.Duration      `yaml:"warmup,omitempty" help:"The start of the load that is left out of latency and throughput. It is still checked."`
+	Payload     loadgen.Payload     `yaml:"payload,omitempty" help:"What events carry; 1KB of generated JSON by default."`
+	Endpoints   []Group             `yaml:"endpoints,omitempty" help:"Groups of endpoints that answer alike; by default, one endpoint that answers 200."`
 	Service     target.Settings     `yaml:"service" help:"The reference service's settings. Another target sees only max_attempts, timeout and backoff."`
-	Queue       Queue               `yaml:"queue" help:"The embedded queue's settings."`
-	Chaos       []chaos.Step        `yaml:"chaos" help:"Timed faults of the sender and its queue."`
+	Queue       Queue               `yaml:"queue,omitempty" help:"The embedded queue's settings."`
+	Chaos       []chaos.Step        `yaml:"chaos,omitempty" help:"Timed faults of the sender and its queue."`
 	Drain       units.Duration      `yaml:"drain" help:"The longest that the run goes on after the load ends; 60s by default."`
-	StopIf      []check.Expectation `yaml:"stop_if" help:"Stop publishing once any of these holds, such as backlog > 50000."`
-	Expect      []check.Expectation `yaml:"expect" help:"Bounds on metrics, such as lost == 0 or healthy.latency.p99 < 250ms."`
+	StopIf      []check.Expectation `yaml:"stop_if,omitempty" help:"Stop publishing once any of these holds, such as backlog > 50000."`
+	Expect      []check.Expectation `yaml:"expect,omitempty" help:"Bounds on metrics, such as lost == 0 or healthy.latency.p99 < 250ms."`
 	Assume      []check.Expectation `yaml:"assume,omitempty" help:"Bounds that a run must meet to show anything. If it misses one, it is inconclusive."`
-	Needs       []target.Need       `yaml:"needs" help:"What a target must offer, or the scenario is skipped."`
-	MustFail    []string            `yaml:"must_fail" help:"Checks that the scenario exists to see fail."`
+	Needs       []target.Need       `yaml:"needs,omitempty" help:"What a target must offer, or the scenario is skipped."`
+	MustFail    []string            `yaml:"must_fail,omitempty" help:"Checks that the scenario exists to see fail."`
 
-	file     *yamlfile.File
+	// These follow from the fields, as they were at Load or Plan.
 	schedule *loadgen.Schedule
 	routes   []uint16
 	layout   *history.Layout
-	resolved []byte
 }
 
 // Queue configures the embedded queue. Any setting makes a run need that back end.
 type Queue struct {
-	InFlightLimit int            `yaml:"in_flight_limit" min:"1" help:"Messages that may be in flight at once; by default as on SQS."`
-	Like          sqsserver.Like `yaml:"like" help:"With aws: a 20 ms round trip, short batches in any order, rare duplicates and counts that lag; plain by default."`
+	InFlightLimit int            `yaml:"in_flight_limit,omitempty" min:"1" help:"Messages that may be in flight at once; by default as on SQS."`
+	Like          sqsserver.Like `yaml:"like,omitempty" help:"With aws: a 20 ms round trip, short batches in any order, rare duplicates and counts that lag; plain by default."`
 }
 
 // ErrProfile is Load's answer to the other kind of file.
 var ErrProfile = errors.New("this is a target profile, not a scenario: pass it with --target")
+
+// New has the defaults, and no load yet.
+func New(name, dir string) Scenario {
+	return Scenario{Name: name, Dir: dir, Seed: 1, Arrivals: loadgen.Even, Service: target.DefaultSettings(), Drain: units.Duration(time.Minute)}
+}
 
 // Load reads a scenario with its logs and payload files, after applying each KEY=VALUE of sets.
 func Load(source Source, sets []string) (*Scenario, error) {
@@ -65,25 +69,31 @@ func Load(source Source, sets []string) (*Scenario, error) {
 	if err != nil {
 		return nil, err
 	}
+	return source.Decode(file, sets)
+}
+
+// Decode is Load for a file that Parse has read. It leaves that unchanged.
+func (s Source) Decode(file *yamlfile.File, sets []string) (*Scenario, error) {
 	if IsProfile(file) {
 		return nil, file.Locate(ErrProfile)
 	}
-	dir, err := filepath.Abs(filepath.Dir(source.Path))
+	dir, err := filepath.Abs(filepath.Dir(s.Path))
 	if err != nil {
 		return nil, err
 	}
-	return decode(source.Name, dir, file, sets)
+	return decode(New(s.Name, dir), file.Clone(), sets)
 }
 
-// With returns the scenario as it is with further sets, such as "seed=7".
-func (s *Scenario) With(sets ...string) (*Scenario, error) {
-	return decode(s.Name, s.Dir, s.file.Clone(), sets)
+// Plan returns the scenario ready to run, and sharing nothing with s. It is loaded from its own
+// written form, so it meets every rule that a file does, and runs as its saved copy will.
+func (s Scenario) Plan() (*Scenario, error) {
+	return decode(New(s.Name, s.Dir), yamlfile.From(s.Name, s), nil)
 }
 
-func decode(name, dir string, file *yamlfile.File, sets []string) (_ *Scenario, err error) {
+func decode(s Scenario, file *yamlfile.File, sets []string) (_ *Scenario, err error) {
 	defer func() {
 		if err != nil {
-			err = redact.New(document(file.Clone().YAML())).Error(err)
+			err = redact.New(document(file.YAML())).Error(err)
 		}
 	}()
 	for _, set := range sets {
@@ -91,24 +101,19 @@ func decode(name, dir string, file *yamlfile.File, sets []string) (_ *Scenario, 
 			return nil, err
 		}
 	}
-	s := &Scenario{
-		Name: name, Dir: dir, file: file,
-		Seed: 1, Arrivals: loadgen.Even, Service: target.DefaultSettings(), Drain: units.Duration(time.Minute),
-	}
-	if err := file.Decode(s); err != nil {
+	if err := file.Decode(&s); err != nil {
 		return nil, err
 	}
 	s.fillGroups()
-	for _, step := range []func() error{s.checkGroups, s.checkVerdict, s.plan, s.checkTimes, s.readPayloads} {
+	for _, step := range []func() error{s.checkGroups, s.checkVerdict, s.planLoad, s.checkTimes, s.readPayloads} {
 		if err := step(); err != nil {
 			return nil, file.Locate(err)
 		}
 	}
-	s.resolved, err = s.resolve()
-	return s, err
+	return &s, nil
 }
 
-func (s *Scenario) plan() (err error) {
+func (s *Scenario) planLoad() (err error) {
 	if len(s.Load) == 0 {
 		return errors.New("a scenario needs a load, such as load: [{rate: 200/s, for: 10s}]")
 	}

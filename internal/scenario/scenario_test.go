@@ -92,18 +92,6 @@ needs: [kill, dead]`})
 	equal(t, s.AllNeeds(), []target.Need{target.NeedDead, target.NeedFanout, "kill", target.NeedQueue})
 }
 
-func TestWithLeavesTheOriginal(t *testing.T) {
-	folder(t, map[string]string{"s.yaml": oneSecond})
-	s := mustLoad(t, "s.yaml", "seed=5")
-	for _, set := range []string{"load.0.rate=300/s", "load.0.for=3s"} {
-		longer, err := s.With(set)
-		if err != nil {
-			t.Fatal(err)
-		}
-		equal(t, []int{s.Deliveries(), longer.Deliveries(), int(longer.Seed)}, []int{100, 300, 5})
-	}
-}
-
 func TestResolvedLoadsFromAnywhereWithoutPasswords(t *testing.T) {
 	folder(t, map[string]string{
 		"sub/a b.json":    `{"a": 1}`,

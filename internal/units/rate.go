@@ -3,6 +3,7 @@ package units
 import (
 	"errors"
 	"math"
+	"strconv"
 	"strings"
 	"time"
 
@@ -57,8 +58,13 @@ func (r Rate) String() string {
 	return formatAmount(float64(r)) + "/s"
 }
 
-// MarshalText writes what UnmarshalText reads.
-func (r Rate) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
+// MarshalText writes what UnmarshalText reads back exactly, which for 100/7m takes more digits than String has.
+func (r Rate) MarshalText() ([]byte, error) {
+	if again, _ := parseRate(r.String()); again != r {
+		return []byte(strconv.FormatFloat(float64(r), 'f', -1, 64) + "/s"), nil
+	}
+	return []byte(r.String()), nil
+}
 
 // JSONSchema describes the written form.
 func (Rate) JSONSchema() *jsonschema.Schema {

@@ -71,6 +71,8 @@ func (f *File) report(m *mistake) error {
 		if key == set {
 			key = ""
 		}
+	case m.node.Line == 0: // it came from a value, not from a text
+		place = f.name
 	case set != "" && key != "":
 		key += " (with --set " + set + ")"
 	}
