@@ -15,11 +15,10 @@ import (
 	"github.com/hookforge/hookforge/internal/redact"
 	"github.com/hookforge/hookforge/internal/report"
 	"github.com/hookforge/hookforge/internal/scenario"
+	"github.com/hookforge/hookforge/internal/sizing"
 	"github.com/hookforge/hookforge/internal/target"
 	"github.com/hookforge/hookforge/internal/units"
 )
-
-func init() { register("capacity", "Find the highest rate that a sender holds.", &capacityCommand{}) }
 
 type capacityCommand struct {
 	Scenario string `arg:"" help:"A file or a built-in name. Its load is replaced by steady steps, from its first rate."`
@@ -28,7 +27,10 @@ type capacityCommand struct {
 	MaxRate *units.Rate    `placeholder:"RATE" help:"Never offer more than this, such as 2000/s."`
 	Step    units.Duration `default:"7s" placeholder:"DURATION" help:"How long each rate is judged for; 7s by default. The confirming step takes five times that."`
 	Sweep   capacity.Sweep `placeholder:"KEY=A,B,C" help:"Search once for each value of a setting: service.replicas=1,2,4."`
-	sizingFlags
+
+	Need     units.Rate   `placeholder:"RATE" help:"The rate of events to count replicas for, such as 5000/s."`
+	Headroom units.Share  `default:"30%" placeholder:"SHARE" help:"Capacity to provide on top of the need; 30% by default."`
+	Price    sizing.Price `default:"0.40" placeholder:"DOLLARS" help:"The price of a million SQS requests; 0.40 by default."`
 }
 
 func (c *capacityCommand) Help() string {

@@ -10,10 +10,6 @@ import (
 	"github.com/hookforge/hookforge/internal/report"
 )
 
-func init() {
-	register("compare", "Compare two runs or suites, and exit 1 on a regression.", &compareCommand{})
-}
-
 type compareCommand struct {
 	Base      string           `arg:"" help:"The baseline: a run's folder, or a suite's."`
 	New       string           `arg:"" help:"The run or suite to hold against it."`

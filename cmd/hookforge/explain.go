@@ -7,8 +7,6 @@ import (
 	"github.com/hookforge/hookforge/internal/report"
 )
 
-func init() { register("explain", "Tell one event's whole story.", &explainCommand{}) }
-
 type explainCommand struct {
 	Folder string `arg:"" name:"run" help:"A run's folder."`
 	Event  string `arg:"" optional:"" help:"The event's marker, the sender's ID for it, or its number. By default, the first failure."`

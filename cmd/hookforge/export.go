@@ -8,8 +8,6 @@ import (
 	"github.com/hookforge/hookforge/internal/report"
 )
 
-func init() { register("export", "Write a run's times for another tool.", &exportCommand{}) }
-
 type exportCommand struct {
 	Folder     string `arg:"" name:"run" help:"A run's folder."`
 	Format     string `enum:"vegeta" default:"vegeta" help:"The only one is vegeta: its results, as JSON Lines."`

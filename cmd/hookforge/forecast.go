@@ -20,10 +20,6 @@ import (
 	"github.com/hookforge/hookforge/internal/units"
 )
 
-func init() {
-	register("forecast", "Predict hours or days of a scenario in virtual time.", &forecastCommand{})
-}
-
 type forecastCommand struct {
 	Scenario string `arg:"" help:"A file or a built-in name."`
 	scenarioFlags
@@ -80,10 +76,7 @@ func (c *forecastCommand) Run(ctx context.Context) error {
 		return err
 	}
 	fmt.Println("\nReport:", filepath.Join(dir, report.PageFile))
-	if code := report.Total(summaries).ExitCode(); code != 0 {
-		return exitCode(code)
-	}
-	return nil
+	return exitCode(report.Total(summaries).ExitCode())
 }
 
 // options loads and checks everything before a folder is made.

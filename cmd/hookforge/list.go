@@ -11,8 +11,6 @@ import (
 	"github.com/hookforge/hookforge/scenarios"
 )
 
-func init() { register("list", "List the built-in scenarios and targets.", &listCommand{}) }
-
 type listCommand struct{}
 
 func (c *listCommand) Help() string {

@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
-	"slices"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -34,19 +33,25 @@ const (
 
 func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
 
-type command interface {
-	Run(ctx context.Context) error
-	Help() string
-}
+// commands are listed as a newcomer meets them.
+type commands struct {
+	Version kong.VersionFlag `help:"Print the version."`
 
-// helpOrder lists the commands as a newcomer meets them.
-var helpOrder = []string{"run", "list", "show", "validate", "schema", "report", "explain", "export", "compare", "view",
-	"capacity", "forecast", "serve", "receiver", "sqs"}
-
-var commands = make([]kong.Option, len(helpOrder))
-
-func register(name, help string, c command) {
-	commands[slices.Index(helpOrder, name)] = kong.DynamicCommand(name, help, "", c)
+	Run      runCommand      `cmd:"" help:"Run scenarios against a sender, and judge it."`
+	List     listCommand     `cmd:"" help:"List the built-in scenarios and targets."`
+	Show     showCommand     `cmd:"" help:"Print a built-in scenario or target, to copy and edit."`
+	Validate validateCommand `cmd:"" help:"Check scenarios and profiles, and say what they would do and need."`
+	Schema   schemaCommand   `cmd:"" help:"Print the JSON Schema of scenarios or of target profiles."`
+	Report   reportCommand   `cmd:"" help:"Check a run again from its history, and write its reports."`
+	Explain  explainCommand  `cmd:"" help:"Tell one event's whole story."`
+	Export   exportCommand   `cmd:"" help:"Write a run's times for another tool."`
+	Compare  compareCommand  `cmd:"" help:"Compare two runs or suites, and exit 1 on a regression."`
+	View     viewCommand     `cmd:"" help:"Browse runs in a browser."`
+	Capacity capacityCommand `cmd:"" help:"Find the highest rate that a sender holds."`
+	Forecast forecastCommand `cmd:"" help:"Predict hours or days of a scenario in virtual time."`
+	Serve    serveCommand    `cmd:"" help:"Run the reference webhook sender."`
+	Receiver receiverCommand `cmd:"" help:"Run the fake receiver on its own, for any sender."`
+	SQS      sqsCommand      `cmd:"" help:"Run the embedded SQS server on its own."`
 }
 
 // version is set by the Makefile. Without it, the module's own is used.
@@ -66,13 +71,9 @@ func execute(args []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 
-	var root struct {
-		Version kong.VersionFlag `help:"Print the version."`
-	}
-	options := slices.DeleteFunc(slices.Clone(commands), func(o kong.Option) bool { return o == nil })
-	parser := kong.Must(&root, append(options,
+	parser := kong.Must(&commands{},
 		kong.Name("hookforge"), kong.Description(description), kong.Vars{"version": "hookforge " + programVersion()},
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true}), kong.BindTo(ctx, (*context.Context)(nil)))...)
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}), kong.BindTo(ctx, (*context.Context)(nil)))
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}

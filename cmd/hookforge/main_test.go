@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/alecthomas/kong"
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/shirou/gopsutil/v4/process"
 
@@ -38,7 +39,8 @@ func TestScripts(t *testing.T) {
 }
 
 func TestEveryCommandHasHelpWithAnExample(t *testing.T) {
-	for _, name := range helpOrder {
+	for _, command := range kong.Must(&commands{}).Model.Children {
+		name := command.Name
 		out, err := exec.Command("hookforge", name, "--help").Output()
 		if _, help, _ := strings.Cut(string(out), "\n"); err != nil || !strings.Contains(help, "hookforge "+name) {
 			t.Errorf("%s --help: %v\n%s", name, err, out)

@@ -16,10 +16,6 @@ import (
 	"github.com/hookforge/hookforge/receiver"
 )
 
-func init() {
-	register("receiver", "Run the fake receiver on its own, for any sender.", &receiverCommand{})
-}
-
 type receiverCommand struct {
 	Scenario  string   `arg:"" optional:"" help:"A scenario's file or built-in name, for its groups' rules. Without one, every answer is 200."`
 	Listen    address  `default:"127.0.0.1:9000" placeholder:"ADDR" help:"Address for the sender's requests."`

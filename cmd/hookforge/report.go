@@ -11,10 +11,6 @@ import (
 	"github.com/hookforge/hookforge/internal/summary"
 )
 
-func init() {
-	register("report", "Check a run again from its history, and write its reports.", &reportCommand{})
-}
-
 type reportCommand struct {
 	Folder string `arg:"" name:"run" help:"A run's folder, or a suite's."`
 }
@@ -59,8 +55,5 @@ func (c *reportCommand) Run(ctx context.Context) error {
 	if err := report.MendSuite(c.Folder, runs); err != nil {
 		return err
 	}
-	if code := report.Total(runs).ExitCode(); code != 0 {
-		return exitCode(code)
-	}
-	return nil
+	return exitCode(report.Total(runs).ExitCode())
 }

@@ -18,8 +18,6 @@ import (
 	"github.com/hookforge/hookforge/internal/target"
 )
 
-func init() { register("run", "Run scenarios against a sender, and judge it.", &runCommand{}) }
-
 type runCommand struct {
 	Scenarios []string `arg:"" optional:"" name:"scenario" help:"Files, folders, built-in names, or all. By default, mixed-faults."`
 	scenarioFlags

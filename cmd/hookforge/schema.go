@@ -7,10 +7,6 @@ import (
 	"github.com/hookforge/hookforge/internal/scenario"
 )
 
-func init() {
-	register("schema", "Print the JSON Schema of scenarios or of target profiles.", &schemaCommand{})
-}
-
 type schemaCommand struct {
 	Kind string `arg:"" enum:"scenario,target" help:"scenario or target."`
 }

@@ -15,8 +15,6 @@ import (
 	"github.com/hookforge/hookforge/service"
 )
 
-func init() { register("serve", "Run the reference webhook sender.", &serveCommand{}) }
-
 type serveCommand struct {
 	Listen address `env:"HOOKFORGE_LISTEN" default:"127.0.0.1:8080" help:"The API's address. A bare port is on loopback."`
 	APIKey string  `env:"HOOKFORGE_API_KEY" placeholder:"KEY" help:"The key that callers send, of 16 characters or more. Without it, one is made and printed at the first start."`

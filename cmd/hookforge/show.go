@@ -8,10 +8,6 @@ import (
 	"github.com/hookforge/hookforge/scenarios"
 )
 
-func init() {
-	register("show", "Print a built-in scenario or target, to copy and edit.", &showCommand{})
-}
-
 type showCommand struct {
 	Name string `arg:"" help:"A name from the list command."`
 }

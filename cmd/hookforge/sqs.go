@@ -8,8 +8,6 @@ import (
 	"github.com/hookforge/hookforge/internal/sqsserver"
 )
 
-func init() { register("sqs", "Run the embedded SQS server on its own.", &sqsCommand{}) }
-
 type sqsCommand struct {
 	Listen        address        `default:"127.0.0.1:9324" placeholder:"ADDR" help:"Address to listen on. The server checks no credentials."`
 	InFlightLimit int            `default:"120000" placeholder:"N" help:"Most messages that one queue may have in flight."`

@@ -13,10 +13,6 @@ import (
 	"github.com/hookforge/hookforge/scenarios"
 )
 
-func init() {
-	register("validate", "Check scenarios and profiles, and say what they would do and need.", &validateCommand{})
-}
-
 type validateCommand struct {
 	Files []string `arg:"" name:"file" help:"Scenarios and target profiles: files, folders, built-in names, or all."`
 	Set   []string `sep:"none" placeholder:"KEY=VALUE" help:"Change a value of each scenario first, as run does."`

@@ -8,8 +8,6 @@ import (
 	"github.com/hookforge/hookforge/internal/report"
 )
 
-func init() { register("view", "Browse runs in a browser.", &viewCommand{}) }
-
 type viewCommand struct {
 	Dir    string  `arg:"" optional:"" default:"results" type:"existingdir" help:"A folder of suites, a suite's or a run's. By default, results."`
 	Listen address `default:"127.0.0.1:8089" placeholder:"ADDR" help:"Address to listen on. There is no log-in."`

@@ -25,7 +25,7 @@ func (b *bench) harnessAlone() error {
 		return err
 	}
 	b.row("The harness alone, on a trivial sender",
-		fmt.Sprintf("%s, %s a delivery", rate(*m.Metrics.Throughput), micros(m.cpuPerDelivery())), b.floors(m.cpuPerDelivery()))
+		fmt.Sprintf("%s, %s a delivery", format.Rate(*m.Metrics.Throughput), micros(m.cpuPerDelivery())), b.floors(m.cpuPerDelivery()))
 	return nil
 }
 
@@ -79,7 +79,7 @@ func (b *bench) sustained(probe int, args ...string) (measured, error) {
 		if m.Verdict == check.Pass && m.Metrics.DrainTime.Duration() < b.Sustain/60 {
 			return m, nil
 		}
-		fmt.Fprintf(os.Stderr, "%s did not hold: %s, drained in %s\n", rate(offered), m.Verdict, format.Seconds(*m.Metrics.DrainTime))
+		fmt.Fprintf(os.Stderr, "%s did not hold: %s, drained in %s\n", format.Rate(offered), m.Verdict, format.Seconds(*m.Metrics.DrainTime))
 	}
 	return m, errors.New("no rate held")
 }
@@ -91,7 +91,7 @@ func (b *bench) wholeStack() error {
 	}
 	b.sqliteRate = *m.Metrics.Throughput
 	b.row(fmt.Sprintf("The whole stack on SQLite, held for %s", format.Duration(b.Sustain)),
-		fmt.Sprintf("%s, %s a delivery, of which the service %s", rate(b.sqliteRate), micros(m.cpuPerDelivery()),
+		fmt.Sprintf("%s, %s a delivery, of which the service %s", format.Rate(b.sqliteRate), micros(m.cpuPerDelivery()),
 			micros(m.Usage.Sender.CPU.Duration()/time.Duration(m.Metrics.Deliveries))),
 		fmt.Sprintf("%.2f of the floor's rate, %s", b.sqliteRate/b.floor.rate, b.floors(m.cpuPerDelivery())))
 	return nil
@@ -122,7 +122,7 @@ func (b *bench) onPostgres() error {
 	if b.sqliteRate > 0 {
 		ratio = fmt.Sprintf("%.2f of its rate on SQLite", *m.Metrics.Throughput/b.sqliteRate)
 	}
-	b.row("The whole stack on PostgreSQL", rate(*m.Metrics.Throughput), ratio)
+	b.row("The whole stack on PostgreSQL", format.Rate(*m.Metrics.Throughput), ratio)
 	return nil
 }
 
@@ -148,7 +148,7 @@ func (b *bench) againstPeer() error {
 	if ratio = ""; b.sqliteRate > 0 {
 		ratio = fmt.Sprintf("the service is %.1f times as fast", b.sqliteRate / *m.Metrics.Throughput)
 	}
-	b.row(m.Target+": highest rate held", rate(*m.Metrics.Throughput), ratio)
+	b.row(m.Target+": highest rate held", format.Rate(*m.Metrics.Throughput), ratio)
 	return nil
 }
 

@@ -11,6 +11,7 @@ import (
 	vegeta "github.com/tsenart/vegeta/v12/lib"
 
 	"github.com/hookforge/hookforge/internal/harness"
+	"github.com/hookforge/hookforge/internal/report/format"
 )
 
 // cost is a rate, and the CPU that each unit of it took.
@@ -31,7 +32,7 @@ func (b *bench) measureFloor() error {
 	}
 	slices.SortFunc(samples, func(a, b cost) int { return int(a.cpu - b.cpu) })
 	b.floor = samples[1]
-	b.row("The floor: bare vegeta on an empty handler", fmt.Sprintf("%s, %s a request", rate(b.floor.rate), micros(b.floor.cpu)), "")
+	b.row("The floor: bare vegeta on an empty handler", fmt.Sprintf("%s, %s a request", format.Rate(b.floor.rate), micros(b.floor.cpu)), "")
 	return nil
 }
 

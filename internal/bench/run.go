@@ -94,6 +94,4 @@ func (b *bench) floors(cpu time.Duration) string {
 	return fmt.Sprintf("%.2f floors of CPU", float64(cpu)/float64(b.floor.cpu))
 }
 
-func rate(perSecond float64) string { return format.Count(int(perSecond)) + "/s" }
-
 func micros(d time.Duration) string { return fmt.Sprintf("%.1f µs", float64(d)/1e3) }

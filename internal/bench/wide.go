@@ -55,7 +55,7 @@ func (b *bench) wide() error {
 			b.row(in.name, figure, "")
 			continue
 		}
-		b.row(in.name, fmt.Sprintf("%s deliveries at %s; %s", format.Count(m.Metrics.Deliveries), rate(*m.Metrics.Throughput), figure), b.floors(m.cpuPerDelivery()))
+		b.row(in.name, fmt.Sprintf("%s deliveries at %s; %s", format.Count(m.Metrics.Deliveries), format.Rate(*m.Metrics.Throughput), figure), b.floors(m.cpuPerDelivery()))
 	}
 	return nil
 }

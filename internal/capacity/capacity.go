@@ -86,8 +86,8 @@ func (s *Study) Run(ctx context.Context, o Options) (*Report, error) {
 		}
 		results = append(results, s.conclude(search.steps, err, s.setting(v, header)))
 	}
-	switch {
-	case isHalt(err):
+	switch _, unanswered := errors.AsType[noAnswer](err); {
+	case unanswered:
 		err = nil
 	case err != nil && len(results[0].Steps) == 0:
 		return nil, err

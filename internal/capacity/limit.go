@@ -61,7 +61,7 @@ type setting struct {
 
 func (s *Study) setting(v variant, h history.Header) setting {
 	return setting{
-		value: v.value, label: v.label(), cpus: h.Host.CPUs, replicas: max(v.plan.Replicas, 1), external: v.plan.External,
+		value: v.value, label: v.label, cpus: h.Host.CPUs, replicas: max(v.plan.Replicas, 1), external: v.plan.External,
 		sqs: h.SQS, inFlightLimit: cmp.Or(v.scenario.Queue.InFlightLimit, queue.MaxInFlight),
 	}
 }

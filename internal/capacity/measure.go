@@ -124,8 +124,8 @@ func (m *measurement) pace() pace {
 	return pace{settling: quantile(m.lifetimes, 0.999), cycle: quantile(m.cycles, 0.9), wait: quantile(m.waits, 0.9)}
 }
 
-func (m *measurement) belated() bool {
-	if len(m.waits) == 0 || slices.Max(m.waits) < shortestPatience {
+func (m *measurement) startedLate() bool {
+	if len(m.waits) == 0 || slices.Max(m.waits) < shortestWaitAllowed {
 		return false
 	}
 	return slices.Max(m.firstAttempts)-slices.Min(m.firstAttempts) <= m.window.to+m.window.to/20

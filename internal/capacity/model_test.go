@@ -149,7 +149,7 @@ func mustAdd(tb testing.TB, l *check.Judge, record history.Record) {
 	}
 }
 
-// watch plays a step past its lookout, and returns how many events are sent before that stops it.
+// watch plays a step past its early stop, and returns how many events are sent before that stops it.
 func (m model) watch(tb testing.TB, t trial) (events int, stoppedBy string) {
 	type timed struct {
 		at     time.Duration
@@ -161,7 +161,7 @@ func (m model) watch(tb testing.TB, t trial) (events int, stoppedBy string) {
 	slices.SortStableFunc(records, func(a, b timed) int { return cmp.Compare(a.at, b.at) })
 
 	rules := []receiver.Rule{{Delay: &receiver.Delay{P50: units.Duration(m.delay)}}}
-	o := newLookout(t, &scenario.Scenario{Endpoints: []scenario.Group{{Rules: rules}}}, history.Promises{})
+	o := newEarlyStop(t, &scenario.Scenario{Endpoints: []scenario.Group{{Rules: rules}}}, history.Promises{})
 	for now := time.Duration(0); stoppedBy == "" && now < t.length(); now += time.Second {
 		for ; len(records) > 0 && records[0].at <= now; records = records[1:] {
 			mustAdd(tb, l, records[0].record)

@@ -3,7 +3,6 @@ package capacity
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"path"
 	"path/filepath"
@@ -25,12 +24,12 @@ import (
 // externalDrain is how long a sender that outlives its step may take to work off the backlog.
 const externalDrain = 15 * time.Minute
 
-// halt ends a search without an answer, but through no fault of the input or the set-up.
-type halt string
+// noAnswer ends a search through no fault of the input or the set-up.
+type noAnswer string
 
-func (h halt) Error() string { return string(h) }
+func (n noAnswer) Error() string { return string(n) }
 
-const interrupted = halt("the search was interrupted")
+const interrupted = noAnswer("the search was interrupted")
 
 // runner performs the steps of one variant as real runs.
 type runner struct {
@@ -62,7 +61,7 @@ func (r *runner) try(ctx context.Context, t trial) (Step, error) {
 	end := outcome.Ledger.End
 	switch {
 	case end.Ending == history.Skipped:
-		return Step{}, halt("the scenario was skipped: " + end.Reason)
+		return Step{}, noAnswer("the scenario was skipped: " + end.Reason)
 	case end.Ending == history.SetupFailed:
 		return Step{}, fmt.Errorf("set-up failed in %s: %s", filepath.Join(r.Dir, dir), end.Reason)
 	case end.Ending == history.Interrupted && watch.stoppedBy == "":
@@ -77,9 +76,9 @@ func (r *runner) try(ctx context.Context, t trial) (Step, error) {
 		return Step{}, err
 	}
 	step.Dir, step.MachineBusy = dir, watch.machineBusy()
-	r.OnStep(r.label(), step)
+	r.OnStep(r.label, step)
 	if left := step.Counts.Pending; r.plan.External && left > 0 && outcome.Ledger.AllSilent(end.At) == evidence.No {
-		return step, halt(fmt.Sprintf("the sender still owed %s from the step at %s, so no further step was started",
+		return step, noAnswer(fmt.Sprintf("the sender still owed %s from the step at %s, so no further step was started",
 			format.Plural(left, "delivery", "deliveries"), format.Rate(t.rate)))
 	}
 	return step, nil
@@ -89,7 +88,7 @@ func (r *runner) perform(ctx context.Context, t trial, s *scenario.Scenario, dir
 	loading, stop := harness.UntilStopped(ctx, r.Stop)
 	defer stop()
 
-	w := &stepWatch{lookout: newLookout(t, s, r.plan.Promises), length: t.length(), stop: stop}
+	w := &stepWatch{earlyStop: newEarlyStop(t, s, r.plan.Promises), length: t.length(), stop: stop}
 	name := fmt.Sprintf("step %d at %s", r.count, format.Rate(t.rate))
 	defer r.Progress.Done(name)
 	outcome, err := harness.Run(ctx, harness.Options{
@@ -103,17 +102,12 @@ func (r *runner) perform(ctx context.Context, t trial, s *scenario.Scenario, dir
 	return outcome, w, err
 }
 
-func isHalt(err error) bool {
-	_, is := errors.AsType[halt](err)
-	return is
-}
-
 // stepWatch follows a step's load. The harness calls it from one goroutine.
 type stepWatch struct {
-	lookout  *lookout
-	length   time.Duration
-	stop     func()
-	snapshot func(use func(*check.Judge))
+	earlyStop *earlyStop
+	length    time.Duration
+	stop      func()
+	snapshot  func(use func(*check.Judge))
 
 	stoppedBy   string
 	first, last cpu.TimesStat
@@ -128,7 +122,7 @@ func (w *stepWatch) look(now time.Duration) {
 		return
 	}
 	w.last = machineTimes()
-	w.snapshot(func(j *check.Judge) { w.stoppedBy = w.lookout.reasonToStop(j.Ledger, now) })
+	w.snapshot(func(j *check.Judge) { w.stoppedBy = w.earlyStop.reasonToStop(j.Ledger, now) })
 	if w.stoppedBy != "" {
 		w.stop()
 	}

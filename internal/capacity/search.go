@@ -101,7 +101,7 @@ func (s *search) decide(rate float64, confirming bool) (Step, error) {
 		// The backlog may only have been rising to its plateau.
 		s.pace = &step.pace
 		return s.take(s.plan(rate, confirming))
-	case step.Outcome == Stopped && step.belated && s.repeats < mostRepeats:
+	case step.Outcome == Stopped && step.startedLate && s.repeats < mostRepeats:
 		s.pace = &step.pace
 		s.repeats++
 		return s.decide(rate, confirming)

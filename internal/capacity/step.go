@@ -58,8 +58,8 @@ type Step struct {
 
 	pace      pace
 	disturbed bool
-	// belated is true of a sender that began late but worked as fast as the load came, as one that polls does.
-	belated bool
+	// startedLate is true of a sender that began late but worked as fast as the load came, as one that polls does.
+	startedLate bool
 }
 
 // Usage is what a process, or all replicas together, used during a step's load.
@@ -84,7 +84,7 @@ func newStep(t trial, result check.Result, events replay, rules [][]receiver.Rul
 		OfferedRate: offered, SettledRate: rounded(m.window.perSecond(float64(m.settled))),
 		Counts: result.All.Counts, Latency: result.All.Latency, SQSRequests: result.All.SQSRequests, MaxInFlight: result.All.MaxInFlight,
 		Sender: usage(l.End.Sender), Harness: usage(l.End.Harness), FailedChecks: map[string]int{},
-		Evidence: m.evidence(l.Header.Groups, offered), pace: m.pace(), belated: m.belated(),
+		Evidence: m.evidence(l.Header.Groups, offered), pace: m.pace(), startedLate: m.startedLate(),
 	}
 	for _, c := range result.Checks {
 		if c.Verdict == check.Fail && !c.Known {

@@ -116,7 +116,7 @@ func TestWhatAReceiversLimitTurnsAwayIsNotCarried(t *testing.T) {
 	}
 }
 
-func TestOnlyAHopelessStepIsStopped(t *testing.T) {
+func TestOnlyAStepThatCannotHoldIsStopped(t *testing.T) {
 	for name, m := range models {
 		for overload, wantStop := range map[float64]bool{0.95: false, 1.03: false, 4: true} {
 			step := trial{rate: overload * m.ceiling(), lead: time.Second, window: 30 * time.Second}

@@ -49,18 +49,11 @@ func (s *Sweep) UnmarshalText(text []byte) error {
 
 // variant is the scenario under one value of the sweep, made steady.
 type variant struct {
-	key, value string
-	folder     string
-	scenario   scenario.Scenario
-	plan       target.Plan
-	leftOut    []string
-}
-
-func (v variant) label() string {
-	if v.key == "" {
-		return ""
-	}
-	return v.key + "=" + v.value
+	value, label string // of the sweep, as VALUE and as KEY=VALUE
+	folder       string
+	scenario     scenario.Scenario
+	plan         target.Plan
+	leftOut      []string
 }
 
 var unsafeInPath = regexp.MustCompile(`[^A-Za-z0-9]+`)
@@ -84,7 +77,8 @@ func (q Question) newVariants() ([]variant, error) {
 		if !v.plan.Reference && s.isReferenceOnly() {
 			return nil, fmt.Errorf("--sweep: %s configures the reference service, and would change nothing for %s", s.Key, profile.Name)
 		}
-		v.key, v.value = s.Key, redact.New(changed.Resolved(), profile.Document()).Value(s.Key, value)
+		v.value = redact.New(changed.Resolved(), profile.Document()).Value(s.Key, value)
+		v.label = s.Key + "=" + v.value
 		v.folder = fmt.Sprintf("sweep-%d-%.30s", i+1, cmp.Or(strings.Trim(unsafeInPath.ReplaceAllString(v.value, "-"), "-"), "value"))
 		variants = append(variants, v)
 	}

@@ -120,6 +120,13 @@ func (s Subject) Name() string {
 	return s.Group + "." + s.Metric()
 }
 
+// ParseValue reads a value of the metric as Bound gives it.
+func (s Subject) ParseValue(text string) (float64, error) {
+	e := Expectation{Subject: s}
+	err := e.parseBound([]byte(text))
+	return e.bound, err
+}
+
 // AtEnd reports whether its metric is only known once the run is over, which makes it no use in stop_if.
 func (e Expectation) AtEnd() bool { return e.metric.traits&(whole|late) != 0 }
 

@@ -99,8 +99,7 @@ var outcomeCounts = []string{"lost", "exhausted", "rejected", "dlq", "duplicates
 // countLimit is the highest that an outcome count may be in the new run. It is not gated if no number would be fair.
 func (p Pair) countLimit(subject check.Subject) (limit float64, gated bool) {
 	base, next := p.Base, p.New
-	before, _ := metricsOf(base, subject.Group)
-	after, _ := metricsOf(next, subject.Group)
+	before, after := metricsOf(base, subject.Group), metricsOf(next, subject.Group)
 	was, _ := subject.Read(&before)
 	n := p.noise(subject)
 	expected, chaos := inProportion(subject, base, next), next.Conditions.ChaosSteps > 0
@@ -139,8 +138,7 @@ func inProportion(subject check.Subject, base, next summary.Summary) (expected f
 		groups = []string{subject.Group}
 	}
 	for _, group := range groups {
-		before, _ := metricsOf(base, group)
-		after, _ := metricsOf(next, group)
+		before, after := metricsOf(base, group), metricsOf(next, group)
 		was, _ := subject.Read(&before)
 		expected += was * ratio(after.Deliveries, before.Deliveries)
 	}

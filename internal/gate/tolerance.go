@@ -6,12 +6,10 @@ import (
 	"math"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/summary"
 	"github.com/hookforge/hookforge/internal/totals"
-	"github.com/hookforge/hookforge/internal/units"
 )
 
 // Tolerance is how much worse than its baseline a metric may get: latency.p99=25%+20ms.
@@ -47,33 +45,17 @@ func (t *Tolerance) UnmarshalText(text []byte) error {
 
 func (t *Tolerance) add(term string) error {
 	percent, isShare := strings.CutSuffix(term, "%")
-	switch {
-	case isShare:
-		// Not a units.Share, since a latency may be allowed to more than double.
-		value, err := strconv.ParseFloat(strings.TrimSpace(percent), 64)
-		if err != nil || !(value >= 0) || math.IsInf(value, 0) {
-			return fmt.Errorf("%q is not a percentage", term)
-		}
-		t.share += value / 100
-	case t.IsTime():
-		var d units.Duration
-		if err := d.UnmarshalText([]byte(term)); err != nil {
-			return err
-		}
-		t.amount += time.Duration(d).Seconds()
-	case t.Metric() == "throughput":
-		var rate units.Rate
-		if err := rate.UnmarshalText([]byte(term)); err != nil {
-			return err
-		}
-		t.amount += float64(rate)
-	default:
-		count, err := strconv.ParseUint(term, 10, 53)
-		if err != nil {
-			return fmt.Errorf("%q is neither a percentage nor a whole number", term)
-		}
-		t.amount += float64(count)
+	if !isShare {
+		amount, err := t.ParseValue(term)
+		t.amount += amount
+		return err
 	}
+	// Not a units.Share, since a latency may be allowed to more than double.
+	value, err := strconv.ParseFloat(strings.TrimSpace(percent), 64)
+	if err != nil || !(value >= 0) || math.IsInf(value, 0) {
+		return fmt.Errorf("%q is not a percentage", term)
+	}
+	t.share += value / 100
 	return nil
 }
 
@@ -81,17 +63,15 @@ func (t Tolerance) String() string { return t.text }
 
 // read finds a subject's value in a run, if it had samples there.
 func read(subject check.Subject, s summary.Summary) (float64, bool) {
-	m, ok := metricsOf(s, subject.Group)
-	if !ok {
+	if _, found := s.Groups[subject.Group]; !found && subject.Group != "" {
 		return 0, false
 	}
-	return subject.Read(&m)
+	return subject.Read(new(metricsOf(s, subject.Group)))
 }
 
-func metricsOf(s summary.Summary, group string) (totals.Metrics, bool) {
+func metricsOf(s summary.Summary, group string) totals.Metrics {
 	if group == "" {
-		return s.Metrics, true
+		return s.Metrics
 	}
-	m, ok := s.Groups[group]
-	return m, ok
+	return s.Groups[group]
 }

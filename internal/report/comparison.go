@@ -31,21 +31,14 @@ func (c Comparison) Err() error {
 	}
 }
 
-// pairOf is nil without a comparison, or for a scenario that it left out.
-func (c *Comparison) pairOf(scenario string) *gate.Pair {
+// pairOf is empty without a comparison, or for a scenario that it left out.
+func (c *Comparison) pairOf(scenario string) gate.Pair {
 	if c != nil {
 		if i := slices.IndexFunc(c.Pairs, func(p gate.Pair) bool { return p.New.Scenario == scenario }); i >= 0 {
-			return &c.Pairs[i]
+			return c.Pairs[i]
 		}
 	}
-	return nil
-}
-
-func (c *Comparison) regressionsOf(scenario string) []string {
-	if p := c.pairOf(scenario); p != nil {
-		return regressions(*p)
-	}
-	return nil
+	return gate.Pair{}
 }
 
 func (c Comparison) regressed() []gate.Pair {

@@ -44,24 +44,21 @@ func failuresText(doc runDocument) []byte {
 }
 
 func (s story) items() format.Items {
-	styled := func(label string, style format.Style, text string) format.Item {
-		return format.Item{Label: format.Dim.Of(label), Text: style.Of(text)}
-	}
 	endpoint := fmt.Sprintf("%d, in group %s", s.Endpoint, s.Group)
 	if s.EndpointID != "" {
 		endpoint += "; the sender's " + s.EndpointID
 	}
-	items := format.Items{styled("event", format.Bold, s.Marker), item("sender's ID", cmp.Or(s.SenderID, "not known")), item("endpoint", endpoint)}
+	items := format.Items{format.Bold.Item("event", s.Marker), format.Normal.Item("sender's ID", cmp.Or(s.SenderID, "not known")), format.Normal.Item("endpoint", endpoint)}
 	if s.Detail != "" {
-		items = append(items, styled("violation", format.Bad, s.Check+": "+s.Detail))
+		items = append(items, format.Bad.Item("violation", s.Check+": "+s.Detail))
 	}
-	items = append(items, item("outcome", s.Outcome), item("faults met", cmp.Or(strings.Join(s.Met, "; "), "none")))
+	items = append(items, format.Normal.Item("outcome", s.Outcome), format.Normal.Item("faults met", cmp.Or(strings.Join(s.Met, "; "), "none")))
 	styles := map[stepKind]format.Style{takenStep: format.Good, failedStep: format.Warn, deadStep: format.Bad, faultStep: format.Note}
 	for _, step := range s.Steps {
 		if step.Kind == faultStep {
 			step.Text = "fault: " + step.Text
 		}
-		items = append(items, styled(format.Moment(step.At), styles[step.Kind], step.Text))
+		items = append(items, styles[step.Kind].Item(format.Moment(step.At), step.Text))
 	}
 	return items
 }

@@ -98,9 +98,10 @@ func junitSuiteOf(s summary.Summary, against *Comparison) junitSuite {
 	for _, o := range s.Expectations {
 		suite.add("expect "+o.Expect, unlessKnown(o.Verdict, s.Known), observed(o))
 	}
-	if regressions := against.regressionsOf(s.Scenario); len(regressions) > 0 {
-		suite.add("no regression", check.Fail, regressions[0], regressions...)
-	} else if pair := against.pairOf(s.Scenario); pair != nil && !pair.Undecided {
+	pair := against.pairOf(s.Scenario)
+	if worse := regressions(pair); len(worse) > 0 {
+		suite.add("no regression", check.Fail, worse[0], worse...)
+	} else if pair.New.Scenario != "" && !pair.Undecided {
 		suite.add("no regression", check.Pass, "")
 	}
 	return suite

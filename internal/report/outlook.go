@@ -63,12 +63,3 @@ func forecastItems(s summary.Summary) (items format.Items) {
 	}
 	return items
 }
-
-func assumptionItems(s summary.Summary) (items format.Items) {
-	if s.Forecast != nil {
-		for _, assumption := range s.Forecast.Assumptions {
-			items = append(items, item("assumes", assumption))
-		}
-	}
-	return items
-}

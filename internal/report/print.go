@@ -20,7 +20,7 @@ func Print(w io.Writer, s summary.Summary) {
 	if s.Ran() {
 		text = append(text, groupsTable(s, max(format.NewTerminal(w).Columns-66, 12)), timesTable(s.Metrics), countItems(s), checkItems(s))
 	}
-	append(text, append(noteItems(s), assumptionItems(s)...)).Print(w)
+	append(text, noteItems(s)).Print(w)
 }
 
 // opening is how every text on a run begins.
@@ -43,14 +43,15 @@ func rerun(s summary.Summary) format.Blocks {
 	return format.Blocks{format.Normal.Of("Run it again:"), format.Code{s.Rerun}}
 }
 
-func item(label, text string) format.Item {
-	return format.Item{Label: format.Dim.Of(label), Text: format.Normal.Of(text)}
-}
-
 func noteItems(s summary.Summary) (items format.Items) {
 	for _, note := range s.Notes {
 		if !slices.Contains(s.Reasons, note.Text) {
-			items = append(items, item("note", note.Text))
+			items = append(items, format.Normal.Item("note", note.Text))
+		}
+	}
+	if s.Forecast != nil {
+		for _, assumption := range s.Forecast.Assumptions {
+			items = append(items, format.Normal.Item("assumes", assumption))
 		}
 	}
 	return items
@@ -104,9 +105,9 @@ func timesTable(m totals.Metrics) format.Table {
 func countItems(s summary.Summary) format.Items {
 	m := s.Metrics
 	items := format.Items{
-		item("events", format.Count(m.Planned)+" planned: "+format.Count(m.Accepted)+" accepted"+
+		format.Normal.Item("events", format.Count(m.Planned)+" planned: "+format.Count(m.Accepted)+" accepted"+
 			unlessZero(m.Declined, "declined")+unlessZero(m.Unknown, "unknown")+unlessZero(m.Unsent, "unsent")),
-		item("attempts", format.Count(m.Attempts)+" in all"+unlessZero(m.Redeliveries, "redeliveries")+unlessZero(m.Duplicates, "duplicates")),
+		format.Normal.Item("attempts", format.Count(m.Attempts)+" in all"+unlessZero(m.Redeliveries, "redeliveries")+unlessZero(m.Duplicates, "duplicates")),
 	}
 	var took []string
 	for attempts, deliveries := range m.ByAttempts {
@@ -118,7 +119,7 @@ func countItems(s summary.Summary) format.Items {
 		took[len(took)-1] += " or more"
 	}
 	if len(took) > 0 {
-		items = append(items, item("per delivery", strings.Join(took, ", ")))
+		items = append(items, format.Normal.Item("per delivery", strings.Join(took, ", ")))
 	}
 	dlq := "not watched"
 	if m.DLQ != nil {
@@ -134,7 +135,7 @@ func countItems(s summary.Summary) format.Items {
 	if m.RecoveryTime != nil && len(s.Unfelt) == 0 {
 		pace = append(pace, "recovered in "+format.Seconds(*m.RecoveryTime))
 	}
-	return append(items, item("DLQ", dlq), item("pace", strings.Join(pace, ", ")))
+	return append(items, format.Normal.Item("DLQ", dlq), format.Normal.Item("pace", strings.Join(pace, ", ")))
 }
 
 func checkItems(s summary.Summary) (items format.Items) {

@@ -124,12 +124,12 @@ type runRow struct {
 }
 
 func newRunRow(s summary.Summary, link string, against *Comparison) runRow {
-	regressions := against.regressionsOf(s.Scenario)
+	worse := regressions(against.pairOf(s.Scenario))
 	return runRow{
 		headline: runHeadline(s), Scenario: s.Scenario, Description: s.Description, Link: link,
-		Attention: needsAttention(s) || len(regressions) > 0, OnPurpose: failsOnPurpose(s), Ran: s.Ran(), Setting: setting(s),
+		Attention: needsAttention(s) || len(worse) > 0, OnPurpose: failsOnPurpose(s), Ran: s.Ran(), Setting: setting(s),
 		Started: s.Started, Duration: s.Duration, Host: s.Host, Version: s.Version, Labels: s.Labels,
-		Counts: s.Metrics.Counts, Latency: s.Metrics.Latency, Regressions: regressions,
+		Counts: s.Metrics.Counts, Latency: s.Metrics.Latency, Regressions: worse,
 	}
 }
 

@@ -44,7 +44,7 @@ func needsAttention(s summary.Summary) bool {
 func attention(runs []summary.Summary) (text format.Blocks) {
 	for _, s := range runs {
 		if needsAttention(s) || s.Forecast != nil {
-			text = append(text, opening(s, firstFew(s.Reasons)), forecastItems(s), assumptionItems(s), rerun(s))
+			text = append(text, opening(s, firstFew(s.Reasons)), forecastItems(s), noteItems(s), rerun(s))
 		}
 	}
 	return text

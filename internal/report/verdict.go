@@ -17,34 +17,23 @@ var verdictStyles = map[check.Verdict]format.Style{
 	check.Pass: format.Good, check.Skipped: format.Dim, check.Inconclusive: format.Warn, check.Fail: format.Bad,
 }
 
-// verdictWord is the verdict as people read it. A forecast's never reads as a measurement's.
-func verdictWord(s summary.Summary) string {
+// badge is the verdict as people read it. A forecast's never reads as a measurement's.
+func badge(s summary.Summary) format.Cell {
 	switch {
 	case s.Ending == history.SetupFailed:
-		return "set-up failed"
+		return format.Bad.Of("set-up failed")
 	case s.Forecast != nil && (s.Verdict == check.Pass || s.Verdict == check.Fail):
-		return "forecast: would " + string(s.Verdict)
+		return format.Note.Of("forecast: would " + string(s.Verdict))
 	case s.Forecast != nil:
-		return "forecast: " + string(s.Verdict)
+		return format.Note.Of("forecast: " + string(s.Verdict))
 	case s.Known:
-		return "known failure"
+		return format.Warn.Of("known failure")
 	default:
-		return string(s.Verdict)
+		return verdictStyles[s.Verdict].Of(string(s.Verdict))
 	}
 }
 
-func badge(s summary.Summary) format.Cell {
-	style := verdictStyles[s.Verdict]
-	switch {
-	case s.Ending == history.SetupFailed:
-		style = format.Bad
-	case s.Known:
-		style = format.Warn
-	case s.Forecast != nil:
-		style = format.Note
-	}
-	return style.Of(verdictWord(s))
-}
+func verdictWord(s summary.Summary) string { return badge(s).Text }
 
 // mainReason is the verdict's reason in one sentence.
 func mainReason(s summary.Summary) string {
@@ -53,20 +42,17 @@ func mainReason(s summary.Summary) string {
 	}
 	m := s.Metrics
 	owed := format.Plural(m.Deliveries, "delivery", "deliveries")
+	passed := format.Plural(len(checksWith(s, check.Pass)), "check", "checks") + " passed"
 	switch {
 	case s.Verdict == running:
 		return fmt.Sprintf("%s of %s events accepted so far, and %s", format.Count(m.Accepted), format.Count(m.Planned), outcomes(s))
 	case s.Forecast != nil:
 		return fmt.Sprintf("Of %s, the model predicts %s", owed, outcomes(s))
 	case m.Delivered == m.Deliveries:
-		return fmt.Sprintf("All %s arrived, and %s", owed, checksPassed(s))
+		return fmt.Sprintf("All %s arrived, and %s", owed, passed)
 	default:
-		return fmt.Sprintf("All %s are accounted for (%s), and %s", owed, outcomes(s), checksPassed(s))
+		return fmt.Sprintf("All %s are accounted for (%s), and %s", owed, outcomes(s), passed)
 	}
-}
-
-func checksPassed(s summary.Summary) string {
-	return format.Plural(len(checksWith(s, check.Pass)), "check", "checks") + " passed"
 }
 
 func checksWith(s summary.Summary, verdict check.Verdict) []check.Check {
@@ -139,26 +125,15 @@ func Total(runs []summary.Summary) (t Totals) {
 	return t
 }
 
-// Verdict is the suite's. A known failure does not fail it, and it proves nothing if every scenario was skipped.
-func (t Totals) Verdict() check.Verdict {
+// ExitCode is 1 for a failure, else 2 for a failed set-up, else 3 if inconclusive, else 0.
+// A known failure does not fail a suite, and it proves nothing if every scenario was skipped.
+func (t Totals) ExitCode() int {
 	switch {
 	case t.Failed > 0:
-		return check.Fail
-	case t.SetupFailed+t.Inconclusive > 0 || t.Passed+t.Known == 0:
-		return check.Inconclusive
-	default:
-		return check.Pass
-	}
-}
-
-// ExitCode is 1 for a failure, else 2 for a failed set-up, else 3 if inconclusive, else 0.
-func (t Totals) ExitCode() int {
-	switch verdict := t.Verdict(); {
-	case verdict == check.Fail:
 		return 1
 	case t.SetupFailed > 0:
 		return 2
-	case verdict == check.Inconclusive:
+	case t.Inconclusive > 0 || t.Passed+t.Known == 0:
 		return 3
 	default:
 		return 0
@@ -174,8 +149,8 @@ func (t Totals) String() string {
 // suiteHeadline gives a suite's verdict, how that is said, and its totals.
 func suiteHeadline(runs []summary.Summary) headline {
 	totals := Total(runs)
-	h := headline{Verdict: totals.Verdict(), Word: string(totals.Verdict())}
-	h.Reason = format.Plural(len(runs), "scenario", "scenarios") + ": " + totals.String()
+	verdict := []check.Verdict{check.Pass, check.Fail, check.Inconclusive, check.Inconclusive}[totals.ExitCode()]
+	h := headline{Verdict: verdict, Word: string(verdict), Reason: format.Plural(len(runs), "scenario", "scenarios") + ": " + totals.String()}
 	switch forecasts := slices.DeleteFunc(slices.Clone(runs), func(s summary.Summary) bool { return s.Forecast == nil }); len(forecasts) {
 	case 0:
 	case len(runs):

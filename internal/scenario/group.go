@@ -16,6 +16,14 @@ import (
 	"github.com/hookforge/hookforge/receiver"
 )
 
+// The limits of a scenario's endpoints. Those of its load and payloads are loadgen's.
+const (
+	MaxGroups     = 1_000
+	MaxEndpoints  = 100_000
+	MaxWeight     = 1_000_000 // of all groups together
+	MaxNameLength = 200
+)
+
 // Group is a set of endpoints that answer alike.
 type Group struct {
 	Name    string           `yaml:"name,omitempty" help:"Its name in expectations and reports."`

@@ -32,6 +32,9 @@ type Items []Item
 // Item is one of those.
 type Item struct{ Label, Text Cell }
 
+// Item puts text in this style after a dim label.
+func (s Style) Item(label, text string) Item { return Item{Dim.Of(label), s.Of(text)} }
+
 // Table has its headings in the first row. The columns after the first so many are numbers.
 type Table struct {
 	TextColumns int

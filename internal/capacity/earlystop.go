@@ -15,24 +15,24 @@ import (
 )
 
 const (
-	// A step is hopeless once hopelessShare of its events are refused, or overdue for their first attempt.
-	hopelessShare    = 0.1
-	shortestPatience = 2 * time.Second
-	samples          = 200
+	// A step is stopped once stoppingShare of its events are refused, or overdue for their first attempt.
+	stoppingShare       = 0.1
+	shortestWaitAllowed = 2 * time.Second
+	samples             = 200
 )
 
-// lookout watches a step that is under way, so that a sender is not buried to prove a point.
-type lookout struct {
-	rate     float64
-	patience time.Duration
+// earlyStop ends a step that cannot hold any more, so that a sender is not overloaded for longer than it takes to know.
+type earlyStop struct {
+	rate        float64
+	waitAllowed time.Duration
 	// hidden is how long an attempt can be open, and so without a record.
 	hidden          time.Duration
 	refusalsAllowed bool
 	chance          *rand.Rand
 }
 
-func newLookout(t trial, s *scenario.Scenario, promises history.Promises) *lookout {
-	o := &lookout{rate: t.rate, patience: max(shortestPatience+t.usualWait, t.length()/4), chance: rand.New(rand.NewPCG(s.Seed, samples))}
+func newEarlyStop(t trial, s *scenario.Scenario, promises history.Promises) *earlyStop {
+	o := &earlyStop{rate: t.rate, waitAllowed: max(shortestWaitAllowed+t.usualWait, t.length()/4), chance: rand.New(rand.NewPCG(s.Seed, samples))}
 	for _, rule := range slices.Concat(s.Rules()...) {
 		if rule.Delay != nil {
 			o.hidden = max(o.hidden, time.Duration(rule.Delay.P50), time.Duration(rule.Delay.P99))
@@ -52,28 +52,28 @@ func newLookout(t trial, s *scenario.Scenario, promises history.Promises) *looko
 }
 
 // reasonToStop is empty while the step may yet hold.
-func (o *lookout) reasonToStop(l *ledger.Ledger, now time.Duration) string {
+func (o *earlyStop) reasonToStop(l *ledger.Ledger, now time.Duration) string {
 	counts, due := l.Live(), min(int(o.rate*now.Seconds()), l.Header.Planned)
-	if now < shortestPatience || due == 0 {
+	if now < shortestWaitAllowed || due == 0 {
 		return ""
 	}
-	if refused := counts.Declined + counts.Unknown; !o.refusalsAllowed && ratio(refused, due) > hopelessShare {
+	if refused := counts.Declined + counts.Unknown; !o.refusalsAllowed && ratio(refused, due) > stoppingShare {
 		return fmt.Sprintf("%s of the publishes were not accepted (stopped after %.0fs)", format.Percent(refused, due), now.Seconds())
 	}
 	overdue := 0
 	for range samples {
-		if o.waited(l, o.chance.IntN(due), now) > o.patience {
+		if o.waited(l, o.chance.IntN(due), now) > o.waitAllowed {
 			overdue++
 		}
 	}
-	if ratio(overdue, samples) > hopelessShare {
-		return fmt.Sprintf("deliveries waited over %s for a first attempt (stopped after %.0fs)", format.Duration(o.patience), now.Seconds())
+	if ratio(overdue, samples) > stoppingShare {
+		return fmt.Sprintf("deliveries waited over %s for a first attempt (stopped after %.0fs)", format.Duration(o.waitAllowed), now.Seconds())
 	}
 	return ""
 }
 
 // waited is the least time for which one of an event's deliveries has waited for its first attempt.
-func (o *lookout) waited(l *ledger.Ledger, event int, now time.Duration) time.Duration {
+func (o *earlyStop) waited(l *ledger.Ledger, event int, now time.Duration) time.Duration {
 	e := l.Find(event)
 	if e == nil { // it has long settled
 		return 0
