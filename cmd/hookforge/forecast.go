@@ -11,6 +11,7 @@ import (
 
 	"github.com/hookforge/hookforge/internal/forecast"
 	"github.com/hookforge/hookforge/internal/harness"
+	"github.com/hookforge/hookforge/internal/ledger"
 	"github.com/hookforge/hookforge/internal/report"
 	"github.com/hookforge/hookforge/internal/report/format"
 	"github.com/hookforge/hookforge/internal/scenario"
@@ -64,8 +65,12 @@ func (c *forecastCommand) Run(ctx context.Context) error {
 	}
 
 	header := harness.NewHeader(s, options.Plan, c.origin("forecast", source, s, c.words()...))
-	options.Progress = forecastProgress(s.Name)
+	progress := report.NewProgress(os.Stderr)
+	options.Progress = func(played time.Duration) {
+		progress.Update(s.Name, format.Duration(played)+" played", played, ledger.Counts{})
+	}
 	result, err := forecast.Run(ctx, options, header, dir)
+	progress.Close()
 	if err != nil {
 		return err
 	}
@@ -113,15 +118,4 @@ func (c *forecastCommand) words() []string {
 		words = append(words, "--sample", fmt.Sprint(c.Sample))
 	}
 	return words
-}
-
-// forecastProgress stays silent through a forecast that takes only moments.
-func forecastProgress(name string) func(time.Duration) {
-	last := time.Now()
-	return func(played time.Duration) {
-		if time.Since(last) > 3*time.Second {
-			last = time.Now()
-			fmt.Fprintf(os.Stderr, "%s: %s played\n", format.Plain(name), format.Duration(played))
-		}
-	}
 }

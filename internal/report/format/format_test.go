@@ -46,9 +46,10 @@ func TestOnlyATerminalGetsColour(t *testing.T) {
 	var text strings.Builder
 	terminal := NewTerminal(&text)
 	rows := [][]Cell{Normal.Cells("店", "1"), Bad.Cells("abc", "200")}
-	terminal.Table(1, rows)
+	Table{1, rows}.print(terminal)
+	terminal = NewTerminal(&text)
 	terminal.colour = true
-	terminal.Table(1, rows[1:])
+	Table{1, rows[1:]}.print(terminal)
 	if want := "店     1\nabc  200\n\x1b[1;31mabc\x1b[0m  \x1b[1;31m200\x1b[0m\n"; text.String() != want {
 		t.Errorf("got %q", text.String())
 	}

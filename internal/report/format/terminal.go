@@ -131,11 +131,6 @@ func (items Items) print(t *Terminal) {
 	}
 }
 
-func (table Table) print(t *Terminal) {
-	t.begin(apart)
-	t.Table(table.TextColumns, table.Rows)
-}
-
 func (Fold) print(*Terminal) {}
 
 // Item prints a label, and text that wraps in the columns from indent on.
@@ -160,10 +155,10 @@ func (t *Terminal) margin(indent int, label Cell) string {
 	return t.paint(label.Style, name) + pad(name, indent-1) + " "
 }
 
-// Table aligns rows. The columns after the first so many are numbers.
-func (t *Terminal) Table(textColumns int, rows [][]Cell) {
+func (table Table) print(t *Terminal) {
+	t.begin(apart)
 	var widths []int
-	for _, row := range rows {
+	for _, row := range table.Rows {
 		for i, cell := range row {
 			if i == len(widths) {
 				widths = append(widths, 0)
@@ -171,11 +166,11 @@ func (t *Terminal) Table(textColumns int, rows [][]Cell) {
 			widths[i] = max(widths[i], Width(Plain(cell.Text)))
 		}
 	}
-	for _, row := range rows {
+	for _, row := range table.Rows {
 		var line []string
 		for i, cell := range row {
 			plain := Plain(cell.Text)
-			if i < textColumns {
+			if i < table.TextColumns {
 				line = append(line, t.paint(cell.Style, plain)+pad(plain, widths[i]))
 			} else {
 				line = append(line, pad(plain, widths[i])+t.paint(cell.Style, plain))
