@@ -74,7 +74,7 @@ func TestCountsOnPaper(t *testing.T) {
 	for i := range files {
 		files[i] = filepath.Base(files[i])
 	}
-	if diff := cmp.Diff([]string{"history.jsonl.zst", "report.html", "scenario.yaml", "service.log", "summary.json", "target.yaml"}, files); diff != "" {
+	if diff := cmp.Diff([]string{"history.jsonl.zst", "report.html", "scenario.yaml", "series.json", "service.log", "summary.json", "target.yaml"}, files); diff != "" {
 		t.Errorf("the run folder:\n%s", diff)
 	}
 }

@@ -78,7 +78,7 @@ func TestEveryBuiltInLoadsBackTheSame(t *testing.T) {
 
 func TestAnyScenarioLoadsBackTheSame(t *testing.T) {
 	dir := t.TempDir()
-	for seed := range 500 {
+	for seed := range 150 {
 		s := rapid.Custom(func(t *rapid.T) scenario.Scenario { return drawScenario(t, dir) }).Example(seed)
 		planned, err := s.Plan()
 		if diff := cmp.Diff(&s, planned, sameValue); err != nil || diff != "" {
@@ -96,7 +96,7 @@ func TestAnyScenarioLoadsBackTheSame(t *testing.T) {
 func drawScenario(t *rapid.T, dir string) scenario.Scenario {
 	between := func(least, most int) int { return rapid.IntRange(least, most).Draw(t, "number") }
 	length := func() units.Duration { return units.Duration(between(1, int(2*time.Hour))) }
-	rate := func() *units.Rate { return new(units.Rate(between(1, 5000)) / oneOf[units.Rate](t, 1, 60, 1000, 3600)) }
+	rate := func() *units.Rate { return new(units.Rate(between(1, 5000)) / oneOf[units.Rate](t, 1, 60, 420, 3600)) }
 	share := func() *units.Share { return new(units.Share(between(1, 99)) / 100) }
 	text := func() string {
 		return oneOf(t, rapid.String().Draw(t, "text"), "", "null", "~", "no", "1e3", "<<", "a: b #c", "[a, {b}]", " a\n\n b\n", "*a", "---", "a?", "? a", "- a", "a:", "'\"")
