@@ -137,9 +137,9 @@ func (s *Server) decide(attempts []history.Attempt, group, open int) Answer {
 			continue
 		}
 		if delivery, owed := s.config.Layout.Delivery(a.Event, a.Endpoint); owed {
-			arrival := Arrival{Event: a.Event, Endpoint: a.Endpoint, Attempt: s.counts.next(delivery), Open: open}
+			a.Number = s.counts.next(delivery)
 			if i == 0 {
-				answer = s.decider.Decide(a.Arrived, arrival)
+				answer = s.decider.Decide(a.Arrived, Arrival{Event: a.Event, Endpoint: a.Endpoint, Attempt: a.Number, Open: open})
 			}
 		}
 	}

@@ -14,7 +14,7 @@ func findAttempts(body []byte, run string) (attempts []history.Attempt, hasCanar
 	seen := map[int]bool{}
 	for event, rest, ok := history.CutMarker(body, run); ok && len(attempts) <= MaxEvents; event, rest, ok = history.CutMarker(rest, run) {
 		if !seen[event] && event != history.Canary {
-			attempts = append(attempts, history.Attempt{Event: event, Nth: len(attempts)})
+			attempts = append(attempts, history.Attempt{Event: event})
 		}
 		seen[event] = true
 	}

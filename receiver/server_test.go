@@ -152,6 +152,9 @@ func (r *rig) want(want history.Attempt) history.Attempt {
 	history.Record{Attempt: &want}.Upgrade() // the traits are those that its fault's name stood for
 	select {
 	case got := <-r.attempts:
+		if want.Number == 0 { // few tests are about it
+			want.Number = got.Number
+		}
 		if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(got, "Arrived", "Ended")); diff != "" {
 			r.t.Error(diff)
 		}

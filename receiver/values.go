@@ -58,7 +58,12 @@ func (l *Limit) UnmarshalText(text []byte) (err error) {
 }
 
 // MarshalText is the reverse of UnmarshalText.
-func (l Limit) MarshalText() ([]byte, error) { return []byte(l.String()), nil }
+func (l Limit) MarshalText() ([]byte, error) {
+	if l.Rate > 0 {
+		return l.Rate.MarshalText()
+	}
+	return []byte(l.String()), nil
+}
 
 func (l Limit) String() string {
 	if l.Rate > 0 {

@@ -23,7 +23,7 @@ func accepts(v *view) (f finding) {
 	}
 	what := words("the publish at %v was %s: %s", e.Sent, e.Outcome, cmp.Or(e.Error, answer))
 	switch step, recovering := v.run.Recovering(e.Publish); {
-	case e.Status == http.StatusTooManyRequests && v.promises.RateLimit > 0:
+	case e.Status == http.StatusTooManyRequests && v.run.NearRateLimit(e.Publish):
 		f.excuse(what, "the scenario's service.rate_limit")
 	case recovering == evidence.Yes:
 		f.excuse(what, step.Label())

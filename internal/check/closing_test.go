@@ -10,6 +10,7 @@ import (
 
 	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/receiver"
 )
 
 // eager closes each event as soon as it may, where a real run first fills its room.
@@ -126,6 +127,7 @@ func TestWhatComesAfterItsEventHasClosedIsStillJudged(t *testing.T) {
 		{"attempt-limit", "starts over", func(s *story) { s.exhaust(); s.letter(6 * sec); s.try(late, 500) }},
 		{"no-phantom", "delivers what it declined", func(s *story) { s.refuse(history.Declined, 429); s.kill(0, sec); s.try(late, 200) }},
 		{"dlq-correct", "files a success", func(s *story) { s.try(0, 200); s.letter(late); s.letter(late + sec) }},
+		{"dlq-correct", "files a success that it had taken up again", func(s *story) { s.letter(0); s.try(sec, 200); s.letter(late) }},
 	} {
 		j := amidSteadyLoad(t, p.tell)
 		result := j.Result()
@@ -140,6 +142,41 @@ func TestWhatComesAfterItsEventHasClosedIsStillJudged(t *testing.T) {
 	result := amidSteadyLoad(t, func(s *story) { s.tries(200, 0, late); s.kill(0, sec) }).Result()
 	if result.Verdict != check.Inconclusive || !strings.Contains(result.Reasons[0], "too late to tell") || result.All.Duplicates != 1 {
 		t.Errorf("a repeat long after a kill: %s %q", result.Verdict, result.Reasons)
+	}
+}
+
+func TestWhatIsRecordedOnlyWhenItEndsFailsNoCorrectSender(t *testing.T) {
+	for name, tell := range map[string]func(*story){
+		"a request that was left open": func(s *story) {
+			first := s.try(0, 0)
+			first.Fault, first.HungUp, first.Ended, first.Number = receiver.Timeout, true, first.Arrived+30*sec, 1
+			s.try(3100*ms, 200).Number = 2
+		},
+		"a slow call to the queue": func(s *story) { s.tries(200, 0, 31*sec); s.slow(history.Queue, 5*ms, 30*sec) },
+	} {
+		if result := amidSteadyLoad(t, tell).Result(); result.Verdict == check.Fail {
+			t.Errorf("%s: %q", name, result.Reasons)
+		}
+	}
+}
+
+func TestWhatHasSettledClosesWhateverItMet(t *testing.T) {
+	s := fullStyle()
+	s.sees.Status = false
+	for name, prepare := range map[string]func(*world){
+		"a port that stays shut": func(w *world) { w.header.Groups[0].Windows = []history.Window{{To: 600 * sec, Shut: true}} },
+		"a kill every ten seconds": func(w *world) {
+			for at := sec; at < 300*sec; at += 10 * sec {
+				w.addFault(history.Service, "kill", 0, at, at+100*ms)
+			}
+		},
+	} {
+		w := newWorld(1, s, 1000, 300*sec, history.Group{Name: "all", Count: 1, Weight: 1})
+		w.misbehaves[0] = 0.9
+		prepare(w)
+		if open := len(eager(t, w.header, w.run()).Open()); open > 250 {
+			t.Errorf("%s: %d of 1,000 events are open", name, open)
+		}
 	}
 }
 

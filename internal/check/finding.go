@@ -67,8 +67,8 @@ func (v *view) margin() (m totals.Margin) {
 				m.Missed++
 			}
 		}
-		if v.State == ledger.Exhausted && r.Delayed(v.Settled) {
-			spoiled = max(spoiled, limit-len(v.Attempts))
+		if v.State == ledger.Exhausted {
+			spoiled = max(spoiled, min(limit-len(v.Attempts), r.Expired(v.Settled)))
 		}
 	}
 	m.Attempts = max(v.excused, spoiled)

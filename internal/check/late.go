@@ -11,7 +11,7 @@ var (
 	latePhantom      = lateAttempt(ledger.NotOwed)
 )
 
-const forgotten = "a delivery was taken up again more than retry_within after it had settled, too late to tell whether a fault explains that"
+const forgotten = "a delivery was taken up again long after it had settled, too late to tell whether a fault explains that"
 
 func lateAttempt(after ledger.State) func(*view) finding {
 	return func(v *view) finding {
@@ -27,7 +27,7 @@ func lateAttempt(after ledger.State) func(*view) finding {
 
 func lateLetter(v *view) finding {
 	switch {
-	case v.State != ledger.Delivered || len(v.Letters) == 0:
+	case v.State != ledger.Delivered || len(v.Letters) == 0 || v.Repeated:
 		return finding{}
 	case v.Final:
 		return violation("it was delivered, yet it reached the DLQ at %v", v.LastLetter())

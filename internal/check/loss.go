@@ -12,7 +12,7 @@ func noLoss(v *view) finding {
 		return finding{doubt: "a fault may have hidden the last attempts, and neither a dead letter that names its endpoint nor a status call tells whether the sender gave up on them or lost them"}
 	case v.State == ledger.Pending:
 		return v.tooSoon("the sender had not yet been idle for retry_within, so it may still have been working toward them; a longer drain would tell")
-	case v.State != ledger.Lost:
+	case v.State != ledger.Lost && !v.run.LostUnder(v.Delivery, &v.reading):
 		return finding{}
 	case len(v.Follows) > 0 && v.Follows[len(v.Follows)-1].Payload == history.Missing:
 		return violation("the sender followed a redirect without the payload at %v, and never sent it again", v.Follows[len(v.Follows)-1].Arrived)
@@ -44,9 +44,14 @@ func dlqCorrect(v *view) finding {
 		return finding{}
 	}
 	limit, attempts, unseen := v.promises.MaxAttempts, len(v.Attempts), v.run.Unseen(v.Delivery, &v.reading)
-	switch filed := len(v.Letters) > 0; {
-	case filed && (!v.Dead || attempts+unseen >= limit || v.reading.Delayed(v.Settled)):
+	early := func() breach {
+		return breach{words("it reached the DLQ at %v after %d of %d attempts", v.Settled, attempts, limit), v.Settled}
+	}
+	switch filed, missing, expired := len(v.Letters) > 0, limit-attempts-unseen, v.reading.Expired(v.Settled); {
+	case filed && (!v.Dead || missing <= 0):
 		return finding{}
+	case filed && missing <= expired:
+		return v.excuseAttempts(missing, early())
 	case v.Silent != evidence.Yes:
 		return v.tooSoon("the run ended while dead letters and attempts did not yet tally")
 	case !filed && v.run.MissedLetters():
@@ -57,9 +62,9 @@ func dlqCorrect(v *view) finding {
 		return finding{doubt: "some dead letters name no endpoint of their fan-out: give the profile's dead an endpoint_id, and capture one in an endpoint step"}
 	case !filed:
 		return violation("its %d attempts ended at %v, and it never reached the DLQ", attempts, v.Settled)
-	case attempts == 0 && unseen == 0:
+	case attempts+unseen+expired == 0:
 		return violation("it reached the DLQ at %v without an attempt", v.Settled)
 	default:
-		return v.unlessAllowed(limit-attempts-unseen, breach{words("it reached the DLQ at %v after %d of %d attempts", v.Settled, attempts, limit), v.Settled})
+		return v.unlessAllowed(missing-expired, early())
 	}
 }

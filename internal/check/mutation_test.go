@@ -144,6 +144,7 @@ var alibis = []plant{
 		s.chaos(history.Service, "pause", -sec, 900*ms)
 	}},
 	{"dlq-correct", "used up an attempt in a kill", func(s *story) { s.tries(500, 0, 1100*ms, 3200*ms); s.letter(7 * sec); s.kill(5*sec, 6*sec) }},
+	{"dlq-correct", "could not delete from a slow queue", func(s *story) { s.try(0, 200); s.letter(9 * sec); s.slow(history.Queue, 0, 8*sec) }},
 	{"status-agrees", "died before it could record a success", func(s *story) { s.try(0, 200); s.says(history.ClaimsDead); s.kill(0, sec) }},
 	{"", "retries a slow 200", func(s *story) { s.try(0, 200).Ended += 1990 * ms; s.try(3*sec, 200) }},
 	{"", "retries a lost answer", func(s *story) { s.try(0, 200).Fault = receiver.LostAck; s.try(1100*ms, 200) }},

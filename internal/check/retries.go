@@ -46,10 +46,14 @@ func (v *view) eachRetry(judge func(v *view, before, after *evidence.Attempt, n 
 }
 
 // unlessAllowed covers a number of attempts, too many or too few, with the faults that the delivery met.
-func (v *view) unlessAllowed(attempts int, found breach) (f finding) {
+func (v *view) unlessAllowed(attempts int, found breach) finding {
 	if attempts > v.reading.Allowance(found.until) {
 		return finding{violation: found.what}
 	}
+	return v.excuseAttempts(attempts, found)
+}
+
+func (v *view) excuseAttempts(attempts int, found breach) (f finding) {
 	for range attempts {
 		v.excuseAttempt(&f, found)
 	}

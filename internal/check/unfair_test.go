@@ -71,6 +71,13 @@ func TestASlowSenderIsNamedAndNotFailed(t *testing.T) {
 		{slow, func(r *trial) { r.timesOut(); r.expect("accepted == 100%", "delivered == 2", "attempts == 150%") }},
 		{slow, func(r *trial) { r.refuse(history.Unknown, 503); r.slow(history.Service, 0, 2*sec) }},
 		{slow, func(r *trial) { r.tries(200, 0, 3*sec, 6*sec); r.slow(history.Service, 0, 5*sec) }},
+		{slow, func(r *trial) { r.header.Promises.Timeout = 30 * sec; r.timesOut() }},
+		{slow, func(r *trial) { // only a fourth attempt that never arrived would make this no loss
+			r.header.Sees = history.Sees{Status: true, StatusDead: true}
+			r.tries(500, 0, 1100*ms, 3200*ms)
+			r.says(history.ClaimsDead)
+			r.slow(history.Service, 4*sec, 6*sec)
+		}},
 		{slow, func(r *trial) { r.letter(6 * sec); r.slow(history.Service, 0, 5*sec) }},
 		{"the scenario assumes", func(r *trial) {
 			r.works()
@@ -91,16 +98,19 @@ func TestASlowQueueIsNotTheSendersFault(t *testing.T) {
 	filed := func(r *trial) { r.works(); r.letter(9 * sec) }
 	expectVerdicts(t, check.Fail, []verdictCase{
 		{"dlq-correct", filed},
-		{"dlq-correct", func(r *trial) { filed(r); r.slow(history.Queue, 5*sec, 8*sec) }}, // long after the answer
+		{"dlq-correct", func(r *trial) { filed(r); r.slow(history.Queue, 5*sec, 8*sec) }},    // long after the answer
+		{"dlq-correct", func(r *trial) { r.letter(6 * sec); r.slow(history.Queue, 0, sec) }}, // too short to use up four leases
 	})
-	expectVerdicts(t, check.Pass, []verdictCase{{"", func(r *trial) { filed(r); r.slow(history.Queue, 0, sec) }}})
-	// One that is always slow would let any sender pass.
+	// Among thousands it is excused. Here it would let any sender pass.
 	expectVerdicts(t, check.Inconclusive, []verdictCase{{"the queue was slow", func(r *trial) { filed(r); r.slow(history.Queue, 0, 9*sec) }}})
 }
 
 func TestRefusalsThatTheScenarioAskedForAreExcused(t *testing.T) {
 	expectVerdicts(t, check.Pass, []verdictCase{{"", func(r *trial) { r.header.Promises.RateLimit = 1; r.refuse(history.Declined, 429) }}})
-	expectVerdicts(t, check.Fail, []verdictCase{{"accepts", func(r *trial) { r.header.Promises.RateLimit = 1; r.refuse(history.Unknown, 503) }}})
+	expectVerdicts(t, check.Fail, []verdictCase{
+		{"accepts", func(r *trial) { r.header.Promises.RateLimit = 1; r.refuse(history.Unknown, 503) }},
+		{"accepts", func(r *trial) { r.header.Promises.RateLimit = 1000; r.refuse(history.Declined, 429) }},
+	})
 }
 
 func TestAKillOrStopMustMeetAnOpenRequest(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 
 // Faults is how many the delivery met between its publish and until.
 func (r *Reading) Faults(until time.Duration) int {
-	return r.count(&r.run.indexed().faults, Span{r.publish.Sent, until})
+	return r.faults(Span{r.publish.Sent, until})
 }
 
 // Allowance is by how much the faults that had begun by until can have put the count of attempts
@@ -46,17 +46,22 @@ func (r *Reading) Excuse(nth int, until time.Duration) string {
 		}
 	}
 	for cause := r.admits; cause > Chaos && nth > 0; cause-- {
-		if n := r.run.indexed().faults[cause].overlapping(span); n > 0 {
+		if n := r.run.faults(cause, span); n > 0 {
 			name, nth = cause.String(), nth-n
 		}
 	}
 	return name
 }
 
-// Delayed reports whether the queue or the sender was slow between the publish and until. A job's lease can then run out any number of times, with no attempt.
-func (r *Reading) Delayed(until time.Duration) bool {
-	faults, span := &r.run.indexed().faults, Span{r.publish.Sent, until}
-	return r.admits >= SlowQueue && faults[SlowQueue].overlapping(span) > 0 || r.admits >= SlowSender && faults[SlowSender].overlapping(span) > 0
+// Expired is how often a slow queue or sender can have let the job's lease run out by until, with no attempt. The shortest lease is a second.
+func (r *Reading) Expired(until time.Duration) (leases int) {
+	span := Span{r.publish.Sent, until}
+	for _, who := range [...]Cause{SlowQueue, SlowSender} {
+		if r.slow(who, span) {
+			leases += 1 + int(r.run.slow[who].long.within(span)/time.Second)
+		}
+	}
+	return leases
 }
 
 const countless = 1 << 20
@@ -71,7 +76,7 @@ func (r *Reading) Unseen(until time.Duration) (attempts int) {
 		case shut.From > until && until < r.run.Now && len(r.Attempts) == 0 && r.Faults(until) > 0:
 			attempts = max(attempts, 1) // a fault can let a dead letter overtake an attempt that is on its way
 		case span.From > span.To:
-		case r.run.indexed().recurring[Chaos].overlapping(span) > 0:
+		case r.run.indexed().recurring.overlapping(span) > 0:
 			return countless // it can bring any number of retries forward
 		default:
 			attempts += attemptsWithin(span.length(), r.run.Header.Promises.Backoff)

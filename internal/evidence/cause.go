@@ -33,17 +33,15 @@ func (c Cause) String() string {
 // A single stall then explains each of them, and the run has shown nothing about the sender.
 func (r *Run) TooConvenient(cause Cause, needed, deliveries int) string {
 	const rare = 100 // one in so many leaves the others as proof
-	common := needed*rare > deliveries && r.slow[cause].within(Span{0, r.Now}) > r.Now/rare
-	switch {
-	case cause == SlowHarness && common:
+	switch common := needed*rare > deliveries; {
+	case cause == SlowHarness && common && r.Stalled(0, r.Now) > r.Now/rare:
 		return "the harness was starved of CPU, and without its stalls as an excuse"
 	case cause == SlowQueue && common:
 		return "the queue was slow to answer, and without that excuse"
 	case cause == QueueDuplicate && needed > r.Duplicates()*r.widestFanout(): // no failure, since one message may hold many jobs
 		return fmt.Sprintf("the queue duplicated only %s, and without that excuse", units.Plural(r.Duplicates(), "message", "messages"))
 	case cause == SlowSender && needed > 0:
-		return fmt.Sprintf("the sender was too slow for this load (lower it, or give the sender more CPU): it took over %v to answer, so whatever it was sent, it may have timed out before reading it; without that excuse",
-			r.Patience())
+		return "the sender was too slow for this load (lower it, or give the sender more CPU), so whatever it was sent, it may have timed out before reading it; without that excuse"
 	}
 	return ""
 }

@@ -70,7 +70,7 @@ func TestAQueueIsNotSlowForStandingStillWithTheHarness(t *testing.T) {
 	slowCall := history.Stall{From: 990 * ms, To: 3010 * ms, Of: history.Queue}
 	for delayed, run := range map[bool]*Run{true: runWith(t, slowCall), false: runWith(t, slowCall, stall(1000, 3000))} {
 		var r Reading
-		if run.Read(&r, Any, 0, &history.Publish{}, nil); r.Delayed(9000*ms) != delayed {
+		if run.Read(&r, Any, 0, &history.Publish{}, nil); (r.Expired(9000*ms) > 0) != delayed {
 			t.Errorf("delayed is not %v", delayed)
 		}
 	}

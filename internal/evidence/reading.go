@@ -54,7 +54,7 @@ func (r *Reading) Of(recorded *history.Attempt) Attempt {
 	patience, grace := r.run.Patience(), r.run.Grace()
 	a := Attempt{Attempt: recorded, Began: recorded.Arrived - r.starved(recorded.Arrived-2*patience, recorded.Arrived)}
 	a.Over = Span{a.Ended, a.Ended + grace + r.starved(a.Ended, a.Ended+grace)}
-	a.Unstored = r.count(&r.run.indexed().recurring, Span{a.Arrived, a.Over.To}) > 0
+	a.Unstored = r.recurs(Span{a.Arrived, a.Over.To})
 
 	prompt := !a.Endless && !a.HungUp && a.Ended-a.Began+r.starved(a.Ended, a.Ended+patience) <= patience
 	switch {
@@ -83,21 +83,29 @@ func (r *Reading) starved(from, to time.Duration) time.Duration {
 	if r.admits < SlowHarness {
 		return 0
 	}
-	return r.run.indexed().starved.across(Span{from, to})
+	return r.run.slow[SlowHarness].periods.across(Span{from, to})
 }
 
-// count is how many spans of the admitted causes overlap one.
-func (r *Reading) count(byCause *[causes]spans, span Span) (n int) {
+// faults is how many of the admitted causes' faults overlap a span.
+func (r *Reading) faults(span Span) (n int) {
 	for cause := range r.admits + 1 {
-		n += byCause[cause].overlapping(span)
+		n += r.run.faults(cause, span)
 	}
 	return n
+}
+
+func (r *Reading) slow(who Cause, span Span) bool {
+	return r.admits >= who && r.run.faults(who, span) > 0
+}
+
+func (r *Reading) recurs(span Span) bool {
+	return r.run.indexed().recurring.overlapping(span) > 0 || r.slow(SlowHarness, span) || r.slow(SlowQueue, span) || r.slow(SlowSender, span)
 }
 
 // Spoiled reports whether a fault or slowness may have kept a plain answer from the sender. Its retry is then not the sender's doing.
 func (r *Reading) Spoiled(a *Attempt) bool {
 	return a.Fault == "" && a.Heard != Yes &&
-		(a.Began < a.Arrived || r.starved(a.Arrived, a.Ended+r.run.Patience()) > 0 || r.count(&r.run.indexed().faults, Span{a.Arrived, a.Ended}) > 0)
+		(a.Began < a.Arrived || r.starved(a.Arrived, a.Ended+r.run.Patience()) > 0 || r.faults(Span{a.Arrived, a.Ended}) > 0)
 }
 
 // Outwaited reports whether the sender hung up on a plain answer that was slow enough for that to be fair.
@@ -121,9 +129,8 @@ func (r *Reading) SetOut(a *Attempt) time.Duration {
 
 // Hindered reports whether slowness accounts for a publish that timed out or was turned away for lack of room.
 func (r *Reading) Hindered() bool {
-	p, x := r.publish, r.run.indexed()
-	during := Span{p.Sent, p.Answered}
-	slow := func(who Cause) bool { return r.admits >= who && x.faults[who].overlapping(during) > 0 }
+	p := r.publish
+	slow := func(who Cause) bool { return r.slow(who, Span{p.Sent, p.Answered}) }
 	switch {
 	case p.Status == 0:
 		return r.admits >= SlowHarness && r.run.Stalled(p.Sent, p.Answered) > time.Second || slow(SlowQueue) || slow(SlowSender)

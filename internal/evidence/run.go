@@ -30,25 +30,17 @@ type Run struct {
 	shut   [][]Span      // by group
 	active time.Duration // the sender's latest sign of life
 
-	slow       [causes]cover // by who was slow
-	duplicates spans         // by the queue, of its own accord
+	steps      stepIndex
+	slow       [causes]slowness // by who was slow
+	anySlow    cover
+	duplicates spans // by the queue, of its own accord
 	lastSent   history.Publish
-	index      *index // nil once a record has outdated it
-}
-
-// index is what readings look up.
-type index struct {
-	steps     spans
-	byEnd     []*Step
-	anySlow   cover
-	starved   cover         // the periods of the harness's stalls
-	faults    [causes]spans // that can cost a delivery one attempt
-	recurring [causes]spans // those of them that can do so again and again
+	offered    map[time.Duration]int // publishes by their second, under a rate limit
 }
 
 // New starts the evidence of the history that header opens.
 func New(header *history.Header) *Run {
-	r := &Run{Header: header, shut: make([][]Span, len(header.Groups))}
+	r := &Run{Header: header, shut: make([][]Span, len(header.Groups)), offered: map[time.Duration]int{}}
 	for i, group := range header.Groups {
 		for _, w := range group.Windows {
 			if w.Shut {
@@ -79,7 +71,6 @@ func (r *Run) Add(record history.Record) error {
 		return r.addStall(*record.Stall)
 	case record.Repeat != nil:
 		r.duplicates.add(Span{record.Repeat.At, record.Repeat.At})
-		r.index = nil
 		return r.advance(record.Repeat.At)
 	case record.End != nil:
 		return r.advance(record.End.At)
@@ -102,24 +93,25 @@ func (r *Run) addPublish(p *history.Publish) {
 		r.SawLife(p.Answered)
 	}
 	// A slow refusal is an answer like any other. A slow acceptance, or none at all, shows a sender that is behind.
-	if p.Answered-p.Sent > r.Patience() && p.Outcome != history.Unsent && (p.Outcome == history.Accepted || p.Status == 0) {
-		r.slow[SlowSender].add(Span{p.Sent, p.Answered})
-		r.index = nil
+	if p.Answered-p.Sent > r.SlowPublish() && p.Outcome != history.Unsent && (p.Outcome == history.Accepted || p.Status == 0) {
+		r.addSlow(SlowSender, Span{p.Sent, p.Answered})
 	}
 	if p.Event >= r.lastSent.Event {
 		r.lastSent = *p
 	}
+	if r.Header.Promises.RateLimit > 0 {
+		r.offered[p.Sent.Truncate(time.Second)]++
+	}
 }
 
-func (r *Run) indexed() *index {
-	if r.index == nil {
-		r.index = &index{}
-		r.indexSteps()
-		r.indexSlowness()
-		r.index.faults[QueueDuplicate] = r.duplicates
-	}
-	return r.index
+// NearRateLimit reports whether the load around a publish can have run into the limit that the scenario set.
+func (r *Run) NearRateLimit(p *history.Publish) bool {
+	second, limit := p.Sent.Truncate(time.Second), r.Header.Promises.RateLimit
+	return limit > 0 && float64(r.offered[second-time.Second]+r.offered[second])*r.Header.Scale() >= limit/2
 }
+
+// SlowPublish is the longest that a sender which keeps up takes to answer one.
+func (r *Run) SlowPublish() time.Duration { return min(r.Patience(), r.Grace()) }
 
 // Patience is the time within which a sender has surely not given up on an answer. That is half
 // its timeout, or half a second if it names none: the rest is for connecting and for the way back.

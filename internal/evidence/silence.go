@@ -14,12 +14,18 @@ func (r *Run) HadTime(since, now time.Duration) Certainty {
 		since = max(since, x.byEnd[n-1].To)
 	}
 	switch {
-	case since >= now || now-since-x.anySlow.within(Span{since, now}) < r.Header.Promises.RetryWithin:
+	case since >= now || now-since-r.anySlow.within(Span{since, now}) < r.Header.Promises.RetryWithin:
 		return No
 	case r.Header.Promises.Assumed:
 		return Maybe
 	}
 	return Yes
+}
+
+// Outlasted reports whether retry_within has passed between since and now, apart from chaos and slow time.
+func (r *Run) Outlasted(since, now time.Duration) bool {
+	span := Span{since, now}
+	return span.length()-r.anySlow.within(span)-r.indexed().inForce.within(span) >= r.Header.Promises.RetryWithin
 }
 
 // Silent tells whether nothing more will come to a group's endpoints. While their port is shut, nothing could be seen to.

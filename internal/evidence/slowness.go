@@ -2,7 +2,6 @@ package evidence
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/hookforge/hookforge/internal/history"
@@ -17,57 +16,69 @@ func (r *Run) addStall(stall history.Stall) error {
 	if !known {
 		return fmt.Errorf("a stall of %q is of no known kind", stall.Of)
 	}
-	r.slow[who].add(Span{stall.From, stall.To})
-	r.index = nil
+	r.addSlow(who, Span{stall.From, stall.To})
 	return r.advance(stall.From, stall.To)
 }
 
-// indexSlowness counts a long slow period as a fault that recurs, since it can make any lease or request time out.
-// The queue and the sender seem slow whenever the harness stalls or chaos strikes, so that time is not their own.
-func (r *Run) indexSlowness() {
-	x, explained := r.index, slices.Clone(r.Stalls())
-	for _, s := range r.Steps {
-		explained = append(explained, Span{s.From, min(s.To, history.LongestTime)})
-	}
-	notTheirs := union(explained)
-	for who := SlowHarness; who <= Any; who++ {
-		for _, period := range periods(&r.slow[who]) {
-			own := period.length() - notTheirs.within(period)
-			if who == SlowHarness {
-				own = period.length()
-				x.starved.add(period)
-			}
-			if own >= min(r.Patience(), time.Second) {
-				x.faults[who].add(period)
-				x.recurring[who].add(period)
-			}
-		}
-	}
-	x.anySlow = union(slices.Concat(r.Stalls(), r.slow[SlowQueue].parts, r.slow[SlowSender].parts))
+// slowness is when one party was slow.
+type slowness struct {
+	stalls cover
+	// periods join stalls that come thick and fast. A starved process has more to do than fits between
+	// two of them, so a request can lie unread through all of them, for far longer than they add up to.
+	periods cover
+	long    cover // the periods that can make a lease or a request time out
 }
 
-// periods joins stalls that come thick and fast. A starved process has more to do than fits between
-// two of them, so a request can lie unread through all of them, for far longer than they add up to.
-func periods(stalls *cover) (joined []Span) {
+func (r *Run) longPeriod() time.Duration { return min(r.Patience(), time.Second) }
+
+func (r *Run) addSlow(who Cause, stall Span) {
 	const longestGap, leastDensity = time.Second, 3 // one part in three
-	for _, stall := range stalls.parts {
-		if n := len(joined) - 1; n >= 0 {
-			if both := (Span{joined[n].From, stall.To}); stall.From-joined[n].To <= longestGap && stalls.within(both) >= both.length()/leastDensity {
-				joined[n] = both
-				continue
+	s := &r.slow[who]
+	r.anySlow.add(stall)
+	s.stalls.add(stall)
+
+	// One that is recorded late can change the periods from its own on.
+	from := s.periods.dropFrom(stall.From)
+	s.long.dropFrom(from)
+	first, _ := s.stalls.reaching(Span{from, from})
+	for _, period := range s.stalls.parts[first:] {
+		if n := len(s.periods.parts); n > 0 {
+			last := s.periods.parts[n-1]
+			if both := (Span{last.From, period.To}); period.From-last.To <= longestGap && s.stalls.within(both) >= both.length()/leastDensity {
+				period = both
 			}
 		}
-		joined = append(joined, stall)
+		if s.periods.add(period); period.length() >= r.longPeriod() {
+			s.long.add(period)
+		}
 	}
-	return joined
+}
+
+// faults is how many faults of one cause overlap a span. A long slow period counts as one, and as one that recurs.
+// The queue and the sender seem slow whenever the harness stalls or chaos strikes, so that time is not their own.
+func (r *Run) faults(cause Cause, span Span) (n int) {
+	switch cause {
+	case Chaos:
+		return r.indexed().excusing.overlapping(span)
+	case QueueDuplicate:
+		return r.duplicates.overlapping(span)
+	}
+	long := &r.slow[cause].long
+	first, end := long.reaching(span)
+	for _, period := range long.parts[first:end] {
+		if cause == SlowHarness || period.length()-max(r.Stalled(period.From, period.To), r.indexed().inForce.within(period)) >= r.longPeriod() {
+			n++
+		}
+	}
+	return n
 }
 
 // Stalls lists, in order, the spans in which the harness did not run.
-func (r *Run) Stalls() []Span { return r.slow[SlowHarness].parts }
+func (r *Run) Stalls() []Span { return r.slow[SlowHarness].stalls.parts }
 
 // Stalled is how much of a stretch the harness spent not running.
 func (r *Run) Stalled(from, to time.Duration) time.Duration {
-	return r.slow[SlowHarness].within(Span{from, to})
+	return r.slow[SlowHarness].stalls.within(Span{from, to})
 }
 
 // Duplicates is how many messages the queue duplicated of its own accord.

@@ -1,7 +1,6 @@
 package evidence
 
 import (
-	"cmp"
 	"slices"
 	"sort"
 	"time"
@@ -53,14 +52,6 @@ type cover struct {
 	sums  []time.Duration // the length of each part and all before it
 }
 
-func union(all []Span) (c cover) {
-	slices.SortFunc(all, func(a, b Span) int { return cmp.Compare(a.From, b.From) })
-	for _, span := range all {
-		c.add(span)
-	}
-	return c
-}
-
 // reaching returns the range of the parts that a span overlaps.
 func (c *cover) reaching(span Span) (first, end int) {
 	first = sort.Search(len(c.parts), func(i int) bool { return c.parts[i].To >= span.From })
@@ -76,6 +67,16 @@ func (c *cover) add(span Span) {
 	for i, part := range c.parts[first:] {
 		c.sums = append(c.sums, c.before(first+i)+part.length())
 	}
+}
+
+// dropFrom removes the parts that end at or after a time. It returns that time, or the first one's start if that is earlier.
+func (c *cover) dropFrom(at time.Duration) time.Duration {
+	first, end := c.reaching(Span{at, at})
+	if first < end {
+		at = c.parts[first].From
+	}
+	c.parts, c.sums = c.parts[:first], c.sums[:first]
+	return at
 }
 
 func (c *cover) before(part int) time.Duration {

@@ -44,26 +44,38 @@ func (r *Run) addChaos(c *history.Chaos) {
 		s.To, s.Recovered, s.Affected = c.At, true, c.Affected
 	}
 	slices.SortFunc(r.Steps, func(a, b *Step) int { return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(a.Step, b.Step)) })
-	r.index = nil
+	r.steps = stepIndex{}
 }
 
-func (r *Run) indexSteps() {
-	x := r.index
+// stepIndex is built when it is first needed.
+type stepIndex struct {
+	all, excusing, recurring spans
+	inForce                  cover
+	byEnd                    []*Step
+}
+
+func (r *Run) indexed() *stepIndex {
+	x := &r.steps
+	if len(x.byEnd) == len(r.Steps) {
+		return x
+	}
 	for _, s := range r.Steps {
-		x.steps.add(s.Span)
+		x.all.add(s.Span)
+		x.inForce.add(Span{s.From, min(s.To, history.LongestTime)})
 		if s.excuses() {
-			x.faults[Chaos].add(s.Span)
+			x.excusing.add(s.Span)
 		}
 		if s.excuses() && s.Recurs {
-			x.recurring[Chaos].add(s.Span)
+			x.recurring.add(s.Span)
 		}
 	}
 	x.byEnd = slices.SortedStableFunc(slices.Values(r.Steps), func(a, b *Step) int { return cmp.Compare(a.To, b.To) })
+	return x
 }
 
 // During lists the steps that were in force at some point of a span.
 func (r *Run) During(span Span) (steps []*Step) {
-	for i, wanted := 0, r.indexed().steps.overlapping(span); i < len(r.Steps) && len(steps) < wanted; i++ {
+	for i, wanted := 0, r.indexed().all.overlapping(span); i < len(r.Steps) && len(steps) < wanted; i++ {
 		if r.Steps[i].Overlaps(span) {
 			steps = append(steps, r.Steps[i])
 		}

@@ -78,6 +78,7 @@ func (r *recorder) use(f func(*check.Judge)) {
 	r.inbox.Unlock()
 
 	for i := range batch {
+		batch[i].MendIDs()
 		batch[i].EditText(r.secrets.Hide)
 		err := r.judge.Add(batch[i])
 		if r.err == nil && err == nil {

@@ -2,6 +2,9 @@ package harness
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -10,7 +13,10 @@ import (
 	"github.com/hookforge/hookforge/internal/history"
 )
 
-const statusReaders = 8
+const (
+	statusReaders = 8
+	hungRead      = 500 * time.Millisecond
+)
 
 type statusQuery struct {
 	event, endpoint int
@@ -71,6 +77,7 @@ func (r *run) ask(ctx context.Context, queries []statusQuery) bool {
 	watchdog := time.AfterFunc(r.plan.Promises.RetryWithin, giveUp)
 	defer watchdog.Stop()
 
+	var answered atomic.Int64
 	var readers errgroup.Group
 	readers.SetLimit(statusReaders)
 	for _, q := range queries {
@@ -81,14 +88,19 @@ func (r *run) ask(ctx context.Context, queries []statusQuery) bool {
 			at := r.clock.Now()
 			claim, value := r.sender.ReadStatus(asking, q.id, q.endpoint)
 			if claim != history.ClaimUnreadable {
+				answered.Add(1)
 				watchdog.Reset(r.plan.Promises.RetryWithin)
 			}
-			if claim != history.ClaimUnreadable || ctx.Err() == nil { // or else the harness cut it off
+			// One that the drain limit cut off says nothing of the sender, unless it had hung.
+			if claim != history.ClaimUnreadable || ctx.Err() == nil || r.clock.Now()-at > hungRead {
 				r.recorder.add(history.Record{Status: &history.Status{Event: q.event, Endpoint: q.endpoint, At: at, Claim: claim, Value: value}})
 			}
 			return nil
 		})
 	}
 	_ = readers.Wait()
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		r.note(fmt.Sprintf("the drain limit ended the reading of statuses, with %d of %d read", answered.Load(), len(queries)))
+	}
 	return asking.Err() == nil
 }

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -123,4 +124,16 @@ func TestAnyRecordReadsBackAsItWasWritten(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestIDsThatAreNotTextStayApart(t *testing.T) {
+	var lines [2][]byte
+	for i, id := range []string{"a\xfe", "a\xff"} {
+		r := Record{Attempt: &Attempt{ID: id}}
+		r.MendIDs()
+		lines[i], _ = json.Marshal(r)
+	}
+	if bytes.Equal(lines[0], lines[1]) {
+		t.Errorf("both are written as %s", lines[0])
+	}
 }

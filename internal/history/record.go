@@ -64,11 +64,11 @@ const (
 )
 
 // Attempt is one event in a request that reached the receiver, recorded when that ends.
-// The attempts of one request differ only in Event, Nth, ID and Payload.
+// The attempts of one request differ only in Event, Number, ID and Payload.
 type Attempt struct {
 	Event    int           `json:"event"`
-	Nth      int           `json:"nth,omitempty"` // among its request's events, from 0
-	Endpoint int           `json:"endpoint"`      // Canary at the canary's URL
+	Number   int           `json:"number,omitempty"` // among its delivery's, by arrival, where the receiver has rules
+	Endpoint int           `json:"endpoint"`         // Canary at the canary's URL
 	Arrived  time.Duration `json:"arrived"`
 	// Ended is read just before the answer is written or the connection is
 	// dropped, so the sender cannot have known the result earlier. For an

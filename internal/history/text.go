@@ -1,5 +1,10 @@
 package history
 
+import (
+	"strconv"
+	"unicode/utf8"
+)
+
 // EditText passes a record's free text through edit: all that may quote an input
 // or the sender. What the checks go by, such as IDs, names and outcomes, is left alone.
 func (r Record) EditText(edit func(string) string) {
@@ -28,5 +33,21 @@ func (r Record) EditText(edit func(string) string) {
 		change(&r.Note.Text)
 	case r.End != nil:
 		change(&r.End.Reason)
+	}
+}
+
+// MendIDs quotes an ID that is not UTF-8. JSON would replace its odd bytes, and so could make two IDs one.
+func (r Record) MendIDs() {
+	var id *string
+	switch {
+	case r.Publish != nil:
+		id = &r.Publish.ID
+	case r.Attempt != nil:
+		id = &r.Attempt.ID
+	case r.DeadLetter != nil:
+		id = &r.DeadLetter.EventID
+	}
+	if id != nil && !utf8.ValidString(*id) {
+		*id = strconv.Quote(*id)
 	}
 }

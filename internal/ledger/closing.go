@@ -31,7 +31,10 @@ type closing struct {
 
 	// The last look: when it was, and the time up to which all was known then, slow publishes included.
 	looked, known time.Duration
-	due           int // deliveries at which to look again
+	horizon       time.Duration // what was known at the look before, which closing went by
+	due           int           // deliveries at which to look again
+	// unsure: the events before this one may have closed before it was known that something had been slow.
+	unsure int
 
 	outcomes outcomes
 }
@@ -50,6 +53,13 @@ func (c *closing) watch(e *Event) {
 	c.watched, c.deliveries = append(c.watched, e), c.deliveries+len(e.Deliveries)
 }
 
+// noteStall allows for a slow call that was under way for long, since it is only recorded when it ends.
+func (c *closing) noteStall(stall *history.Stall) {
+	if stall.From < c.horizon {
+		c.unsure = c.published
+	}
+}
+
 // closeOldEvents depends on nothing but the records and their order, so a saved history closes as its run did.
 func (l *Ledger) closeOldEvents() {
 	c := &l.closing
@@ -57,17 +67,19 @@ func (l *Ledger) closeOldEvents() {
 		return
 	}
 	l.catchUp(c.watched)
-	known, reached := c.known, time.Duration(0)
+	c.horizon = c.known
 	for _, e := range c.watched {
 		if e.Number == c.published && e.Published {
 			c.published, c.known = c.published+1, e.Sent
 		}
-		if e.seen {
-			reached = max(reached, e.Sent)
+		for i := range e.Deliveries {
+			if d := &e.Deliveries[i]; len(d.Attempts)+len(d.Letters) > 0 {
+				l.endpoints[d.Endpoint].reached = max(l.endpoints[d.Endpoint].reached, e.Sent)
+			}
 		}
 	}
 	c.watched = slices.DeleteFunc(c.watched, func(e *Event) bool {
-		if c.deliveries <= c.room || e.Number >= c.published || !l.canClose(e, known, min(known, reached)) {
+		if c.deliveries <= c.room || e.Number >= c.published || !l.canClose(e, c.horizon) {
 			return false
 		}
 		if c.deliveries -= len(e.Deliveries); !l.hold(e) {
@@ -81,26 +93,43 @@ func (l *Ledger) closeOldEvents() {
 
 // canClose waits for a plain success until no fault can still touch it. Whatever else has settled may be taken up
 // again, so it waits until the sender has worked its way to events that were published retry_within later.
-func (l *Ledger) canClose(e *Event, known, reached time.Duration) bool {
-	l.assign(e)
-	for i := range e.Deliveries {
-		d := &e.Deliveries[i]
-		if phase := l.endpoints[d.Endpoint].countsAs(d.phase); phase == open || phase == awaited || phase == notOwed && e.Outcome == history.Unknown {
-			return false
-		}
-	}
+func (l *Ledger) canClose(e *Event, known time.Duration) bool {
 	l.resolveAs(e, evidence.Maybe) // as it would stand if nothing more came
 	for i := range e.Deliveries {
-		d := &e.Deliveries[i]
-		stored, due := l.markFinal(d), d.LastSign()
+		d, endpoint := &e.Deliveries[i], &l.endpoints[e.Deliveries[i].Endpoint]
+		if l.awaitsMore(d) {
+			return false
+		}
+		if stored := l.markFinal(d); d.State == Delivered && d.Final && stored <= known {
+			continue
+		}
+		due, reached := d.LastSign(), known
 		for _, a := range d.Attempts {
 			due = max(due, a.Ended+min(a.RetryAfter, history.LongestTime))
 		}
-		if d.Unsettled() || (d.State != Delivered || !d.Final || stored > known) && l.HadTime(due, reached) == evidence.No {
+		if d.State != NotOwed && !endpoint.gone {
+			reached = min(known, endpoint.reached)
+		}
+		if !l.Outlasted(due, reached) {
 			return false
 		}
 	}
 	return true
+}
+
+// awaitsMore reports whether a record of the delivery may still come, or is known to be missing.
+func (l *Ledger) awaitsMore(d *Delivery) bool {
+	if last := d.Last(); d.Unsettled() || last != nil && last.Number > len(d.Attempts) { // an earlier attempt is still open
+		return true
+	}
+	switch l.endpoints[d.Endpoint].countsAs(d.phase) {
+	case notOwed:
+		return d.Event.Outcome == history.Unknown
+	case awaited:
+		l.Read(&l.reading, evidence.Chaos, d)
+		return !d.Dead || len(d.Attempts)+l.Unseen(d, &l.reading) < l.Header.Promises.MaxAttempts
+	}
+	return d.phase == open && !l.endpoints[d.Endpoint].gone
 }
 
 // markFinal works out whether anything could excuse a further attempt. A fault that begins after stored cannot.

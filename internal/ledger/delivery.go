@@ -46,7 +46,7 @@ type Delivery struct {
 	Dead bool
 	// Silent tells whether the sender had stopped working for its endpoint when the run ended.
 	Silent evidence.Certainty
-	// Once it has closed, Final is set if nothing could excuse a further attempt, and Repeated if one has come before.
+	// Once it has closed, Final is set if nothing could excuse a further attempt, and Repeated if such a late record has come before.
 	Final, Repeated bool
 
 	phase phase

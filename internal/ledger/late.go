@@ -11,10 +11,11 @@ import (
 type outcome uint8
 
 const (
-	stateBits outcome = 3      // an index into closedStates
-	excusable outcome = 1 << 2 // the opposite of Delivery.Final
-	lettered  outcome = 1 << 3
-	repeated  outcome = 1 << 4 // an attempt has come since it closed
+	stateBits   outcome = 3      // an index into closedStates
+	excusable   outcome = 1 << 2 // the opposite of Delivery.Final
+	lettered    outcome = 1 << 3
+	lateAttempt outcome = 1 << 4 // one has come since it closed
+	lateLetter  outcome = 1 << 5
 )
 
 var closedStates = []State{Delivered, Rejected, Exhausted, NotOwed}
@@ -52,20 +53,22 @@ func (o outcomes) set(delivery int, to outcome) {
 	o[delivery/pageSize][delivery%pageSize] = to
 }
 
-// reopen makes a stand-in for a closed delivery, marks that, and reports whether the mark is new.
-func (l *Ledger) reopen(event, endpoint int, mark outcome) (d *Delivery, first bool) {
+// reopen makes a stand-in for a closed delivery, and marks that as having had a late record of some kind.
+func (l *Ledger) reopen(event, endpoint int, kind outcome) (d *Delivery, was outcome) {
 	index, _ := l.Layout.Delivery(event, endpoint)
-	was := l.closing.outcomes.get(index)
-	l.closing.outcomes.set(index, was|mark)
+	was = l.closing.outcomes.get(index)
+	l.closing.outcomes.set(index, was|kind)
 	e := &Event{Number: event, Group: l.Layout.Route(event).Group, Publish: unanswered, Reopened: true}
-	e.Deliveries = []Delivery{{Event: e, Endpoint: endpoint, State: closedStates[was&stateBits], Final: was&excusable == 0}}
-	return &e.Deliveries[0], was&mark == 0
+	e.Deliveries = []Delivery{{
+		Event: e, Endpoint: endpoint, State: closedStates[was&stateBits],
+		Final: was&excusable == 0 && event >= l.closing.unsure, Repeated: was&kind != 0,
+	}}
+	return &e.Deliveries[0], was
 }
 
 func (l *Ledger) addLateAttempt(a *history.Attempt) {
-	d, first := l.reopen(a.Event, a.Endpoint, repeated)
+	d, _ := l.reopen(a.Event, a.Endpoint, lateAttempt)
 	d.add(a)
-	d.Repeated = !first
 	l.closing.closed(d.Event)
 }
 
@@ -77,8 +80,10 @@ func (l *Ledger) addLateLetter(at time.Duration, event, endpoint int, named bool
 			endpoint, named = topic.FirstEndpoint+i, true
 		}
 	}
-	if d, first := l.reopen(event, endpoint, lettered); first {
-		l.file(d, at)
-		l.closing.closed(d.Event)
+	d, was := l.reopen(event, endpoint, lateLetter)
+	d.Letters, d.Dead = []time.Duration{at}, was&(lettered|lateLetter) == 0 // only its first letter counts
+	if d.Dead {
+		l.live.lettered++
 	}
+	l.closing.closed(d.Event)
 }

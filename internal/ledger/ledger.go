@@ -67,6 +67,8 @@ func (l *Ledger) Add(record history.Record) error {
 		l.addLetter(record.DeadLetter)
 	case record.Status != nil:
 		return l.addStatus(record.Status)
+	case record.Stall != nil:
+		l.closing.noteStall(record.Stall)
 	case record.Note != nil:
 		l.Notes = append(l.Notes, *record.Note)
 		l.letters.missed = l.letters.missed || record.Note.MissedLetters

@@ -32,6 +32,8 @@ type endpoint struct {
 	gone   bool
 	goneAt time.Duration
 	phases [phaseCount]int // of its open deliveries
+	// reached is when the latest event was sent that the sender has got to there.
+	reached time.Duration
 }
 
 func (l *Ledger) spent(d *Delivery) bool {

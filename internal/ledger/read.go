@@ -4,6 +4,9 @@ import (
 	"github.com/hookforge/hookforge/internal/history"
 )
 
+// releasedRoom is for histories of the first release, which was judged whole. It takes over a gigabyte when it is full.
+const releasedRoom = 2_000_000
+
 // Read folds a history file into the ledger that start makes for its header.
 func Read(path string, start func(*history.Header) *Ledger) (l *Ledger, err error) {
 	err = history.Read(path, func(record history.Record) error {
@@ -13,10 +16,11 @@ func Read(path string, start func(*history.Header) *Ledger) (l *Ledger, err erro
 		if err := record.Header.Validate(); err != nil {
 			return err
 		}
-		if l = start(record.Header); record.Header.Revision == 0 && record.Header.Sees.Status {
-			return history.EachStatus(path, l.Hold) // its sample cannot be drawn again
+		if l = start(record.Header); record.Header.Revision > 0 {
+			return nil
 		}
-		return nil
+		l.SetRoom(releasedRoom)
+		return history.EachStatus(path, l.Hold) // its sample cannot be drawn again
 	})
 	return l, err
 }

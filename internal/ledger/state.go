@@ -46,6 +46,17 @@ func (l *Ledger) resolveAs(e *Event, silent evidence.Certainty) {
 	}
 }
 
+// LostUnder reports whether a delivery that seems to have ended as it should is lost under a stricter reading.
+func (l *Ledger) LostUnder(d *Delivery, r *evidence.Reading) bool {
+	if d.State != Rejected && d.State != Exhausted {
+		return false
+	}
+	strict := *d
+	strict.Dead, strict.Settled = d.endsInLetter(), 0
+	state, _ := l.stateOf(&strict, r)
+	return state == Lost
+}
+
 // stateOf gives a delivery that was never taken the first state that fits, and the time at which it settled.
 func (l *Ledger) stateOf(d *Delivery, r *evidence.Reading) (State, time.Duration) {
 	lastSign, endpoint, claim := d.LastSign(), &l.endpoints[d.Endpoint], l.lateClaim(d)

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -37,6 +38,14 @@ func TestE2EUnfairRunsGetFairVerdicts(t *testing.T) {
 		return strings.NewReplacer(edits...).Replace(fmt.Sprintf(profileFormat, b.sender, plants))
 	}
 	const few, once = "load=[{rate: 20/s, for: 1s}]", "endpoints=[{rules: [{attempts: 1, status: 500}]}]"
+	var asked atomic.Bool
+	hangs := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if asked.Swap(true) { // but for the canary's
+			<-t.Context().Done()
+		}
+		fmt.Fprint(w, `{"state": "delivered"}`)
+	}))
+	t.Cleanup(hangs.Close)
 	var runs sync.WaitGroup
 	for name, u := range map[string]unfair{
 		"a backlog at the drain limit": {"steady", []string{"load=[{burst: 100}]", "endpoints=[{count: 100, rules: [{delay: 1s}]}]", "service.concurrency=2", "drain=25s"},
@@ -56,6 +65,8 @@ func TestE2EUnfairRunsGetFairVerdicts(t *testing.T) {
 			profile("[]", "status: {", "# status: {"), check.Pass, "still had 20 requests open"},
 		"events at the canary's URL": {"steady", []string{few, "endpoints=[{}]"}, profile("[]", "{topic: $topic,", `{topic: all, ignored: $topic,`, "/topics/$topic", "/topics/all?ignored=$topic"),
 			check.Fail, "it reached the canary's endpoint"},
+		"a status call that hangs": {"steady", []string{few, "drain=8s"}, profile("[]", "GET /deliveries/", "GET "+hangs.URL+"/", "retry_within: 5s", "retry_within: 65m"),
+			check.Inconclusive, "the status call failed"},
 		"statuses that may take an hour": {"steady", []string{few, "drain=4s"}, profile(`[{"Bug": "hides-success", "Event": -1}]`, "retry_within: 5s", "retry_within: 65m"),
 			check.Inconclusive, "retry_within to catch up"},
 	} {

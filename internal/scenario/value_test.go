@@ -115,7 +115,7 @@ func drawScenario(t *rapid.T, dir string) scenario.Scenario {
 		rules := []receiver.Rule{
 			{During: &units.TimeRange{From: time.Duration(length()), To: units.Forever}, Status: 503, RetryAfter: units.Duration(time.Second)},
 			{Attempts: &units.IntRange{From: 1, To: oneOf(t, 1, 3)}, Chance: share(), Fault: "reset"},
-			{Above: oneOf(t, &receiver.Limit{Rate: units.Rate(between(1, 5000)) / 8}, &receiver.Limit{Concurrent: 8}), Status: 429},
+			{Above: oneOf(t, &receiver.Limit{Rate: *rate()}, &receiver.Limit{Concurrent: 8}), Status: 429},
 			{Events: share(), Delay: oneOf(t, receiver.FixedDelay(time.Second), &receiver.Delay{P50: 1, P99: length()})},
 		}
 		s.Endpoints = append(s.Endpoints, scenario.Group{

@@ -13,7 +13,7 @@ import (
 
 // YAML is the scenario as a file for its Dir. The defaults that decide a result are
 // written out, so it keeps its meaning if a later version has others.
-// A share, and the rate of a rule's above, keep 12 digits; all else loads back exactly.
+// A share keeps 12 digits; all else loads back exactly.
 func (s Scenario) YAML() []byte { return yamlfile.From(s.Name, s).YAML() }
 
 // Resolved is the scenario for a run folder to keep. Its paths are absolute, so it loads from anywhere.

@@ -103,7 +103,9 @@ func (t *tally) add(e *ledger.Event, faultsEnded time.Duration) {
 }
 
 func (t *tally) addLate(d *ledger.Delivery) {
-	t.dlq += len(d.Letters)
+	if d.Dead {
+		t.dlq++
+	}
 	t.Attempts += len(d.Attempts)
 	if d.State != ledger.NotOwed {
 		t.Redeliveries += len(d.Attempts)
