@@ -13,3 +13,4 @@ expect:
   - duplicates == 0
 assume:
   - max_in_flight == 40 # the limit was really reached
+needs: [reference] # other senders may keep their retries out of flight

@@ -13,7 +13,7 @@ import (
 func (j *Judge) observeAll(r *Result, all *account) (unmet []string) {
 	for _, e := range j.assumptions {
 		if o := j.observe(e, r, all); o.Verdict != Pass {
-			unmet = append(unmet, fmt.Sprintf("the scenario assumes %s, but observed %s: the sender or the machine was too slow for it", o.Expect, o.Observed))
+			unmet = append(unmet, fmt.Sprintf("the scenario assumes %s, but observed %s, so it did not test what it was meant to; the sender or the machine may be too slow for it", o.Expect, o.Observed))
 		}
 	}
 	for _, e := range j.expectations {
