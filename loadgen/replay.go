@@ -186,11 +186,11 @@ func (s *Schedule) size(event int) int {
 }
 
 // Routes lists each event's group, up to the last that a log chose, for
-// Layout.WithRoutes. Events without a choice are dealt by weight. It is nil if
+// Layout.WithRoutes. Events without a choice go by weight. It is nil if
 // no log names a group, and fails if one names a group that does not exist.
 func (s *Schedule) Routes(groups []Group) ([]uint16, error) {
 	var routes []uint16
-	byWeight, dealt := NewLayout(groups), 0
+	byWeight, routed := NewLayout(groups), 0
 	for _, log := range s.replays {
 		indexes, err := log.findGroups(groups)
 		if err != nil {
@@ -200,8 +200,8 @@ func (s *Schedule) Routes(groups []Group) ([]uint16, error) {
 			if number == 0 {
 				continue
 			}
-			for ; len(routes) < log.firstEvent+i; dealt++ {
-				routes = append(routes, uint16(byWeight.Route(dealt).Group))
+			for ; len(routes) < log.firstEvent+i; routed++ {
+				routes = append(routes, uint16(byWeight.Route(routed).Group))
 			}
 			routes = append(routes, indexes[number-1])
 		}

@@ -123,7 +123,7 @@ func TestADuplicateFromTheQueueExcusesOneAttemptOfOneEvent(t *testing.T) {
 
 func TestRunsThatFail(t *testing.T) {
 	expectVerdicts(t, check.Fail, []verdictCase{
-		// A sender that was swamped earlier has no such excuse later.
+		// A sender that was slow earlier has no such excuse later.
 		{"success-is-final", func(r *trial) { r.published.Answered = 3 * sec; r.tries(200, 10*ms, 3100*ms, 6200*ms) }},
 		{"no-loss failed once, first for event run-0: published at 0s and never attempted", func(*trial) {}},
 		{"no-loss failed", func(r *trial) { r.end.Ending = history.Interrupted; r.header.Planned = 9 }},

@@ -14,15 +14,15 @@ type Layout struct {
 	topics []Topic
 	owners []int32 // topic by endpoint
 
-	// Events are dealt in a cycle that holds each group as often as its weight.
+	// Events are routed in a cycle that holds each group as often as its weight.
 	cycle              []turn
 	deliveriesPerCycle int
 
 	// The first events may be listed instead, and the cycle then starts after
 	// them. Their counts are relative to their block's, which keeps them small.
-	listed []listedEvent
-	blocks []totals // before each block
-	dealt  totals   // before the cycle starts
+	listed      []listedEvent
+	blocks      []totals // before each block
+	beforeCycle totals
 }
 
 const blockEvents = 4096
@@ -59,7 +59,7 @@ func NewLayout(groups []Group) *Layout {
 	for _, g := range groups {
 		divisor = gcd(divisor, g.Weight)
 	}
-	l := &Layout{dealt: totals{events: make([]int, len(groups))}}
+	l := &Layout{beforeCycle: totals{events: make([]int, len(groups))}}
 	for i, g := range groups {
 		group := groupLayout{firstTopic: len(l.topics), topics: g.Count, weight: g.Weight / divisor, fanout: 1}
 		if g.Fanout {
@@ -104,7 +104,7 @@ func (l *Layout) WithRoutes(routes []uint16) *Layout {
 		sum.events[group]++
 		sum.deliveries += l.groups[group].fanout
 	}
-	routed.dealt = sum
+	routed.beforeCycle = sum
 	return &routed
 }
 
@@ -137,7 +137,7 @@ func (l *Layout) place(event int) (group, rank int) {
 	}
 	event -= len(l.listed)
 	turn := l.cycle[event%len(l.cycle)]
-	return turn.group, l.dealt.events[turn.group] + event/len(l.cycle)*l.groups[turn.group].weight + turn.nth
+	return turn.group, l.beforeCycle.events[turn.group] + event/len(l.cycle)*l.groups[turn.group].weight + turn.nth
 }
 
 // Deliveries is how many deliveries the first so many events make.
@@ -146,7 +146,7 @@ func (l *Layout) Deliveries(events int) int {
 		return l.blocks[events/blockEvents].deliveries + int(l.listed[events].firstDelivery)
 	}
 	events -= len(l.listed)
-	return l.dealt.deliveries + events/len(l.cycle)*l.deliveriesPerCycle + l.cycle[events%len(l.cycle)].firstDelivery
+	return l.beforeCycle.deliveries + events/len(l.cycle)*l.deliveriesPerCycle + l.cycle[events%len(l.cycle)].firstDelivery
 }
 
 // Delivery numbers an event's delivery to an endpoint, and reports whether the event is for that endpoint.
@@ -166,7 +166,7 @@ func (l *Layout) GroupEvents(events int) []int {
 		return counts
 	}
 	events -= len(l.listed)
-	counts := slices.Clone(l.dealt.events)
+	counts := slices.Clone(l.beforeCycle.events)
 	for i, turn := range l.cycle {
 		counts[turn.group] += events / len(l.cycle)
 		if i < events%len(l.cycle) {

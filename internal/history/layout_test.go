@@ -63,7 +63,7 @@ func TestLayoutAgreesWithCounting(t *testing.T) {
 
 		for i, listed := range l.GroupEvents(routed) {
 			if byGroup[i]-listed != 2*groups[i].Weight {
-				t.Fatalf("two cycles dealt %d events to a group of weight %d", byGroup[i]-listed, groups[i].Weight)
+				t.Fatalf("two cycles gave %d events to a group of weight %d", byGroup[i]-listed, groups[i].Weight)
 			}
 		}
 		for i, topic := range l.Topics()[1:] {
