@@ -14,7 +14,7 @@ type contact uint8
 const (
 	underWay    contact = 1 << iota // an event that was being published or delivered
 	requestOpen                     // at the moment that it struck
-	troubled                        // an event that fared worse than the receiver's rules explain
+	troubled                        // an event that was refused, late or cut off
 )
 
 func (a *account) noteSteps(v *view) {
@@ -42,7 +42,7 @@ func (a *account) noteSteps(v *view) {
 
 func (v *view) troubled() bool {
 	e, attempts, patience := v.Event, v.Delivery.Attempts, v.run.Patience()
-	if e.Outcome != history.Accepted || e.Answered-e.Sent > patience || v.excused > 0 || v.Unsettled() {
+	if e.Outcome != history.Accepted || e.Answered-e.Sent > patience || v.Unsettled() {
 		return true
 	}
 	for _, a := range attempts {

@@ -52,7 +52,7 @@ func (j *Judge) doubts(r *Result, all *account) (reasons []string) {
 func (j *Judge) missedRequests(all *account) (reasons []string) {
 	for _, step := range j.Steps {
 		if step.Ends && step.Recovered && step.Error == "" && all.steps[step.Step]&(underWay|requestOpen) == underWay {
-			reasons = append(reasons, nameOf(step)+" met no open request, so it shows little: give the receiver a delay, and the step when: request-open")
+			reasons = append(reasons, nameOf(step)+" met no open request, so it shows little (meeting one takes a rule with a delay, and when: request-open)")
 		}
 	}
 	return reasons

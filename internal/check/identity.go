@@ -1,7 +1,6 @@
 package check
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/hookforge/hookforge/internal/history"
@@ -22,12 +21,8 @@ func noPhantom(v *view) finding {
 func (j *Judge) addMisrouted(all *account) {
 	phantoms := &all.checks[slices.Index(Names(), noPhantomName)].violations
 	for _, a := range j.Misrouted {
-		where := fmt.Sprint("endpoint ", a.Endpoint)
-		if a.Endpoint == history.Canary {
-			where = "the canary's endpoint"
-		}
 		event := &ledger.Event{Number: a.Event, Publish: &history.Publish{}}
-		phantoms.add(&ledger.Delivery{Event: event, Endpoint: a.Endpoint, State: ledger.NotOwed}, words("it reached %s at %v, which it was not for", where, a.Arrived))
+		phantoms.add(&ledger.Delivery{Event: event, Endpoint: a.Endpoint, State: ledger.NotOwed}, words("it reached %s at %v, which it was not for", history.EndpointName(a.Endpoint), a.Arrived))
 	}
 	phantoms.count += j.MisroutedCount - len(j.Misrouted)
 }

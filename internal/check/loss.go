@@ -10,14 +10,18 @@ func noLoss(v *view) finding {
 	switch last := v.Last(); {
 	case v.State == ledger.Pending && v.Silent == evidence.Yes:
 		return finding{doubt: "a fault may have hidden the last attempts, and neither a dead letter that names its endpoint nor a status call tells whether the sender gave up on them or lost them"}
+	case v.State == ledger.Pending && v.promises.Assumed:
+		return v.tooSoon("the sender may still have been working toward them; a longer drain may tell, and to prove a loss takes promises.retry_within")
 	case v.State == ledger.Pending:
-		return v.tooSoon("the sender had not yet been idle for retry_within, so it may still have been working toward them; a longer drain would tell")
+		return finding{doubt: "the sender had not yet been idle for retry_within, so it may still have been working toward them; a longer drain may tell"}
 	case v.State != ledger.Lost && !v.run.LostUnder(v.Delivery, &v.reading):
 		return finding{}
 	case len(v.Follows) > 0 && v.Follows[len(v.Follows)-1].Payload == history.Missing:
 		return violation("the sender followed a redirect without the payload at %v, and never sent it again", v.Follows[len(v.Follows)-1].Arrived)
 	case last == nil:
 		return violation("published at %v and never attempted", v.Event.Sent)
+	case v.promises.MaxAttempts == 0 && len(v.Attempts) > 1:
+		return violation("attempt %d met %s at %v, and no other followed; if the sender gives up on purpose, say so in promises.max_attempts", len(v.Attempts), last.Answer(), last.Arrived)
 	default:
 		return violation("attempt %d met %s at %v, and no other followed", len(v.Attempts), last.Answer(), last.Arrived)
 	}

@@ -1,8 +1,6 @@
 package check
 
 import (
-	"time"
-
 	"github.com/hookforge/hookforge/internal/evidence"
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/ledger"
@@ -46,7 +44,7 @@ func (v *view) contradiction() sentence {
 		if claim == history.ClaimsDelivered || claim == history.ClaimsOpen && v.run.Header.Sees.StatusDead && !gone {
 			return words("it was %s at %v", v.State, v.Settled)
 		}
-	case ledger.Lost:
+	case ledger.Lost, ledger.Pending:
 		if claim == history.ClaimsDelivered {
 			return words("the receiver never took it")
 		}
@@ -54,11 +52,11 @@ func (v *view) contradiction() sentence {
 	return nil
 }
 
-// WorthAsking reports whether reading a delivery's status now could tell anything new:
+// WorthAsking reports whether reading a delivery's status could tell anything new:
 // it has not been read, or was at odds with the receiver and may have caught up since.
-func (j *Judge) WorthAsking(d *ledger.Delivery, now time.Duration) bool {
+func (j *Judge) WorthAsking(d *ledger.Delivery) bool {
 	if d.Claim == nil {
-		return j.InStatusSample(d) && (d.State != ledger.Pending || j.HadTime(d.LastSign(), now) != evidence.No)
+		return j.InStatusSample(d)
 	}
 	j.view.open(j, d)
 	return d.Claim.Claim == history.ClaimUnreadable ||

@@ -124,10 +124,24 @@ func TestAKillOrStopMustMeetAnOpenRequest(t *testing.T) {
 func TestAPassSaysWhatItsReaderMustKnow(t *testing.T) {
 	expectVerdicts(t, check.Pass, []verdictCase{
 		{"nothing was seen to happen during chaos step 103 (run: true)", func(r *trial) { r.works(); r.chaos(history.Command, "true", 0, 500*ms) }},
+		{"doubt whatever it is said to excuse", func(r *trial) { r.tries(200, 0, sec); r.chaos(history.Command, "true", 0, 500*ms) }},
 		{"", func(r *trial) { r.try(1500*ms, 200); r.chaos(history.Command, "docker", 0, 500*ms) }},
 		{"", func(r *trial) { r.refuse(history.Declined, 0); r.chaos(history.Command, "docker", 0, 500*ms) }},
 		{"still had 3 requests open", func(r *trial) { r.works(); r.cutOffAt(100 * sec); r.end.Open = 3 }},
 	})
+}
+
+func TestAClaimThatNothingBearsOutIsNotPassed(t *testing.T) {
+	r := newTrial()
+	r.header.Sees.Status, r.header.Promises.RetryWithin = true, time.Hour
+	r.try(0, 500)
+	if j := fold(t, r.header, r.all()); !j.WorthAsking(j.Find(0).At(0)) {
+		t.Error("a pending delivery's status is not read")
+	}
+	r.says(history.ClaimsDelivered)
+	if c := named(fold(t, r.header, r.all()).Result(), "status-agrees"); c.Verdict != check.Inconclusive {
+		t.Errorf("%+v", c)
+	}
 }
 
 func TestACheckWithNoEvidenceHasNotPassed(t *testing.T) {

@@ -128,7 +128,7 @@ func (j *Judge) remarks(r *Result) (remarks []string) {
 		remarks = append(remarks, "the drain limit ended the run while the sender still had "+units.Plural(j.End.Open, "request", "requests")+" open")
 	}
 	for _, step := range r.Unfelt {
-		remarks = append(remarks, "nothing was seen to happen during "+step+": no publish was refused, and no delivery was late, cut off or repeated")
+		remarks = append(remarks, "nothing was seen to happen during "+step+": no publish was refused, and no delivery was late or cut off; doubt whatever it is said to excuse")
 	}
 	return remarks
 }

@@ -37,7 +37,7 @@ func (r *run) drain(ctx context.Context) history.End {
 		case <-time.After(drainPoll):
 		case <-ctx.Done():
 			if stage == watching && !quiet && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-				r.note(fmt.Sprintf("the drain limit of %v ended the watch for late repeats before retry_within (%v) had passed",
+				r.note(fmt.Sprintf("the drain limit of %v ended the watch for late repeats before %v of silence had passed",
 					r.Scenario.Drain, r.plan.Promises.RetryWithin))
 			}
 			return history.End{Ending: history.DrainLimit} // or an interruption, which complete tells

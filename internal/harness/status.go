@@ -46,9 +46,9 @@ func (r *run) readStatuses(ctx context.Context) {
 
 func (r *run) chooseStatuses() (queries []statusQuery) {
 	// A record that the service may have pruned contradicts nothing.
-	now, oldest := r.clock.Now(), time.Duration(0)
+	var oldest time.Duration
 	if retention := time.Duration(r.Scenario.Service.Retention); r.plan.Reference && retention > 0 {
-		oldest = now - retention/2
+		oldest = r.clock.Now() - retention/2
 	}
 	r.recorder.use(func(j *check.Judge) {
 		if j.MissedLetters() { // a sender may wait for its dead letters to be passed on before it records them
@@ -60,7 +60,7 @@ func (r *run) chooseStatuses() (queries []statusQuery) {
 				continue
 			}
 			for i := range e.Deliveries {
-				if d := &e.Deliveries[i]; j.WorthAsking(d, now) {
+				if d := &e.Deliveries[i]; j.WorthAsking(d) {
 					queries = append(queries, statusQuery{e.Number, d.Endpoint, id})
 				}
 			}

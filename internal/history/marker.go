@@ -12,6 +12,14 @@ const MarkerKey = "hookforge"
 // It is also the number of that event's endpoint.
 const Canary = -1
 
+// EndpointName is for sentences. The canary has an endpoint of its own, under its number.
+func EndpointName(endpoint int) string {
+	if endpoint == Canary {
+		return "the canary's endpoint"
+	}
+	return "endpoint " + strconv.Itoa(endpoint)
+}
+
 const canaryWord = "canary"
 
 // AppendMarker appends the marker's value for an event.

@@ -71,7 +71,7 @@ func chooseEvent(path, name string) (event int, heading string, err error) {
 	}
 	r := j.Result()
 	if s := summary.New(r); len(r.Stories) == 0 {
-		return 0, "", fmt.Errorf("no event of this run has a story to tell (%s: %s)", verdictWord(s), format.Plain(mainReason(s)))
+		return 0, "", fmt.Errorf("no event of this run has a story to tell (%s: %s)", s.Verdict, format.Plain(mainReason(s)))
 	}
 	return r.Stories[0].Event.Number, r.Stories[0].Title, nil
 }

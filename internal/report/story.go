@@ -57,7 +57,7 @@ type step struct {
 const mostRequests = 30
 
 func tell(l *ledger.Ledger, chosen check.Story) story {
-	d, group := chosen.Delivery, history.Group{Name: "none"}
+	d, group := chosen.Delivery, history.Group{Name: "canary"}
 	if d.Endpoint != history.Canary {
 		group = l.Header.Groups[l.Layout.TopicOf(d.Endpoint).Group]
 	}
@@ -77,7 +77,7 @@ func tell(l *ledger.Ledger, chosen check.Story) story {
 	}
 	for _, a := range l.Misrouted {
 		if a.Event == d.Event.Number && len(s.Steps) < 3*mostRequests {
-			s.add(failedStep, a.Arrived, a.Ended, fmt.Sprintf("arrived at endpoint %d, which it was not for", a.Endpoint))
+			s.add(failedStep, a.Arrived, a.Ended, "arrived at "+history.EndpointName(a.Endpoint)+", which it was not for")
 		}
 	}
 	s.addFaults(l, d, group)
@@ -86,6 +86,9 @@ func tell(l *ledger.Ledger, chosen check.Story) story {
 	}
 	if d.Unsettled() && l.End != nil {
 		s.add(remarkStep, l.Now, l.Now, "the run ended, with nothing more from the sender")
+		if l.End.Strays > 0 {
+			s.add(remarkStep, l.Now, l.Now, "in "+format.Plural(l.End.Strays, "request", "requests")+" no event could be found, so this one may have come in another form")
+		}
 	}
 	slices.SortStableFunc(s.Steps, func(a, b step) int { return cmp.Compare(a.At, b.At) })
 	return s

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/target"
 	"github.com/hookforge/hookforge/internal/units"
 )
@@ -36,7 +37,7 @@ func DescribeTarget(profile *target.Profile) ([]Fact, error) {
 	facts := []Fact{
 		{"Sender", sender},
 		{"Publish", publish},
-		{"Loss", fmt.Sprintf("a delivery counts as lost after %v of silence", units.Duration(plan.Promises.RetryWithin))},
+		{"Loss", describeLoss(plan.Promises)},
 		{"Offers", cmp.Or(list(offers), "nothing that a scenario can need")},
 	}
 	if lacks != nil {
@@ -54,4 +55,11 @@ func list(needs []target.Need) string {
 		names[i] = string(need)
 	}
 	return strings.Join(names, ", ")
+}
+
+func describeLoss(promises history.Promises) string {
+	if promises.Assumed {
+		return "without promises.retry_within, silence proves no loss, and leaves a run inconclusive"
+	}
+	return fmt.Sprintf("a delivery counts as lost after %v of silence", units.Duration(promises.RetryWithin))
 }
