@@ -92,28 +92,23 @@ func BenchmarkReadAndJudge(b *testing.B) {
 }
 
 func BenchmarkJudge(b *testing.B) {
-	for name, burden := range map[string]func(*history.Header) []history.Record{
-		"plain": func(*history.Header) []history.Record { return nil },
-		"10000 stalls, 1000 chaos steps": func(h *history.Header) (records []history.Record) {
-			for i := range 10_000 {
-				at := h.LoadEnds / 10_000 * time.Duration(i)
-				records = append(records, history.Record{Stall: &history.Stall{From: at, To: at + time.Microsecond}},
-					history.Record{Chaos: &history.Chaos{Step: i / 10, Subject: history.Service, Action: "kill", At: at, Recovered: true}})
-			}
-			return records
-		},
-		"100 scheduled expectations": func(h *history.Header) (none []history.Record) {
-			for i := range time.Duration(100) {
-				h.Expect = append(h.Expect, fmt.Sprintf("latency.p99 < 1s scheduled %v..%v", i*h.LoadEnds/100, (i+1)*h.LoadEnds/100))
-			}
-			return none
-		},
-	} {
+	plain, expecting := steadyHeader(*deliveries, 10), steadyHeader(*deliveries, 10)
+	var troubles []history.Record
+	for i := range 10_000 {
+		at := plain.LoadEnds / 10_000 * time.Duration(i)
+		troubles = append(troubles, history.Record{Stall: &history.Stall{From: at, To: at + time.Microsecond}},
+			history.Record{Chaos: &history.Chaos{Step: i / 10, Subject: history.Service, Action: "kill", At: at, Recovered: true}})
+	}
+	for i := range time.Duration(100) {
+		expecting.Expect = append(expecting.Expect, fmt.Sprintf("latency.p99 < 1s scheduled %v..%v", i*plain.LoadEnds/100, (i+1)*plain.LoadEnds/100))
+	}
+	for name, run := range map[string]struct {
+		header  *history.Header
+		records []history.Record
+	}{"plain": {plain, nil}, "10000 stalls, 1000 chaos steps": {plain, troubles}, "100 scheduled expectations": {expecting, nil}} {
 		b.Run(name, func(b *testing.B) {
-			header := steadyHeader(*deliveries, 10)
-			records := burden(header)
 			for b.Loop() {
-				playSteady(fold(b, header, records), nil).Result()
+				playSteady(fold(b, run.header, run.records), nil).Result()
 			}
 			b.ReportMetric(float64(b.Elapsed())/float64(b.N**deliveries), "ns/delivery")
 		})
