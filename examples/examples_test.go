@@ -13,12 +13,12 @@ import (
 	"github.com/hookforge/hookforge/internal/testenv"
 )
 
-// scenario leaves retries waiting when the sender is killed.
+// scenario leaves retries waiting, and one open, when the sender is killed.
 const scenario = `
 load: [{burst: 20}]
-endpoints: [{name: down, rules: [{during: 0s..4s, status: 503}]}]
+endpoints: [{name: down, rules: [{during: 0s..4s, status: 503, delay: 200ms}]}]
 service: {max_attempts: 20}
-chaos: [{at: 2s, service: kill}]
+chaos: [{at: 2s, when: request-open, service: kill}]
 `
 
 func read(t *testing.T, path string) string {

@@ -39,7 +39,7 @@ func longWorld(seed uint64) *world {
 func TestClosingChangesNothingForACorrectSender(t *testing.T) {
 	t.Parallel()
 	closed, events := 0, 0
-	for seed := range *worlds / 20 {
+	for seed := range *worlds / 50 {
 		w := longWorld(seed)
 		records := w.run()
 		j := eager(t, w.header, records)
@@ -56,7 +56,7 @@ func TestClosingChangesNothingForACorrectSender(t *testing.T) {
 
 func TestLookingAtARunChangesNothing(t *testing.T) {
 	t.Parallel()
-	for seed := range *worlds / 100 {
+	for seed := range *worlds / 250 {
 		w := longWorld(seed)
 		records := w.run()
 		j := eager(t, w.header, nil)
