@@ -88,12 +88,18 @@ func (l *Ledger) closeOldEvents() {
 		return true
 	})
 	// A backlog is looked through no more often than its growth pays for.
-	c.looked, c.due = l.Now, c.deliveries+c.deliveries/16
+	c.looked, c.due = l.Now, c.deliveries+c.deliveries/8
 }
 
 // canClose waits for a plain success until no fault can still touch it. Whatever else has settled may be taken up
 // again, so it waits until the sender has worked its way to events that were published retry_within later.
 func (l *Ledger) canClose(e *Event, known time.Duration) bool {
+	l.assign(e)
+	for i := range e.Deliveries {
+		if d := &e.Deliveries[i]; l.endpoints[d.Endpoint].countsAs(d.phase) == open {
+			return false
+		}
+	}
 	l.resolveAs(e, evidence.Maybe) // as it would stand if nothing more came
 	for i := range e.Deliveries {
 		d, endpoint := &e.Deliveries[i], &l.endpoints[e.Deliveries[i].Endpoint]
@@ -129,7 +135,7 @@ func (l *Ledger) awaitsMore(d *Delivery) bool {
 		l.Read(&l.reading, evidence.Chaos, d)
 		return !d.Dead || len(d.Attempts)+l.Unseen(d, &l.reading) < l.Header.Promises.MaxAttempts
 	}
-	return d.phase == open && !l.endpoints[d.Endpoint].gone
+	return false
 }
 
 // markFinal works out whether anything could excuse a further attempt. A fault that begins after stored cannot.
