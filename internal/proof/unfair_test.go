@@ -54,7 +54,7 @@ func TestE2EUnfairRunsGetFairVerdicts(t *testing.T) {
 			"queue.in_flight_limit=2", "drain=25s", "expect=[]"}, "", check.Inconclusive, "may still have been working"},
 		"a retry after a minute that nobody promised": {"steady", []string{few, once, "service.backoff=[1m]", "drain=38s", "expect=[lost == 0]"},
 			profile("[]", "  retry_within: 5s\n", "", "  backoff: $backoff_seconds\n", ""), check.Inconclusive, "promises.retry_within"},
-		"a sender that is short of CPU":   {"connection-faults", nil, profile("[]", "command: [", starved), check.Inconclusive, "the sender was too slow"},
+		"a sender that is short of CPU":   {"connection-faults", []string{"load=[{rate: 200/s, for: 3s}]", "drain=40s"}, profile("[]", "command: [", starved), check.Inconclusive, "the sender was too slow"},
 		"a rate limit that was asked for": {"steady", []string{"load=[{rate: 100/s, for: 2s}]", "service.rate_limit=20/s"}, "", check.Pass, ""},
 		"a stop between requests": {"steady", []string{few, once, "service.backoff=[3s]", "chaos=[{at: 2s, service: stop}]", "expect=[]"},
 			"", check.Inconclusive, "met no open request"},
