@@ -6,7 +6,7 @@ import "time"
 const Format = 1
 
 // Revision counts the additions to the format that a reader must not take for absent. See Record.Upgrade.
-const Revision = 1
+const Revision = 2
 
 // Header opens a history with all that is needed to judge it.
 type Header struct {
@@ -78,6 +78,8 @@ type Group struct {
 	// Varies is set if the rules' answers depend on when or how fast attempts come.
 	Varies  bool     `json:"varies,omitempty"`
 	Windows []Window `json:"windows,omitempty"`
+	// Certificate says what is wrong with that of its endpoints, if anything is.
+	Certificate string `json:"certificate,omitempty"`
 }
 
 // Window is a span in which a group's rules inject a fault.
@@ -99,16 +101,24 @@ type Promises struct {
 	Timeout      time.Duration   `json:"timeout,omitempty"`
 	RetryWithin  time.Duration   `json:"retry_within"`
 	// Assumed says that RetryWithin is only a default: it tells how long to wait, and fails nothing.
-	Assumed bool `json:"retry_within_assumed,omitempty"`
+	Assumed     bool `json:"retry_within_assumed,omitempty"`
+	Unlimited   bool `json:"unlimited_attempts,omitempty"` // it never gives up
+	Ordered     bool `json:"ordered,omitempty"`            // at each endpoint
+	Jitter      bool `json:"jitter,omitempty"`
+	VerifiesTLS bool `json:"verifies_tls,omitempty"`
+	// ChangesWithin is how long after a change of an endpoint the sender may still go by what it was.
+	ChangesWithin time.Duration `json:"changes_within,omitempty"`
 	// RateLimit is the most publishes a second that the scenario told the sender to accept.
 	RateLimit float64 `json:"rate_limit,omitempty"`
 }
 
 // Sees says what the target lets the harness observe.
 type Sees struct {
-	Signature  bool `json:"signature,omitempty"`
-	ID         bool `json:"id,omitempty"`
-	Dead       bool `json:"dead,omitempty"`
-	Status     bool `json:"status,omitempty"`
-	StatusDead bool `json:"status_dead,omitempty"` // the status tells dead from open
+	Signature     bool `json:"signature,omitempty"`
+	ID            bool `json:"id,omitempty"`
+	Dead          bool `json:"dead,omitempty"`
+	Status        bool `json:"status,omitempty"`
+	StatusDead    bool `json:"status_dead,omitempty"`    // the status tells dead from open
+	StatusWaiting bool `json:"status_waiting,omitempty"` // and a scheduled retry from both
+	Hurry         bool `json:"hurry,omitempty"`          // the harness can make waiting retries due
 }

@@ -2,7 +2,7 @@
 //
 // Every time in a record is a time.Duration since the load began, on the
 // harness's monotonic clock, and is written in nanoseconds. Records hold
-// no payloads and no secrets.
+// no secrets, and of a payload at most the few bytes that arrived changed.
 package history
 
 import (
@@ -20,6 +20,7 @@ type Record struct {
 	Chaos      *Chaos      `json:"chaos,omitempty"`
 	Stall      *Stall      `json:"stall,omitempty"`
 	Repeat     *Repeat     `json:"repeat,omitempty"`
+	Hurry      *Hurry      `json:"hurry,omitempty"`
 	Status     *Status     `json:"status,omitempty"`
 	Note       *Note       `json:"note,omitempty"`
 	End        *End        `json:"end,omitempty"`
@@ -63,8 +64,23 @@ const (
 	Wrong   Flaw = "wrong"
 )
 
+// Defect is what was wrong with a request's form. Empty means nothing was.
+type Defect string
+
+const (
+	NoContentType Defect = "no-content-type"
+	ChangedURL    Defect = "changed-url"
+)
+
+// Shown is the evidence of a flaw or a defect, which only a run's first few carry.
+type Shown struct {
+	Target     string   `json:"target"`     // the method, path and query
+	Headers    []string `json:"headers"`    // as "Name: value"
+	Difference string   `json:"difference"` // from what was due
+}
+
 // Attempt is one event in a request that reached the receiver, recorded when that ends.
-// The attempts of one request differ only in Event, Number, ID and Payload.
+// The attempts of one request differ only in Event, Number, Place, Borrowed, ID, Payload and Shown.
 type Attempt struct {
 	Event    int           `json:"event"`
 	Number   int           `json:"number,omitempty"` // among its delivery's, by arrival, where the receiver has rules
@@ -85,6 +101,16 @@ type Attempt struct {
 	Signed     int64         `json:"signed,omitempty"`   // its signature's timestamp, in Unix seconds
 	Signature  Flaw          `json:"signature,omitempty"`
 	Payload    Flaw          `json:"payload,omitempty"`
+	Form       Defect        `json:"form,omitempty"`
+	Shown      *Shown        `json:"shown,omitempty"`
+
+	Dated bool `json:"dated,omitempty"` // RetryAfter was sent as a date
+	Place int  `json:"place,omitempty"` // among the events of its request, from 0
+	// Borrowed says that the answer was the first event's, and that the rules have another for this one.
+	Borrowed bool `json:"borrowed,omitempty"`
+	// Ignores is the chaos step, counted from 1, whose change of the endpoint the request does not follow.
+	Ignores int `json:"ignores,omitempty"`
+
 	AnswerTraits
 }
 
@@ -118,6 +144,8 @@ const (
 	Service Subject = "service"
 	Queue   Subject = "queue"
 	Command Subject = "run"
+
+	Endpoints Subject = "endpoints"
 )
 
 // Chaos is recorded twice for each step: before it is done, and, with
@@ -127,6 +155,8 @@ type Chaos struct {
 	Subject   Subject       `json:"subject"`
 	Action    string        `json:"action"`
 	Replica   int           `json:"replica,omitempty"` // from 1; 0 is all
+	Process   string        `json:"process,omitempty"` // of a sender with several; empty is all
+	Group     string        `json:"group,omitempty"`   // whose endpoints it changes
 	At        time.Duration `json:"at"`
 	Recovered bool          `json:"recovered,omitempty"`
 	Affected  int           `json:"affected,omitempty"` // requests or messages that a queue fault touched
@@ -147,12 +177,20 @@ type Repeat struct {
 	At time.Duration `json:"at"` // of the first receive
 }
 
+// Hurry is one use of the profile's steps that make waiting retries due.
+type Hurry struct {
+	From  time.Duration `json:"from"`
+	To    time.Duration `json:"to"`
+	Error string        `json:"error,omitempty"`
+}
+
 // Claim is the sender's own account of a delivery.
 type Claim string
 
 const (
 	ClaimsDelivered Claim = "delivered"
 	ClaimsDead      Claim = "dead"
+	ClaimsWaiting   Claim = "waiting"    // for a retry that it has scheduled
 	ClaimsOpen      Claim = "open"       // any other value, or no record at all
 	ClaimUnreadable Claim = "unreadable" // the request for it failed
 )
@@ -192,17 +230,28 @@ type End struct {
 	Ending Ending        `json:"ending"`
 	Reason string        `json:"reason,omitempty"`
 
-	Connections []int `json:"connections,omitempty"`     // that carried an attempt, by group
-	Concurrency []int `json:"max_concurrency,omitempty"` // the most requests open at one endpoint, by group
-	Strays      int   `json:"strays,omitempty"`          // requests without this run's marker
-	Open        int   `json:"open,omitempty"`            // requests that the end of the run cut off
-	SQSRequests *int  `json:"sqs_requests,omitempty"`
-	MaxInFlight *int  `json:"max_in_flight,omitempty"` // messages, where the queue can tell
+	Connections []int  `json:"connections,omitempty"`       // that carried an attempt, by group
+	Concurrency []int  `json:"max_concurrency,omitempty"`   // the most requests open at one endpoint, by group
+	Handshakes  []int  `json:"failed_handshakes,omitempty"` // by group, at a certificate that should be refused
+	Leaks       []Leak `json:"leaks,omitempty"`             // at the endpoints with the most
+	Strays      int    `json:"strays,omitempty"`            // requests without this run's marker
+	Open        int    `json:"open,omitempty"`              // requests that the end of the run cut off
+	SQSRequests *int   `json:"sqs_requests,omitempty"`
+	MaxInFlight *int   `json:"max_in_flight,omitempty"` // messages, where the queue can tell
 
 	Harness *Usage `json:"harness,omitempty"` // absent when runs shared the process
 	Sender  *Usage `json:"sender,omitempty"`  // absent unless the harness started it
 
 	Outlook *Outlook `json:"outlook,omitempty"` // only in a forecast
+}
+
+// Leak counts an endpoint's connections that were still open at the end, although
+// the sender had passed them over: it opened a new one while they had long lain idle.
+type Leak struct {
+	Endpoint    int           `json:"endpoint"`
+	Connections int           `json:"connections"`
+	Event       int           `json:"event"` // the last that the oldest of them carried
+	Since       time.Duration `json:"since"` // when that was answered
 }
 
 // Usage is what a process, or all replicas together, used from the start of the load.

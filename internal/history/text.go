@@ -22,6 +22,15 @@ func (r Record) EditText(edit func(string) string) {
 		}
 	case r.Publish != nil:
 		change(&r.Publish.Error)
+	case r.Attempt != nil && r.Attempt.Shown != nil:
+		shown := r.Attempt.Shown
+		change(&shown.Target)
+		change(&shown.Difference)
+		for i := range shown.Headers {
+			change(&shown.Headers[i])
+		}
+	case r.Hurry != nil:
+		change(&r.Hurry.Error)
 	case r.Chaos != nil:
 		change(&r.Chaos.Error)
 		if r.Chaos.Subject == Command {

@@ -20,6 +20,8 @@ type StepTraits struct {
 	Freezes bool `json:"freezes,omitempty"`
 	// Ends the sender's process, which tests little unless a request is open.
 	Ends bool `json:"ends,omitempty"`
+	// Releases the sender from all that it owes the step's group.
+	Releases bool `json:"releases,omitempty"`
 	// Counted steps know how much they touched, and say so in Affected.
 	Counted bool `json:"counted,omitempty"`
 	// Opaque steps are the user's own, so only their effects can show that they did anything.
