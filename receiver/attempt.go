@@ -1,6 +1,7 @@
 package receiver
 
 import (
+	"cmp"
 	"math"
 	"net/http"
 	"sync"
@@ -15,9 +16,9 @@ func (s *Server) handle(c *session) {
 	arrived := s.config.Clock.Now()
 	to, known := parseRoute(view(c.request.Header.RequestURI()), s.config.Run, len(s.endpoints))
 	attempts, hasCanary := findAttempts(c.request.Body(), s.config.Run)
-	marked, greets := len(attempts) > 0 || hasCanary, hasCanary && to.endpoint == history.Canary
+	marked, greets := len(attempts) > 0 || hasCanary, hasCanary && known
 	if greets {
-		s.greetCanary(c)
+		s.greet(c, to.endpoint)
 	}
 	if known && to.followed && len(attempts) < 2 {
 		attempts = []history.Attempt{{Event: to.event}}
@@ -28,8 +29,10 @@ func (s *Server) handle(c *session) {
 	case len(attempts) > MaxEvents:
 		s.stray(c, http.StatusRequestEntityTooLarge)
 	case len(attempts) > 0:
+		form, ignores := s.formOf(c, to), s.endpoint(to.endpoint).current().leftBehindBy(to)
 		for i := range attempts {
-			attempts[i].Endpoint, attempts[i].Arrived, attempts[i].Followed = to.endpoint, arrived, to.followed
+			a := &attempts[i]
+			a.Endpoint, a.Arrived, a.Followed, a.Place, a.Form, a.Ignores = to.endpoint, arrived, to.followed, i, form, ignores
 		}
 		if marked {
 			s.inspect(c, attempts, len(attempts) > 1 || hasCanary)
@@ -49,14 +52,26 @@ func (s *Server) stray(c *session, status int) {
 	c.reply(Answer{Status: status})
 }
 
+func (s *Server) formOf(c *session, to route) history.Defect {
+	switch {
+	case to.followed || to.endpoint == history.Canary:
+	case len(c.get("Content-Type")) == 0:
+		return history.NoContentType
+	case !hasQuery(view(c.request.Header.RequestURI()), s.config.Groups[s.config.Layout.TopicOf(to.endpoint).Group].Query):
+		return history.ChangedURL
+	}
+	return ""
+}
+
 // inspect judges the signature and the payloads now, since no record holds them.
 // It returns the reason for a signature's flaw.
 func (s *Server) inspect(c *session, attempts []history.Attempt, batch bool) string {
 	body := c.request.Body()
 	id := s.config.Delivery.eventID(c, body)
-	var verdict verdict
+	var signature verdict
+	var replacedBy int
 	if s.scheme != nil {
-		verdict = s.scheme.verify(s.key(attempts[0].Endpoint).Load(), c, id, body)
+		signature, replacedBy = s.endpoint(attempts[0].Endpoint).verify(func(k *key) verdict { return s.scheme.verify(k, c, id, body) })
 	}
 	var items map[int]item
 	if batch {
@@ -64,7 +79,7 @@ func (s *Server) inspect(c *session, attempts []history.Attempt, batch bool) str
 	}
 	for i := range attempts {
 		a := &attempts[i]
-		a.ID, a.Signature, a.Signed = id, verdict.flaw, verdict.signed
+		a.ID, a.Signature, a.Signed, a.Ignores = id, signature.flaw, signature.signed, cmp.Or(a.Ignores, replacedBy)
 		if batch && s.config.Delivery.IDPath != "" {
 			a.ID = items[a.Event].id
 		}
@@ -80,7 +95,7 @@ func (s *Server) inspect(c *session, attempts []history.Attempt, batch bool) str
 		}
 		payloads.Put(published)
 	}
-	return verdict.reason
+	return signature.reason
 }
 
 var payloads bytebufferpool.Pool
@@ -98,8 +113,12 @@ func (s *Server) answer(c *session, attempts []history.Attempt) {
 		s.connections[group].Add(1)
 	}
 	at := &s.endpoints[first.Endpoint]
+	if c.latest == nil {
+		at.connected.Store(int64(first.Arrived))
+	}
 	s.open.Add(1)
 	answer := s.decide(attempts, group, at.enter())
+	c.latest = first
 	if answer.Fault == Redirect {
 		moved := route{endpoint: first.Endpoint, followed: true, event: first.Event}
 		c.location = s.groupPorts[group].base + moved.path(s.config.Run)
@@ -124,35 +143,31 @@ func (s *Server) record(attempts []history.Attempt, given Answer, end ending) {
 	}
 }
 
-// decide counts an attempt of each delivery, and asks the rules about the first
-// event alone. It leaves the rules out if that is no delivery of the run.
+// decide counts an attempt of each delivery, and takes the answer that the rules have for
+// the first event. It leaves the rules out if that is no delivery of the run.
 func (s *Server) decide(attempts []history.Attempt, group, open int) Answer {
 	rules, answer := s.decider.groups[group], answerOK
 	if rules.refuses(attempts[0].Arrived) {
 		return Answer{Fault: Refuse}
 	}
+	var first Arrival
 	for i := range attempts {
 		a := &attempts[i]
 		if len(rules.rules) == 0 || a.Followed || a.Event >= s.config.Planned {
 			continue
 		}
-		if delivery, owed := s.config.Layout.Delivery(a.Event, a.Endpoint); owed {
-			a.Number = s.counts.next(delivery)
-			if i == 0 {
-				answer = s.decider.Decide(a.Arrived, Arrival{Event: a.Event, Endpoint: a.Endpoint, Attempt: a.Number, Open: open})
-			}
+		delivery, owed := s.config.Layout.Delivery(a.Event, a.Endpoint)
+		if !owed {
+			continue
+		}
+		a.Number = s.counts.next(delivery)
+		if arrival := (Arrival{Event: a.Event, Endpoint: a.Endpoint, Attempt: a.Number, Open: open}); i == 0 {
+			first, answer = arrival, s.decider.Decide(a.Arrived, arrival)
+		} else {
+			a.Borrowed = s.decider.ruleFor(a.Arrived, arrival, group) != s.decider.ruleFor(a.Arrived, first, group)
 		}
 	}
 	return answer
-}
-
-// enter returns how many requests are open, with this one.
-func (e *endpoint) enter() int {
-	open := e.open.Add(1)
-	for peak := e.peak.Load(); open > peak && !e.peak.CompareAndSwap(peak, open); {
-		peak = e.peak.Load()
-	}
-	return int(open)
 }
 
 // attemptCounts takes two bytes a delivery, as they arrive.

@@ -31,7 +31,7 @@ func TestEachEventOfABatchIsAnAttempt(t *testing.T) {
 		r := startRig(t, func(config *Config) { config.Delivery.IDHeader, config.Delivery.IDPath = "", c.idPath }, "[]")
 		dial(t, r.URL(0)).post(batchOf(c.form, 7, 3)).want(200)
 		first := r.want(history.Attempt{Event: 7, Status: 200, ID: "a", Signed: testUnix})
-		second := r.want(history.Attempt{Event: 3, Status: 200, ID: "b", Signed: testUnix})
+		second := r.want(history.Attempt{Event: 3, Place: 1, Status: 200, ID: "b", Signed: testUnix})
 		if first.Arrived != second.Arrived || first.Ended != second.Ended {
 			t.Errorf("one request has two times: %+v and %+v", first, second)
 		}
@@ -44,10 +44,10 @@ func TestABatchIsAnsweredOnceAndCountsForEachDelivery(t *testing.T) {
 	w := dial(t, r.URL(0))
 	w.post(batchOf("[%s,%s,%s]", 0, 1, 0)).want(503)
 	r.want(sound(history.Attempt{Status: 503}))
-	r.want(sound(history.Attempt{Event: 1, Status: 503}))
+	r.want(sound(history.Attempt{Event: 1, Place: 1, Status: 503}))
 	w.post(batchOf("[%s,%s]", 2, 1)).want(503)
 	r.want(sound(history.Attempt{Event: 2, Number: 1, Status: 503}))
-	r.want(sound(history.Attempt{Event: 1, Number: 2, Status: 503}))
+	r.want(sound(history.Attempt{Event: 1, Place: 1, Borrowed: true, Number: 2, Status: 503}))
 	w.send(1).want(200)
 	r.want(sound(history.Attempt{Event: 1, Status: 200}))
 	if stats := r.Stats(); stats.Concurrency[0] != 1 || stats.Connections[0] != 1 {
@@ -68,11 +68,11 @@ func TestFlawsInABatch(t *testing.T) {
 	} {
 		w.post([]byte(body)).want(200)
 		r.want(sound(history.Attempt{Status: 200, Payload: want[0]}))
-		r.want(sound(history.Attempt{Event: 1, Status: 200, Payload: want[1]}))
+		r.want(sound(history.Attempt{Event: 1, Place: 1, Status: 200, Payload: want[1]}))
 	}
 	w.write(bytes.Replace(rawRequest(t, w.url, good), []byte("sha256="), []byte("sha256=00"), 1)).want(200)
 	r.want(sound(history.Attempt{Status: 200, Signature: Wrong}))
-	r.want(sound(history.Attempt{Event: 1, Status: 200, Signature: Wrong}))
+	r.want(sound(history.Attempt{Event: 1, Place: 1, Status: 200, Signature: Wrong}))
 }
 
 func TestABatchThatFollowsARedirect(t *testing.T) {
@@ -80,9 +80,9 @@ func TestABatchThatFollowsARedirect(t *testing.T) {
 	body := batchOf("[%s,%s]", 4, 5)
 	dial(t, dial(t, r.URL(0)).post(body).want(307).Get("Location")).post(body).want(200)
 	r.want(sound(history.Attempt{Event: 4, Status: 307, Fault: Redirect}))
-	r.want(sound(history.Attempt{Event: 5, Status: 307, Fault: Redirect}))
+	r.want(sound(history.Attempt{Event: 5, Place: 1, Status: 307, Fault: Redirect}))
 	r.want(sound(history.Attempt{Event: 4, Status: 200, Followed: true}))
-	r.want(sound(history.Attempt{Event: 5, Status: 200, Followed: true}))
+	r.want(sound(history.Attempt{Event: 5, Place: 1, Status: 200, Followed: true}))
 }
 
 func TestTooManyEventsAreRefused(t *testing.T) {

@@ -10,9 +10,9 @@ import (
 
 // canary is the endpoint that proves the set-up. Its own event is not recorded.
 type canary struct {
-	key     atomic.Pointer[key]
-	first   atomic.Pointer[greeting] // set before arrived is closed
-	arrived chan struct{}
+	endpoint endpoint
+	first    atomic.Pointer[greeting] // set before arrived is closed
+	arrived  chan struct{}
 }
 
 type greeting struct{ problem, id string }
@@ -30,8 +30,21 @@ func (s *Server) CanaryProblem() string { return cmp.Or(s.canary.first.Load(), &
 // CanaryID is the event ID that the canary's request bore, once it has arrived.
 func (s *Server) CanaryID() string { return cmp.Or(s.canary.first.Load(), &greeting{}).id }
 
-// greetCanary takes the body for the canary's alone, as it is before the load begins.
-func (s *Server) greetCanary(c *session) {
+// Ungreeted lists the endpoints that no canary event has reached, apart from those that no event may.
+func (s *Server) Ungreeted() (endpoints []int) {
+	for i := range s.endpoints {
+		if !s.endpoints[i].greeted.Load() && s.config.Groups[s.config.Layout.TopicOf(i).Group].Certificate == "" {
+			endpoints = append(endpoints, i)
+		}
+	}
+	return endpoints
+}
+
+// greet takes the body for a canary's alone, as it is before the load begins.
+func (s *Server) greet(c *session, endpoint int) {
+	if s.endpoint(endpoint).greeted.Store(true); endpoint != history.Canary {
+		return
+	}
 	attempts := []history.Attempt{{Event: history.Canary, Endpoint: history.Canary}}
 	reason, attempt := s.inspect(c, attempts, false), &attempts[0]
 	var problems []string

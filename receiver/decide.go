@@ -54,6 +54,17 @@ func (d *Decider) Decide(now time.Duration, arrival Arrival) Answer {
 	return group.decide(now, arrival, d.layout.Rank(arrival.Event))
 }
 
+// ruleFor is the index of the rule that answers an attempt unless the endpoint is past a limit, or -1.
+func (d *Decider) ruleFor(now time.Duration, arrival Arrival, group int) int {
+	set := d.groups[group]
+	for i := range set.rules {
+		if set.rules[i].Above == nil && set.holds(i, now, arrival, d.layout.Rank(arrival.Event)) {
+			return i
+		}
+	}
+	return -1
+}
+
 // ruleSet is one group's rules, ready to apply.
 type ruleSet struct {
 	seed  uint64

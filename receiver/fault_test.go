@@ -216,10 +216,11 @@ func TestBeginDrivesTheWindows(t *testing.T) {
 }
 
 func TestTLS(t *testing.T) {
-	certificate, authority, err := issue("127.0.0.1")
+	signer, config, err := (&TLS{Auto: true}).config("127.0.0.1")
 	if err != nil {
 		t.Fatal(err)
 	}
+	certificate, authority := config.Certificates[0], signer.pem()
 	key, _ := x509.MarshalPKCS8PrivateKey(certificate.PrivateKey)
 	files := &TLS{Cert: filepath.Join(t.TempDir(), "cert.pem"), Key: filepath.Join(t.TempDir(), "key.pem")}
 	if err := errors.Join(
@@ -256,7 +257,7 @@ func TestStartSaysWhyItCannot(t *testing.T) {
 		"address already in use": {Listen: hostOf(taken.URL)},
 		"missing.pem":            {TLS: &TLS{Cert: "missing.pem", Key: "missing.pem"}},
 	} {
-		config.Layout, config.Rules = history.NewLayout([]history.Group{{Count: 1, Weight: 1}}), make([][]Rule, 1)
+		config.Layout, config.Groups = history.NewLayout([]history.Group{{Count: 1, Weight: 1}}), make([]Group, 1)
 		if _, err := Start(config); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}

@@ -5,16 +5,19 @@ import (
 	"errors"
 	"net"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
 
 // port is one address of a Server, and the connections that came to it.
 type port struct {
-	server  *Server
-	address string // as bound
-	base    string // of the URLs that lead here
-	anchors []net.Conn
+	server   *Server
+	address  string // as bound
+	base     string // of the URLs that lead here
+	anchors  []net.Conn
+	tls      *tls.Config // nil for plain HTTP
+	accepted atomic.Int64
 
 	mu       sync.Mutex
 	listener net.Listener // nil while shut
@@ -87,8 +90,9 @@ func (p *port) adopt(from net.Listener, conn net.Conn) {
 		conn.Close()
 		return
 	}
-	if p.server.tls != nil {
-		conn = tls.Server(conn, p.server.tls)
+	p.accepted.Add(1)
+	if p.tls != nil {
+		conn = tls.Server(conn, p.tls)
 	}
 	l := &link{conn: conn}
 	p.links[l] = struct{}{}

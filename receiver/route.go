@@ -12,10 +12,12 @@ import (
 // still owes an earlier run on the same port is never taken for this one's.
 //
 //	/RUN/hook/ENDPOINT
+//	/RUN/new/ENDPOINT/MOVES      once it has been given another URL
 //	/RUN/moved/ENDPOINT/EVENT    a redirect's Location
 //	/RUN/canary
 type route struct {
 	endpoint int
+	moves    int
 	followed bool
 	event    int // if followed
 }
@@ -26,6 +28,8 @@ func (r route) path(run string) string {
 		return "/" + run + "/canary"
 	case r.followed:
 		return fmt.Sprintf("/%s/moved/%d/%d", run, r.endpoint, r.event)
+	case r.moves > 0:
+		return fmt.Sprintf("/%s/new/%d/%d", run, r.endpoint, r.moves)
 	}
 	return fmt.Sprintf("/%s/hook/%d", run, r.endpoint)
 }
@@ -41,10 +45,23 @@ func parseRoute(target, run string, endpoints int) (r route, ok bool) {
 	}
 	kind, rest, _ := strings.Cut(rest, "/")
 	r.endpoint, rest, ok = cutNumber(rest)
-	if r.followed = kind == "moved"; r.followed && ok {
-		r.event, _, ok = cutNumber(strings.TrimPrefix(rest, "/"))
+	number, _, numbered := cutNumber(strings.TrimPrefix(rest, "/"))
+	switch kind {
+	case "hook":
+	case "new":
+		r.moves, ok = number, ok && numbered
+	case "moved":
+		r.followed, r.event, ok = true, number, ok && numbered
+	default:
+		ok = false
 	}
-	return r, ok && r.endpoint < endpoints && (r.followed || kind == "hook")
+	return r, ok && r.endpoint < endpoints
+}
+
+// hasQuery allows a sender to add parameters of its own, before or after those that it was given.
+func hasQuery(target, query string) bool {
+	_, sent, _ := strings.Cut(target, "?")
+	return query == "" || strings.Contains("&"+sent+"&", "&"+query+"&")
 }
 
 func cutNumber(text string) (number int, rest string, ok bool) {

@@ -19,7 +19,7 @@ type Config struct {
 	Seed     uint64
 	Planned  int
 	Layout   *history.Layout
-	Rules    [][]Rule // for each group of the layout
+	Groups   []Group // as in the layout
 	Delivery Delivery
 	// Payload appends an event's payload as it was published, marker included.
 	// It is called from many goroutines, and also for history.Canary.
@@ -34,15 +34,21 @@ type Config struct {
 	TLS    *TLS
 }
 
+// Group is what the endpoints of one group have in common.
+type Group struct {
+	Rules       []Rule
+	Query       string // of their URLs
+	Certificate Certificate
+}
+
 // Server is the receiver of one run: it knows events by their marker, and records each attempt.
 type Server struct {
 	config  Config
 	decider *Decider
 	scheme  *scheme // nil if requests are not signed
-	tls     *tls.Config
 	ca      []byte
 
-	ports      []*port // the first is shared by the groups that are never refused
+	ports      []*port // the first is shared by the groups that need none of their own
 	groupPorts []*port
 
 	endpoints   []endpoint
@@ -52,6 +58,7 @@ type Server struct {
 	open        atomic.Int64
 	strays      atomic.Int64
 	held        chan struct{}
+	leaks       leaks
 
 	failedHandshakes atomic.Int64
 	outOfDescriptors atomic.Bool
@@ -61,23 +68,21 @@ type Server struct {
 	outages, running sync.WaitGroup
 }
 
-type endpoint struct {
-	key        atomic.Pointer[key]
-	open, peak atomic.Int32
-}
-
 // Start listens. Until Begin, every port is open.
 func Start(config Config) (_ *Server, err error) {
-	for _, rules := range config.Rules {
-		if err := ValidateRules(rules); err != nil {
+	var rules [][]Rule
+	for _, group := range config.Groups {
+		if err := ValidateRules(group.Rules); err != nil {
 			return nil, err
 		}
+		rules = append(rules, group.Rules)
 	}
 	s := &Server{
 		config:      config,
-		decider:     NewDecider(config.Seed, config.Layout, config.Planned, config.Rules),
+		decider:     NewDecider(config.Seed, config.Layout, config.Planned, rules),
 		endpoints:   make([]endpoint, config.Layout.Endpoints()),
-		connections: make([]atomic.Int64, len(config.Rules)),
+		connections: make([]atomic.Int64, len(rules)),
+		leaks:       leaks{at: map[int]history.Leak{}},
 		counts:      attemptCounts{pages: map[int]*[pageSize]uint16{}},
 		canary:      canary{arrived: make(chan struct{})},
 		held:        make(chan struct{}),
@@ -104,25 +109,32 @@ func (s *Server) listen() error {
 	if host == "" || net.ParseIP(host).IsUnspecified() {
 		host = loopback
 	}
-	if s.config.TLS != nil {
-		if s.tls, s.ca, err = s.config.TLS.config(host); err != nil {
-			return err
-		}
+	signer, usual, err := s.config.TLS.config(host)
+	if err != nil {
+		return fmt.Errorf("the receiver's certificate: %w", err)
 	}
-	shared, listener, err := s.addPort(net.JoinHostPort(bind, number), host)
+	if s.config.TLS != nil && s.config.TLS.Auto {
+		s.ca = signer.pem()
+	}
+	shared, listener, err := s.addPort(net.JoinHostPort(bind, number), host, usual)
 	if err != nil {
 		return err
 	}
 	shared.open(listener)
-	for _, group := range s.decider.groups {
-		p := shared
-		if len(group.shut) > 0 {
-			if p, listener, err = s.addPort(net.JoinHostPort(bind, "0"), host); err != nil {
+	for i, group := range s.config.Groups {
+		p, secure := shared, usual
+		if group.Certificate != "" {
+			if secure, err = signer.issue(host, group.Certificate); err != nil {
+				return err
+			}
+		}
+		if group.Certificate != "" || len(s.decider.groups[i].shut) > 0 {
+			if p, listener, err = s.addPort(net.JoinHostPort(bind, "0"), host, secure); err != nil {
 				return err
 			}
 			if err := p.reserve(listener); err != nil {
 				listener.Close()
-				return fmt.Errorf("the receiver cannot reserve a port for refuse: %w", err)
+				return fmt.Errorf("the receiver cannot reserve a port: %w", err)
 			}
 			p.open(listener)
 		}
@@ -131,50 +143,23 @@ func (s *Server) listen() error {
 	return nil
 }
 
-func (s *Server) addPort(address, host string) (*port, net.Listener, error) {
+func (s *Server) addPort(address, host string, secure *tls.Config) (*port, net.Listener, error) {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return nil, nil, fmt.Errorf("the receiver cannot listen: %w", err)
 	}
 	protocol := "http://"
-	if s.tls != nil {
+	if secure != nil {
 		protocol = "https://"
 	}
 	number := strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
-	p := &port{server: s, address: listener.Addr().String(), base: protocol + net.JoinHostPort(host, number), links: map[*link]struct{}{}}
+	p := &port{server: s, tls: secure, address: listener.Addr().String(), base: protocol + net.JoinHostPort(host, number), links: map[*link]struct{}{}}
 	s.ports = append(s.ports, p)
 	return p, listener, nil
 }
 
-// URL is where the sender is to deliver for an endpoint, or for history.Canary.
-func (s *Server) URL(endpoint int) string {
-	p := s.ports[0]
-	if endpoint != history.Canary {
-		p = s.groupPorts[s.config.Layout.TopicOf(endpoint).Group]
-	}
-	return p.base + route{endpoint: endpoint}.path(s.config.Run)
-}
-
 // CA is the PEM certificate that the sender must trust, if TLS is auto.
 func (s *Server) CA() []byte { return s.ca }
-
-// SetSecret gives the secret of an endpoint, or of history.Canary. It fails if
-// the signature scheme cannot make a key of it.
-func (s *Server) SetSecret(endpoint int, secret string) error {
-	if s.scheme == nil {
-		return nil
-	}
-	key, err := s.scheme.newKey(secret)
-	s.key(endpoint).Store(key)
-	return err
-}
-
-func (s *Server) key(endpoint int) *atomic.Pointer[key] {
-	if endpoint == history.Canary {
-		return &s.canary.key
-	}
-	return &s.endpoints[endpoint].key
-}
 
 // Open is the number of requests that have arrived and are not yet recorded.
 func (s *Server) Open() int { return int(s.open.Load()) }
@@ -195,22 +180,29 @@ func (s *Server) announceHold() {
 
 // Stats is what a Server counts beside the attempts.
 type Stats struct {
-	Connections      []int // that carried an attempt, by group
-	Concurrency      []int // the most requests open at one endpoint, by group
-	Strays           int   // requests that were neither an attempt nor the canary
-	FailedHandshakes int   // connections on which TLS was never established
-	OutOfDescriptors bool  // a connection could not be accepted for lack of them
+	Connections      []int          // that carried an attempt, by group
+	Concurrency      []int          // the most requests open at one endpoint, by group
+	Strays           int            // requests that were neither an attempt nor the canary
+	FailedHandshakes int            // connections on which TLS was never established
+	Handshakes       []int          // begun at a certificate that should be refused, by group
+	Leaks            []history.Leak // once it is closed
+	OutOfDescriptors bool           // a connection could not be accepted for lack of them
 }
 
 // Stats may be read at any time.
 func (s *Server) Stats() Stats {
 	stats := Stats{
-		Concurrency: make([]int, len(s.connections)),
-		Strays:      int(s.strays.Load()), OutOfDescriptors: s.outOfDescriptors.Load(),
-		FailedHandshakes: int(s.failedHandshakes.Load()),
+		Concurrency: make([]int, len(s.connections)), Handshakes: make([]int, len(s.connections)),
+		Strays: int(s.strays.Load()), OutOfDescriptors: s.outOfDescriptors.Load(),
+		FailedHandshakes: int(s.failedHandshakes.Load()), Leaks: s.leaks.largest(),
 	}
 	for group := range s.connections {
 		stats.Connections = append(stats.Connections, int(s.connections[group].Load()))
+	}
+	for i, group := range s.config.Groups {
+		if group.Certificate != "" {
+			stats.Handshakes[i] = int(s.groupPorts[i].accepted.Load())
+		}
 	}
 	for i := range s.endpoints {
 		peak := &stats.Concurrency[s.config.Layout.TopicOf(i).Group]

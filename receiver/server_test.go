@@ -53,7 +53,7 @@ func startRig(t testing.TB, change func(*Config), rules ...string) *rig {
 	}
 	var groups []history.Group
 	for _, text := range rules {
-		groups, config.Rules = append(groups, history.Group{Count: 1, Weight: 1}), append(config.Rules, parse(t, text))
+		groups, config.Groups = append(groups, history.Group{Count: 1, Weight: 1}), append(config.Groups, Group{Rules: parse(t, text)})
 	}
 	config.Layout = history.NewLayout(groups)
 	if change != nil {
@@ -81,6 +81,7 @@ func signedRequest(t testing.TB, url string, body []byte) *http.Request {
 	mac := hmac.New(sha256.New, []byte(testSecret))
 	fmt.Fprintf(mac, "%d.%s", testUnix, body)
 	request.Header.Set("X-Id", "e1")
+	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("X-HookForge-Timestamp", fmt.Sprint(testUnix))
 	request.Header.Set("X-HookForge-Signature", fmt.Sprintf("sha256=%x", mac.Sum(nil)))
 	return request

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/valyala/fasthttp"
+
+	"github.com/hookforge/hookforge/internal/history"
 )
 
 // The limits of one request. A larger one is refused, and is no attempt.
@@ -29,6 +31,7 @@ type session struct {
 	last     bool   // no request may follow
 	head     []byte
 	carried  map[int]bool // the groups whose attempts came this way
+	latest   *history.Attempt
 }
 
 func (s *Server) serve(l *link) {
@@ -45,7 +48,10 @@ func (s *Server) serve(l *link) {
 			continue
 		}
 		c.last = true
-		if status := refusal(err); status != 0 && ending(c.cutBy.Load()) == elapsed {
+		switch status, cutBy := refusal(err), ending(c.cutBy.Load()); {
+		case cutBy == closed:
+			s.noteIdle(c.latest)
+		case cutBy == elapsed && status != 0:
 			s.stray(c, status)
 		}
 	}

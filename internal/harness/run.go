@@ -134,6 +134,7 @@ func newRun(options Options) (*run, error) {
 func (r *run) complete(ctx context.Context, end history.End, stoppedBy string) history.End {
 	stats := r.receiver.Stats()
 	end.Connections, end.Concurrency, end.Strays = stats.Connections, stats.Concurrency, stats.Strays
+	end.Handshakes, end.Leaks = stats.Handshakes, stats.Leaks
 	if stats.OutOfDescriptors {
 		r.doubt(outOfDescriptors())
 	}

@@ -88,7 +88,7 @@ func (r *run) createQueues(ctx context.Context) (err error) {
 func (r *run) startReceiver(context.Context) (err error) {
 	r.receiver, err = receiver.Start(receiver.Config{
 		Run: r.header.Run, Seed: r.header.Seed, Planned: r.header.Planned,
-		Layout: r.Scenario.Layout(), Rules: r.Scenario.Rules(), Payload: r.payloads.Append,
+		Layout: r.Scenario.Layout(), Groups: r.Scenario.ReceiverGroups(), Payload: r.payloads.Append,
 		Delivery: r.plan.Delivery, Listen: r.plan.Receiver.Listen, Host: r.plan.Receiver.Host, TLS: r.plan.Receiver.TLS,
 		Clock: &r.clock, Sink: r.recorder.add,
 	})

@@ -230,12 +230,12 @@ type End struct {
 	Ending Ending        `json:"ending"`
 	Reason string        `json:"reason,omitempty"`
 
-	Connections []int  `json:"connections,omitempty"`       // that carried an attempt, by group
-	Concurrency []int  `json:"max_concurrency,omitempty"`   // the most requests open at one endpoint, by group
-	Handshakes  []int  `json:"failed_handshakes,omitempty"` // by group, at a certificate that should be refused
-	Leaks       []Leak `json:"leaks,omitempty"`             // at the endpoints with the most
-	Strays      int    `json:"strays,omitempty"`            // requests without this run's marker
-	Open        int    `json:"open,omitempty"`              // requests that the end of the run cut off
+	Connections []int  `json:"connections,omitempty"`     // that carried an attempt, by group
+	Concurrency []int  `json:"max_concurrency,omitempty"` // the most requests open at one endpoint, by group
+	Handshakes  []int  `json:"handshakes,omitempty"`      // begun at a certificate that should be refused, by group
+	Leaks       []Leak `json:"leaks,omitempty"`           // at the endpoints with the most
+	Strays      int    `json:"strays,omitempty"`          // requests without this run's marker
+	Open        int    `json:"open,omitempty"`            // requests that the end of the run cut off
 	SQSRequests *int   `json:"sqs_requests,omitempty"`
 	MaxInFlight *int   `json:"max_in_flight,omitempty"` // messages, where the queue can tell
 

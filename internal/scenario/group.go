@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -26,17 +27,28 @@ const (
 
 // Group is a set of endpoints that answer alike.
 type Group struct {
-	Name    string           `yaml:"name,omitempty" help:"Its name in expectations and reports."`
-	Count   int              `yaml:"count,omitempty" min:"1" help:"How many endpoints; 1 by default."`
-	Weight  int              `yaml:"weight,omitempty" min:"1" help:"Its part of the events; by default its number of topics."`
-	Fanout  bool             `yaml:"fanout,omitempty" help:"Its endpoints share one topic, so each event goes to all of them."`
-	Payload *loadgen.Payload `yaml:"payload" help:"What its events carry, in place of the scenario's payload."`
-	Rules   []receiver.Rule  `yaml:"rules,omitempty" help:"The first rule whose conditions all hold gives the answer. With none, it is 200."`
+	Name        string               `yaml:"name,omitempty" help:"Its name in expectations and reports."`
+	Count       int                  `yaml:"count,omitempty" min:"1" help:"How many endpoints; 1 by default."`
+	Weight      int                  `yaml:"weight,omitempty" min:"1" help:"Its part of the events; by default its number of topics."`
+	Fanout      bool                 `yaml:"fanout,omitempty" help:"Its endpoints share one topic, so each event goes to all of them."`
+	Query       string               `yaml:"query,omitempty" help:"Part of each endpoint's URL, which must arrive unchanged, such as token=a%2Fb."`
+	Certificate receiver.Certificate `yaml:"certificate,omitempty" help:"Serve it over TLS with a certificate that is untrusted, expired or wrong-name. No event may be sent to it."`
+	Payload     *loadgen.Payload     `yaml:"payload" help:"What its events carry, in place of the scenario's payload."`
+	Rules       []receiver.Rule      `yaml:"rules,omitempty" help:"The first rule whose conditions all hold gives the answer. With none, it is 200."`
 }
 
 // Validate checks what does not depend on other groups.
 func (g Group) Validate() error {
-	return cmp.Or(yamlfile.At("name", checkName(g.Name)), yamlfile.At("rules", receiver.ValidateRules(g.Rules)))
+	return cmp.Or(yamlfile.At("name", checkName(g.Name)), yamlfile.At("query", checkQuery(g.Query)), yamlfile.At("rules", receiver.ValidateRules(g.Rules)))
+}
+
+var queryForm = regexp.MustCompile(`^([\w.~!$&'()*+,;=:@/?-]|%[0-9A-Fa-f]{2})*$`)
+
+func checkQuery(query string) error {
+	if !queryForm.MatchString(query) || strings.HasPrefix(query, "?") {
+		return errors.New("write it as it stands in a URL, without the first ?, and with a space as %20")
+	}
+	return nil
 }
 
 func checkName(name string) error {
@@ -98,13 +110,21 @@ func (s *Scenario) Groups() []history.Group {
 	for i, g := range s.Endpoints {
 		groups[i] = history.Group{
 			Name: g.Name, Count: g.Count, Fanout: g.Fanout, Weight: g.Weight,
-			Varies: receiver.Varies(g.Rules), Windows: receiver.Windows(g.Rules),
+			Varies: receiver.Varies(g.Rules), Windows: receiver.Windows(g.Rules), Certificate: string(g.Certificate),
 		}
 	}
 	return groups
 }
 
-// Rules lists each group's rules, for a receiver.
+// ReceiverGroups describes the endpoints for a receiver.
+func (s *Scenario) ReceiverGroups() (groups []receiver.Group) {
+	for _, g := range s.Endpoints {
+		groups = append(groups, receiver.Group{Rules: g.Rules, Query: g.Query, Certificate: g.Certificate})
+	}
+	return groups
+}
+
+// Rules lists each group's rules, for a receiver.Decider.
 func (s *Scenario) Rules() [][]receiver.Rule {
 	rules := make([][]receiver.Rule, len(s.Endpoints))
 	for i, g := range s.Endpoints {
