@@ -22,3 +22,4 @@ endpoints:
 expect:
   - delivered == 100%
   - connections <= 50%
+needs: [parallel]

@@ -4,15 +4,23 @@ load:
 endpoints:
   - {name: healthy}
   - name: floods
+    count: 5
+    weight: 1
     rules:
       - {status: 200, fault: flood}
   - name: drips
+    count: 5
+    weight: 1
     rules:
       - {status: 200, fault: drip}
   - name: fails-and-floods
+    count: 5
+    weight: 1
     rules:
       - {status: 500, fault: flood}
   - name: fails-and-drips
+    count: 5
+    weight: 1
     rules:
       - {attempts: 1, status: 500, fault: drip}
 service: {max_attempts: 2}
@@ -22,4 +30,4 @@ expect:
   - drips.delivered == 100%
   - fails-and-floods.exhausted == 100%
   - fails-and-drips.delivered == 100%
-needs: [max_attempts, timeout]
+needs: [max_attempts, timeout, attempts >= 2]

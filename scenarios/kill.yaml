@@ -3,7 +3,7 @@ load:
   - {rate: 200/s, for: 7s}
 endpoints:
   - name: flaky
-    count: 10
+    count: 50
     rules:
       - {attempts: 1, events: 20%, status: 500}
       - {delay: 300ms}
@@ -13,3 +13,4 @@ chaos:
   - {at: 6s, when: request-open, service: kill, for: 500ms}
 expect:
   - delivered == 100%
+needs: [attempts >= 4]

@@ -4,8 +4,9 @@ load:
 payload: {size: 250KB}
 endpoints:
   - name: flaky
-    count: 2
+    count: 4
     rules:
       - {attempts: 1, events: 20%, status: 500}
 expect:
   - delivered == 100%
+needs: [attempts >= 2]

@@ -3,9 +3,10 @@ load:
   - {rate: 100/s, for: 3s}
 endpoints:
   - name: forgetful
-    count: 3
+    count: 30
     rules:
       - {attempts: 1, events: 50%, fault: lost-ack}
 expect:
   - delivered == 100%
   - duplicates == 50%
+needs: [attempts >= 2]

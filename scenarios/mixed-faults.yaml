@@ -4,18 +4,25 @@ load:
 endpoints:
   - {name: healthy, count: 5}
   - name: flaky
-    count: 2
+    count: 20
+    weight: 2
     rules:
       - {attempts: 1, status: 500}
       - {attempts: 2, events: 25%, status: 503}
   - name: busy
+    count: 10
+    weight: 1
     rules:
       - {attempts: 1, events: 50%, status: 429, retry_after: 2s}
       - {attempts: 1, status: 408}
   - name: slow
+    count: 5
+    weight: 1
     rules:
       - {attempts: 1, events: 10%, fault: timeout}
   - name: broken
+    count: 5
+    weight: 1
     rules:
       - {events: 20%, status: 400}
       - {events: 10%, status: 502} # on every attempt, so these reach the DLQ
@@ -27,4 +34,4 @@ expect:
   - slow.delivered == 100%
   - broken.rejected == 20
   - broken.exhausted == 10 # dlq-correct sees to it that exactly these reach the DLQ
-needs: [permanent, max_attempts]
+needs: [permanent 400, max_attempts, attempts >= 3]

@@ -16,4 +16,4 @@ assume:
 expect:
   - delivered == 100%
   - healthy.latency.p99 < 4s # behind a hanging attempt the wait is most of the timeout, on any machine
-needs: [timeout]
+needs: [timeout >= 6s, attempts >= 2]

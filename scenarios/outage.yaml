@@ -15,3 +15,4 @@ service: {max_attempts: 8}
 expect:
   - delivered == 100%
   - healthy.redeliveries == 0
+needs: [retrying >= 4s]

@@ -3,7 +3,7 @@ load:
   - {rate: 100/s, for: 8s}
 endpoints:
   - name: flaky
-    count: 10
+    count: 25
     rules:
       - {attempts: 1, events: 20%, status: 500}
       - {delay: 100ms}
@@ -11,3 +11,4 @@ chaos:
   - {at: 3s, service: pause, for: 4s}
 expect:
   - delivered == 100%
+needs: [attempts >= 3]

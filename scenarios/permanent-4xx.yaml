@@ -16,4 +16,4 @@ expect:
   - picky.delivered == 70%
   - forbidden.rejected == 100%
   - redeliveries == 0
-needs: [permanent]
+needs: [permanent 400, permanent 403, permanent 404, permanent 422]

@@ -3,7 +3,7 @@ load:
   - {rate: 100/s, for: 6s}
 endpoints:
   - name: flaky
-    count: 5
+    count: 15
     rules:
       - {attempts: 1, events: 20%, status: 500}
       - {delay: 20ms}
@@ -12,3 +12,4 @@ chaos:
   - {at: 3s, queue: drop-deletes, for: 2s}
 expect:
   - delivered == 100%
+needs: [attempts >= 3]

@@ -4,7 +4,7 @@ load:
   - {rate: 10/s, for: 7s} # long enough to tell a sender that is recovering from one that never will
 endpoints:
   - name: flaky
-    count: 5
+    count: 20
     rules:
       - {attempts: 1, events: 20%, status: 500}
 service: {max_attempts: 6}
@@ -15,3 +15,4 @@ chaos:
   - {at: 5500ms, queue: down, for: 2s}
 expect:
   - delivered == 100%
+needs: [attempts >= 3]

@@ -3,7 +3,7 @@ load:
   - {rate: 100/s, for: 5s}
 endpoints:
   - name: flaky
-    count: 5
+    count: 100
     rules:
       - {attempts: 1, status: 500}
 service: {backoff: [2s]}
@@ -11,3 +11,4 @@ chaos:
   - {at: 3s, queue: wipe}
 expect:
   - delivered == 100%
+needs: [attempts >= 3]

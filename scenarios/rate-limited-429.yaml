@@ -3,7 +3,8 @@ load:
   - {rate: 100/s, for: 3s}
 endpoints:
   - name: asks-to-wait
-    count: 2
+    count: 30
+    weight: 2
     rules:
       - {attempts: 1, status: 429, retry_after: 3s}
   - name: limited # takes half of what it is offered
@@ -12,6 +13,6 @@ endpoints:
       - {above: 25/s, status: 429, retry_after: 1s}
 service: {max_attempts: 20}
 expect:
-  - delivered == 100%
+  - asks-to-wait.delivered == 100%
   - asks-to-wait.attempts == 200%
-needs: [retry_after]
+needs: [retry_after, attempts >= 2]

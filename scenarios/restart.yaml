@@ -3,7 +3,7 @@ load:
   - {rate: 100/s, for: 5s}
 endpoints:
   - name: flaky
-    count: 5
+    count: 25
     rules:
       - {attempts: 1, events: 20%, status: 500}
       - {delay: 300ms}
@@ -12,3 +12,4 @@ chaos:
 expect:
   - delivered == 100%
   - duplicates == 0
+needs: [attempts >= 2]

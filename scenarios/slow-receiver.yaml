@@ -3,11 +3,11 @@ load:
   - {rate: 20/s, for: 2s}
 endpoints:
   - name: slow
-    count: 4
+    count: 20
     rules:
       - {delay: 5s}
 service: {timeout: 12s, lease: 3s}
 expect:
   - delivered == 100%
   - redeliveries == 0
-needs: [timeout]
+needs: [timeout >= 10s]

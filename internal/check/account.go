@@ -15,6 +15,7 @@ type account struct {
 	totals     *totals.Totals
 	checks     []tally // by rule
 	witnesses  []witness
+	waits      firstWaits
 	steps      map[int]contact // by number
 	sent, late int             // events
 	statuses   int
@@ -42,6 +43,7 @@ func (a *account) merge(other *account) {
 	for i, w := range other.witnesses {
 		a.witnesses[i].offer(w.best, w.delivery)
 	}
+	a.waits.keep(other.waits...)
 	for step, met := range other.steps {
 		a.steps[step] |= met
 	}
@@ -86,12 +88,12 @@ type cases struct {
 	first []Story
 }
 
-func inOrder(a, b *ledger.Delivery) int {
+func byEvent(a, b *ledger.Delivery) int {
 	return cmp.Or(a.Event.Number-b.Event.Number, a.Endpoint-b.Endpoint)
 }
 
 func (c *cases) add(d *ledger.Delivery, what sentence) {
-	if c.count++; len(c.first) < keptExamples || inOrder(d, c.first[keptExamples-1].Delivery) < 0 {
+	if c.count++; len(c.first) < keptExamples || byEvent(d, c.first[keptExamples-1].Delivery) < 0 {
 		c.keep(Story{Delivery: d, Detail: what()})
 	}
 }
@@ -103,7 +105,7 @@ func (c *cases) merge(other *cases) {
 
 func (c *cases) keep(stories ...Story) {
 	c.first = append(c.first, stories...)
-	slices.SortStableFunc(c.first, func(a, b Story) int { return inOrder(a.Delivery, b.Delivery) })
+	slices.SortStableFunc(c.first, func(a, b Story) int { return byEvent(a.Delivery, b.Delivery) })
 	c.first = c.first[:min(len(c.first), keptExamples)]
 }
 

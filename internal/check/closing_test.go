@@ -93,7 +93,7 @@ func inOrder(records []history.Record) []history.Record {
 func amidSteadyLoad(t *testing.T, tell func(*story)) *check.Judge {
 	s := fullStyle()
 	s.sees.Status = false
-	header := &history.Header{Run: "run", Planned: 120, LoadEnds: 120 * sec, Promises: s.promises, Sees: s.sees, Groups: []history.Group{{Name: "all", Count: 5, Weight: 1}}}
+	header := &history.Header{Revision: history.Revision, Run: "run", Planned: 120, LoadEnds: 120 * sec, Promises: s.promises, Sees: s.sees, Groups: []history.Group{{Name: "all", Count: 5, Weight: 1}}}
 	records := []history.Record{{End: &history.End{At: 200 * sec, Ending: history.Drained}}}
 	for event := range header.Planned {
 		story := newStory(event, event%5, time.Duration(event)*sec)

@@ -11,9 +11,9 @@ func payloadIntact(v *view) finding {
 	for i, a := range v.Attempts {
 		switch a.Payload {
 		case history.Missing:
-			return violation("attempt %d had no payload where the profile says it is", i+1)
+			return violation("attempt %d had no payload%s", i+1, difference(a.Attempt))
 		case history.Wrong:
-			return violation("the payload of attempt %d differs from what was published", i+1)
+			return violation("the payload of attempt %d differs from what was published%s", i+1, difference(a.Attempt))
 		}
 	}
 	for _, a := range v.Follows {
@@ -27,7 +27,7 @@ func payloadIntact(v *view) finding {
 func signatureValid(v *view) finding {
 	for i, a := range v.Attempts {
 		if a.Signature != "" {
-			return violation("the signature of attempt %d is %s", i+1, a.Signature)
+			return violation("the signature of attempt %d is %s%s", i+1, a.Signature, difference(a.Attempt))
 		}
 	}
 	return v.eachRetry(func(v *view, before, after *evidence.Attempt, n int) breach {
@@ -43,4 +43,24 @@ func signatureValid(v *view) finding {
 		}
 		return breach{words("attempt %d, at %v, has a timestamp from before the previous answer", n, after.Arrived), after.Arrived}
 	})
+}
+
+func wellFormed(v *view) finding {
+	for i, a := range v.Attempts {
+		switch a.Form {
+		case history.NoContentType:
+			return violation("attempt %d had no Content-Type", i+1)
+		case history.ChangedURL:
+			return violation("attempt %d did not keep its endpoint's URL%s", i+1, difference(a.Attempt))
+		}
+	}
+	return finding{}
+}
+
+// difference ends a sentence about an attempt that is one of the few to carry their evidence.
+func difference(a *history.Attempt) string {
+	if a.Shown == nil {
+		return ""
+	}
+	return ": " + a.Shown.Difference
 }

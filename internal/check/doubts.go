@@ -26,9 +26,9 @@ func (j *Judge) doubts(r *Result, all *account) (reasons []string) {
 	if r.All.Unsent > 0 {
 		doubt("%s never sent", units.Plural(r.All.Unsent, "event was", "events were"))
 	}
-	if r.All.Pending > 0 {
+	if pending := r.All.Pending - r.All.Waiting; pending > 0 {
 		noLoss := slices.Index(Names(), noLossName)
-		doubt("%s still pending when the run ended: %s", units.Plural(r.All.Pending, "delivery was", "deliveries were"), all.checks[noLoss].doubts.first[0].Detail)
+		doubt("%s still pending when the run ended: %s", units.Plural(pending, "delivery was", "deliveries were"), all.checks[noLoss].doubts.first[0].Detail)
 	}
 	if r.All.Planned == 0 {
 		doubt("the load has no events")
@@ -37,7 +37,7 @@ func (j *Judge) doubts(r *Result, all *account) (reasons []string) {
 		switch met := all.steps[step.Step]; {
 		case step.Error != "":
 			doubt("%s failed: %s", nameOf(step), step.Error)
-		case !step.Recovered:
+		case !step.Recovered, isChange(step):
 		case step.Idle(), !step.Counted && met&underWay == 0:
 			doubt("%s affected nothing", nameOf(step))
 		}

@@ -15,7 +15,7 @@ type parsed struct {
 	scheduled               units.TimeRange
 }
 
-var wellFormed = map[string]parsed{
+var readable = map[string]parsed{
 	"lost == 0":                     {metric: "lost", operator: "=="},
 	"  LOST!=0 ":                    {metric: "lost", operator: "!="},
 	"flaky.delivered >= 95%":        {"flaky", "delivered", ">=", 0.95, true, units.TimeRange{}},
@@ -62,7 +62,7 @@ var malformed = map[string]string{
 }
 
 func TestExpectationsAreRead(t *testing.T) {
-	for text, want := range wellFormed {
+	for text, want := range readable {
 		var e Expectation
 		err := e.UnmarshalText([]byte(text))
 		got := parsed{group: e.Group, metric: e.Metric(), operator: e.operator, bound: e.bound, share: e.share}
@@ -93,7 +93,7 @@ func TestWhatIsUnknownDuringARunCannotStopIt(t *testing.T) {
 }
 
 func FuzzExpectation(f *testing.F) {
-	for text := range wellFormed {
+	for text := range readable {
 		f.Add(text)
 	}
 	for text := range malformed {

@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/hookforge/hookforge/internal/evidence"
@@ -51,6 +52,9 @@ func (v *view) margin() (m totals.Margin) {
 	}
 	if v.State == ledger.Pending && v.Silent == evidence.Maybe {
 		m.Unpromised = 1
+	}
+	if slices.ContainsFunc(v.Delivery.Attempts, func(a *history.Attempt) bool { return a.Borrowed }) {
+		m.Borrowed = 1
 	}
 	// An attempt that was spoiled breaks no rule, but its retry is not the sender's doing.
 	spoiled, limit := 0, v.promises.MaxAttempts

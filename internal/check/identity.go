@@ -1,8 +1,6 @@
 package check
 
 import (
-	"slices"
-
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/ledger"
 )
@@ -17,9 +15,9 @@ func noPhantom(v *view) finding {
 	return violation("its publish was never sent, yet it arrived at %v", v.Attempts[0].Arrived)
 }
 
-// addMisrouted counts the phantoms that belong to no delivery.
-func (j *Judge) addMisrouted(all *account) {
-	phantoms := &all.checks[slices.Index(Names(), noPhantomName)].violations
+// misrouted counts the phantoms that belong to no delivery.
+func misrouted(j *Judge, _ *account, found *tally) {
+	phantoms := &found.violations
 	for _, a := range j.Misrouted {
 		event := &ledger.Event{Number: a.Event, Publish: &history.Publish{}}
 		phantoms.add(&ledger.Delivery{Event: event, Endpoint: a.Endpoint, State: ledger.NotOwed}, words("it reached %s at %v, which it was not for", history.EndpointName(a.Endpoint), a.Arrived))

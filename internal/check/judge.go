@@ -82,12 +82,13 @@ func (j *Judge) examine(into *account, e *ledger.Event) {
 	for i := range e.Deliveries {
 		v.open(j, &e.Deliveries[i])
 		for n, r := range rules {
-			if j.skipped[n] == "" {
+			if j.skipped[n] == "" && r.judge != nil {
 				into.checks[n].add(v, v.apply(r))
 			}
 		}
 		margin.Add(v.margin())
 		into.show(v)
+		into.waits.note(v)
 		if v.Claim != nil {
 			into.statuses++
 		}

@@ -25,7 +25,7 @@ func newTrial() *trial {
 	r := &trial{
 		story: newStory(0, 0, 0), second: newStory(1, 1, sec), end: &history.End{At: 100 * sec, Ending: history.Drained},
 		header: &history.Header{
-			Format: history.Format, Run: "run", Planned: 2, LoadEnds: 2 * sec, Promises: s.promises, Sees: s.sees,
+			Format: history.Format, Revision: history.Revision, Run: "run", Planned: 2, LoadEnds: 2 * sec, Promises: s.promises, Sees: s.sees,
 			Groups: []history.Group{{Name: "first", Count: 1, Weight: 1}, {Name: "second", Count: 1, Weight: 1}},
 		},
 	}
@@ -243,7 +243,7 @@ func TestWhatIsNotPromisedIsSkippedNotPassed(t *testing.T) {
 	r := newTrial()
 	r.works()
 	r.header.Promises, r.header.Sees = history.Promises{RetryWithin: sec}, history.Sees{}
-	always := []string{"accepts", "no-loss", "no-phantom", "payload-intact", "success-is-final"}
+	always := []string{"accepts", "no-loss", "no-phantom", "payload-intact", "success-is-final", "well-formed", "no-leak"}
 	for _, c := range fold(t, r.header, r.all()).Result().Checks {
 		if slices.Contains(always, c.Name) != (c.Verdict == check.Pass) || c.Verdict != check.Pass && (c.Verdict != check.Skipped || c.Reason == "") {
 			t.Errorf("%s: %s %q", c.Name, c.Verdict, c.Reason)

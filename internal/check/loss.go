@@ -8,26 +8,50 @@ import (
 
 func noLoss(v *view) finding {
 	switch last := v.Last(); {
+	case v.Waiting:
+		return finding{}
+	case v.State == ledger.Pending && v.putOff() != "":
+		return finding{doubt: v.putOff()}
 	case v.State == ledger.Pending && v.Silent == evidence.Yes:
 		return finding{doubt: "a fault may have hidden the last attempts, and neither a dead letter that names its endpoint nor a status call tells whether the sender gave up on them or lost them"}
 	case v.State == ledger.Pending && v.promises.Assumed:
 		return v.tooSoon("the sender may still have been working toward them; a longer drain may tell, and to prove a loss takes promises.retry_within")
 	case v.State == ledger.Pending:
 		return finding{doubt: "the sender had not yet been idle for retry_within, so it may still have been working toward them; a longer drain may tell"}
+	case v.State == ledger.Exhausted && v.promises.Unlimited:
+		return violation("the sender gave up on it at %v, where unlimited attempts are promised", v.Settled)
 	case v.State != ledger.Lost && !v.run.LostUnder(v.Delivery, &v.reading):
 		return finding{}
 	case len(v.Follows) > 0 && v.Follows[len(v.Follows)-1].Payload == history.Missing:
 		return violation("the sender followed a redirect without the payload at %v, and never sent it again", v.Follows[len(v.Follows)-1].Arrived)
 	case last == nil:
 		return violation("published at %v and never attempted", v.Event.Sent)
-	case v.promises.MaxAttempts == 0 && len(v.Attempts) > 1:
+	case v.run.Header.Sees.Hurry:
+		return violation("attempt %d met %s at %v, and no other followed, although the profile's hurry ran", len(v.Attempts), last.Answer(), last.Arrived)
+	case v.promises.MaxAttempts == 0 && !v.promises.Unlimited && len(v.Attempts) > 1:
 		return violation("attempt %d met %s at %v, and no other followed; if the sender gives up on purpose, say so in promises.max_attempts", len(v.Attempts), last.Answer(), last.Arrived)
 	default:
 		return violation("attempt %d met %s at %v, and no other followed", len(v.Attempts), last.Answer(), last.Arrived)
 	}
 }
 
-const unpromised = "the sender was silent for long, but its profile does not promise how long it may be: set promises.retry_within, and a drain above that"
+// putOff says what the profile lacks, if a pending delivery's retry may be too far off for any run to wait for.
+func (v *view) putOff() string {
+	n, sees := len(v.Attempts), v.run.Header.Sees
+	switch long := max(v.promises.LeastBackoff(n, n), v.promises.RetryWithin/4) > evidence.ShortWait; {
+	case v.run.HurryError != "" && v.Silent == evidence.No:
+		return "the profile's hurry failed: " + v.run.HurryError
+	case sees.Hurry && v.Claim != nil && v.Claim.Claim == history.ClaimsWaiting && v.Silent != evidence.No:
+		return "the sender says that their retries are still waiting, so the profile's hurry does not make them due"
+	case sees.Hurry && v.promises.RetryWithin > v.run.Now && !v.promises.Assumed:
+		return "with hurry, promises.retry_within is how soon the sender makes a retry that is due: lower it to seconds"
+	case long && !sees.Hurry && !sees.StatusWaiting && v.run.Due(v.Delivery) > 0:
+		return "their retries may not be due for minutes: add hurry or status.waiting to the profile, to test such a schedule in seconds"
+	}
+	return ""
+}
+
+const unpromised = "the sender was silent for long, but its profile does not promise how long it may be: set promises.retry_within, and a drain above that; or, if its retries take minutes, add hurry or status.waiting"
 
 // tooSoon is the doubt about something that has not come, but still may.
 func (v *view) tooSoon(reason string) finding {

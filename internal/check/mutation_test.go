@@ -2,6 +2,7 @@ package check_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -120,6 +121,19 @@ var bugs = []plant{
 	{"status-agrees", "never records a success", func(s *story) { s.try(0, 200); s.says(history.ClaimsOpen); s.kill(0, sec) }},
 	{"status-agrees", "says delivered of a refusal", func(s *story) { s.try(0, 400); s.says(history.ClaimsDelivered); s.kill(0, sec) }},
 	{"status-agrees", "never records giving up", func(s *story) { s.exhaust(); s.letter(6 * sec); s.says(history.ClaimsOpen) }},
+
+	{"well-formed", "sends no Content-Type", func(s *story) { s.try(0, 200).Form = history.NoContentType; s.kill(0, sec) }},
+	{"well-formed", "drops the query on a retry", func(s *story) { s.try(0, 500); s.try(2*sec, 200).Form = history.ChangedURL }},
+
+	{"timeout", "waits three times as long", func(s *story) { a := s.try(0, 0); hang(a); a.Ended += 4 * sec; s.try(8*sec, 200) }},
+	{"timeout", "waits out a slow answer", func(s *story) { s.try(0, 200).Ended += 8 * sec }},
+
+	{"no-leak", "goes on without closing a request that timed out", func(s *story) {
+		a := s.try(0, 0)
+		a.Fault, a.Ended = receiver.Timeout, a.Arrived+30*sec
+		s.try(3100*ms, 200).Number = 2
+	}},
+	{"no-leak", "never closes an endless answer", func(s *story) { a := s.try(0, 200); a.Fault, a.Ended = receiver.Drip, a.Arrived+30*sec }},
 }
 
 // alibis look like bugs, but a correct sender can produce them.
@@ -147,6 +161,13 @@ var alibis = []plant{
 	{"dlq-correct", "could not delete from a slow queue", func(s *story) { s.try(0, 200); s.letter(9 * sec); s.slow(history.Queue, 0, 8*sec) }},
 	{"status-agrees", "died before it could record a success", func(s *story) { s.try(0, 200); s.says(history.ClaimsDead); s.kill(0, sec) }},
 	{"", "retries a slow 200", func(s *story) { s.try(0, 200).Ended += 1990 * ms; s.try(3*sec, 200) }},
+	{"", "hangs up late, since it was paused", func(s *story) {
+		a := s.try(0, 0)
+		hang(a)
+		a.Ended += 6 * sec
+		s.chaos(history.Service, "pause", sec, 8*sec)
+		s.try(9100*ms, 200)
+	}},
 	{"", "retries a lost answer", func(s *story) { s.try(0, 200).Fault = receiver.LostAck; s.try(1100*ms, 200) }},
 	{"", "takes up an early dead letter", func(s *story) { s.try(0, 500); s.letter(sec); s.try(2*sec, 200) }},
 	{"", "files a refusal", func(s *story) { s.try(0, 400); s.letter(sec) }},
@@ -198,7 +219,8 @@ func TestE2EOneBugInTenThousandIsNamed(t *testing.T) {
 		}
 	}
 	for _, name := range check.Names() {
-		if !slices.ContainsFunc(bugs, func(bug plant) bool { return bug.check == name }) {
+		if !slices.ContainsFunc(bugs, func(bug plant) bool { return bug.check == name }) &&
+			!slices.ContainsFunc(wholeRunBugs, func(c verdictCase) bool { return strings.HasPrefix(c.reason, name+" failed") }) {
 			t.Errorf("no bug is planted for %s", name)
 		}
 	}

@@ -50,10 +50,14 @@ func (j *Judge) observe(e Expectation, r *Result, all *account) Observation {
 		return by > 0 && e.holdsFor(value-slack, value+slack, m)
 	}
 	margin, traits := all.totals.MarginOf(part), e.metric.traits
-	unfinished := m.Pending+r.All.Unsent > 0 || j.End == nil
+	unfinished := m.Pending-m.Waiting+r.All.Unsent > 0 || j.End == nil
 	switch {
 	case e.holdsFor(value, value, m):
 		o.Verdict = Pass
+	case margin.Borrowed > 0 && e.reach(margin.Borrowed, m) > 0 && within(e.reach(margin.Borrowed, m)+e.excused(margin)):
+		o.Verdict, o.Reason = Skipped, "the sender batches, so some events got the answer that the rules had for another"
+	case m.Waiting > 0 && e.mayYetHold(value, m):
+		o.Verdict, o.Reason = Skipped, "it depends on retries that are due after the run"
 	case within(e.excused(margin)):
 		o.Reason = "it was missed only through excused cases"
 	case within(e.excused(margin) + e.unaccepted(margin, m)):
@@ -87,13 +91,35 @@ func (e Expectation) excused(margin totals.Margin) int {
 	return 0
 }
 
+// reach is how far some deliveries can move its metric by taking another course, with as many attempts as any other.
+func (e Expectation) reach(deliveries int, m *totals.Metrics) int {
+	switch {
+	case e.metric.traits&perAttempt != 0:
+		return deliveries * (cmp.Or(m.MaxAttempts, 1) + 1)
+	case e.metric.traits&perOutcome != 0:
+		return deliveries
+	}
+	return 0
+}
+
+// mayYetHold reports whether the deliveries that are waiting could still bring its metric to the bound.
+func (e Expectation) mayYetHold(value float64, m *totals.Metrics) bool {
+	switch traits := e.metric.traits; {
+	case traits&perAttempt != 0:
+		return e.holdsFor(value, math.Inf(1), m)
+	case traits&waiting != 0:
+		return e.holdsFor(value-float64(m.Waiting), value, m)
+	}
+	return e.holdsFor(value, value+float64(e.reach(m.Waiting, m)), m)
+}
+
 // unaccepted is how far the deliveries that never came about can have, each with as many attempts as any other.
 func (e Expectation) unaccepted(margin totals.Margin, m *totals.Metrics) int {
 	switch {
 	case e.metric.traits&growing == 0 || e.metric.unit == number:
 		return 0
 	case e.metric.traits&perAttempt != 0:
-		return margin.Unaccepted * (cmp.Or(m.MaxAttempts, 1) + 1)
+		return e.reach(margin.Unaccepted, m)
 	}
 	return margin.Unaccepted
 }

@@ -26,7 +26,9 @@ func fold(t testing.TB, header *history.Header, records []history.Record, condit
 func feed(t testing.TB, j *check.Judge, records []history.Record) *check.Judge {
 	t.Helper()
 	for _, r := range records {
-		r.Upgrade()
+		if r.Chaos == nil || r.Chaos.Subject != history.Endpoints { // which that release did not have
+			r.Upgrade()
+		}
 		if err := j.Add(r); err != nil {
 			t.Fatal(err)
 		}

@@ -77,5 +77,5 @@ type Observation struct {
 	Expect   string  `json:"expect"`
 	Observed string  `json:"observed"`
 	Verdict  Verdict `json:"verdict"`
-	Reason   string  `json:"reason,omitempty"` // why it is inconclusive
+	Reason   string  `json:"reason,omitempty"` // why it is inconclusive or skipped
 }

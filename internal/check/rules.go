@@ -2,7 +2,6 @@ package check
 
 import (
 	"github.com/hookforge/hookforge/internal/history"
-	"github.com/hookforge/hookforge/internal/totals"
 )
 
 // rule is one check. To add one, write its function and add a row to rules.
@@ -12,24 +11,27 @@ type rule struct {
 	judge func(*view) finding
 	// late judges a record of a delivery that had closed, if the rule can.
 	late func(*view) finding
-	// lacks says why a run gave the rule nothing to go on, if it did.
-	lacks func(*Judge, *account, *totals.Metrics) (Verdict, string)
+	// whole adds what no one delivery shows, once all have been seen.
+	whole func(*Judge, *account, *tally)
+	lacks lack
 
 	// A rule is skipped unless the profile has what it needs.
 	needs string
 	has   func(*history.Header) bool
+	// A rule is left out of a run that it does not concern.
+	concerns func(*Judge) bool
 	// wire is set if it looks at real requests, which a forecast has none of.
 	wire bool
 }
 
-const noLossName, noPhantomName = "no-loss", "no-phantom"
+const noLossName = "no-loss"
 
 var rules = []rule{
 	{name: "accepts", judge: accepts, lacks: noneAccepted,
 		means: "The sender accepts every publish, except during chaos and its recovery."},
 	{name: noLossName, judge: noLoss, lacks: noneOwed,
 		means: "Every accepted event is delivered, refused for good or given up on as promised. None just vanishes."},
-	{name: noPhantomName, judge: noPhantom, late: latePhantom, lacks: noneArrived,
+	{name: "no-phantom", judge: noPhantom, late: latePhantom, whole: misrouted, lacks: noneArrived,
 		means: "No declined event arrives, and none reaches an endpoint that it was not for."},
 	{name: "payload-intact", judge: payloadIntact, late: payloadIntact, lacks: noneArrived, wire: true,
 		means: "The payload arrives as the same JSON that was published."},
@@ -44,7 +46,7 @@ var rules = []rule{
 	{name: "permanent-is-final", judge: permanentIsFinal, late: lateAfterRefusal, lacks: noneArrived,
 		needs: "permanent statuses", has: func(h *history.Header) bool { return len(h.Promises.Permanent) > 0 },
 		means: "A permanent refusal is not retried."},
-	{name: "attempt-limit", judge: attemptLimit, late: lateAfterLimit, lacks: noneArrived,
+	{name: "attempt-limit", judge: attemptLimit, late: lateAfterLimit, lacks: noneFinished(noneArrived),
 		needs: "attempt limit", has: func(h *history.Header) bool { return h.Promises.MaxAttempts > 0 },
 		means: "No delivery gets more attempts than promised."},
 	{name: "backoff", judge: backoff, lacks: noneArrived,
@@ -56,13 +58,34 @@ var rules = []rule{
 	{name: "no-redirect", judge: noRedirect, late: noRedirect, lacks: noneArrived,
 		needs: "promise against redirects", has: func(h *history.Header) bool { return h.Promises.NoRedirects },
 		means: "Redirects are not followed."},
-	{name: "dlq-correct", judge: dlqCorrect, late: lateLetter, lacks: lettersUnknown,
+	{name: "dlq-correct", judge: dlqCorrect, late: lateLetter, lacks: noneFinished(lettersUnknown),
 		needs: "DLQ with an attempt limit", has: func(h *history.Header) bool { return h.Sees.Dead && h.Promises.MaxAttempts > 0 },
 		means: "Every exhausted delivery reaches the dead-letter queue, and none with attempts to spare is left there."},
 	{name: "status-agrees", judge: statusAgrees, lacks: noneRead, wire: true,
 		needs: "status call", has: func(h *history.Header) bool { return h.Sees.Status },
 		means: "The sender's own record of a delivery agrees with what the receiver saw."},
+	{name: "well-formed", judge: wellFormed, late: wellFormed, lacks: noneArrived, wire: true, concerns: recordsForm,
+		means: "Every request has a Content-Type, and keeps its endpoint's path and query."},
+	{name: "timeout", judge: timeout, lacks: noneArrived, concerns: recordsForm,
+		needs: "timeout", has: func(h *history.Header) bool { return h.Promises.Timeout > 0 },
+		means: "The sender does not wait far longer for an answer than it promises to."},
+	{name: "no-leak", judge: leftOpen, whole: passedOver, lacks: noneArrived, wire: true, concerns: recordsForm,
+		means: "Connections that the sender can no longer use are closed."},
+	{name: "in-order", judge: inOrder, lacks: noneArrived, concerns: func(j *Judge) bool { return j.Header.Promises.Ordered },
+		needs: "promise of order", has: func(h *history.Header) bool { return h.Promises.Ordered },
+		means: "At each endpoint, an event that was accepted before another was published is taken before it."},
+	{name: "jitter", whole: jitter, lacks: fewWaits, wire: true, concerns: func(j *Judge) bool { return j.Header.Promises.Jitter },
+		needs: "promise of jitter", has: func(h *history.Header) bool { return h.Promises.Jitter },
+		means: "Deliveries that failed together do not come back together."},
+	{name: "verifies-tls", judge: verifiesTLS, late: verifiesTLS, lacks: neverConnected, wire: true, concerns: hasBadCertificate,
+		needs: "promise to verify certificates", has: func(h *history.Header) bool { return h.Promises.VerifiesTLS },
+		means: "No event is sent to a certificate that should have been refused."},
+	{name: "follows-changes", judge: followsChanges, late: followsChanges, lacks: endedTooSoon, wire: true, concerns: hasChanges,
+		means: "Well after a change, no attempt has only the old secret, or goes to a deleted or former URL."},
 }
+
+// recordsForm is false of a history from before the receiver looked at requests' form and connections.
+func recordsForm(j *Judge) bool { return j.Header.Revision >= 2 }
 
 func (r rule) whySkipped(h *history.Header) string {
 	switch {
@@ -72,44 +95,6 @@ func (r rule) whySkipped(h *history.Header) string {
 		return "the target's profile has no " + r.needs
 	}
 	return ""
-}
-
-// A check with no evidence has not passed.
-
-func noneOwed(_ *Judge, _ *account, m *totals.Metrics) (Verdict, string) {
-	return undecidedIf(m.Deliveries == 0, "the sender accepted no event at all")
-}
-
-func noneAccepted(_ *Judge, _ *account, m *totals.Metrics) (Verdict, string) {
-	return undecidedIf(m.Accepted == 0, "the sender accepted no event at all")
-}
-
-func noneArrived(j *Judge, all *account, m *totals.Metrics) (Verdict, string) {
-	if verdict, reason := noneOwed(j, all, m); reason != "" {
-		return verdict, reason
-	}
-	return undecidedIf(m.Attempts == 0, "no attempt reached the receiver")
-}
-
-func lettersUnknown(j *Judge, all *account, m *totals.Metrics) (Verdict, string) {
-	if j.LetterMayBeForgotten() {
-		return Inconclusive, "some dead letters match no event that is still remembered, so they may be of deliveries that had long settled"
-	}
-	return noneOwed(j, all, m)
-}
-
-func noneRead(_ *Judge, all *account, _ *totals.Metrics) (Verdict, string) {
-	if all.statuses == 0 {
-		return Skipped, "no delivery's status could be read"
-	}
-	return Pass, ""
-}
-
-func undecidedIf(lacking bool, reason string) (Verdict, string) {
-	if lacking {
-		return Inconclusive, reason
-	}
-	return Pass, ""
 }
 
 // Names lists the checks in the order of a report.

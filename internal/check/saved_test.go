@@ -52,6 +52,7 @@ func TestAHistoryCutShortIsInconclusive(t *testing.T) {
 		path := filepath.Join(t.TempDir(), history.FileName)
 		file := must(history.Create(path))
 		for i, r := range append([]history.Record{{Header: w.header}}, w.run()...) {
+			r.Upgrade()
 			if must(0, file.Write(&r)); i%10 == 0 {
 				must(0, file.Flush())
 			}

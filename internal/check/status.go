@@ -18,12 +18,12 @@ func statusAgrees(v *view) finding {
 		return finding{}
 	}
 	what := words("the sender says %q, but %s", v.Claim.Value, truth())
-	switch overdue := v.run.HadTime(v.LastSign(), v.Claim.At); {
+	switch overdue := v.run.CaughtUp(v.LastSign(), v.Claim); {
 	case overdue == evidence.No:
 		return finding{doubt: "the run ended before the sender's records had retry_within to catch up"}
 	case overdue == evidence.Maybe && v.Claim.Claim == history.ClaimsOpen:
 		return finding{doubt: unpromised}
-	case v.State == ledger.Delivered && (v.Claim.Claim == history.ClaimsDead || !v.run.Header.Sees.StatusDead):
+	case v.State == ledger.Delivered && (v.Claim.Claim != history.ClaimsOpen || !v.run.Header.Sees.StatusDead):
 		// A sender that was halted just after its last attempt never learned that it worked.
 		return v.unlessAllowed(1, breach{what, v.heardSuccess().Over.To})
 	default:
@@ -41,7 +41,7 @@ func (v *view) contradiction() sentence {
 	case ledger.Rejected, ledger.Exhausted:
 		// What it owes a disabled endpoint, a sender may hold back instead of giving up.
 		_, gone := v.run.GoneAt(v.Endpoint)
-		if claim == history.ClaimsDelivered || claim == history.ClaimsOpen && v.run.Header.Sees.StatusDead && !gone {
+		if claim == history.ClaimsDelivered || (claim == history.ClaimsWaiting || claim == history.ClaimsOpen && v.run.Header.Sees.StatusDead) && !gone {
 			return words("it was %s at %v", v.State, v.Settled)
 		}
 	case ledger.Lost, ledger.Pending:
@@ -60,5 +60,5 @@ func (j *Judge) WorthAsking(d *ledger.Delivery) bool {
 	}
 	j.view.open(j, d)
 	return d.Claim.Claim == history.ClaimUnreadable ||
-		j.view.under(evidence.Chaos).contradiction() != nil && j.HadTime(d.LastSign(), d.Claim.At) == evidence.No
+		j.view.under(evidence.Chaos).contradiction() != nil && j.CaughtUp(d.LastSign(), d.Claim) == evidence.No
 }

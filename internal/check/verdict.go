@@ -29,8 +29,14 @@ func (j *Judge) decide(all *account) Result {
 		return r
 	}
 
-	j.addMisrouted(all)
-	for i := range rules {
+	for i, rule := range rules {
+		if rule.concerns != nil && !rule.concerns(j) && !slices.Contains(j.Header.MustFail, rule.name) {
+			all.checks[i] = tally{}
+			continue
+		}
+		if rule.whole != nil && j.skipped[i] == "" {
+			rule.whole(j, all, &all.checks[i])
+		}
 		r.Checks = append(r.Checks, j.conclude(i, all, &r.All))
 	}
 	unmet := j.observeAll(&r, all)
@@ -88,7 +94,7 @@ func (j *Judge) weigh(r *Result, doubts, slight []string) {
 			failures = append(failures, c.failure())
 		case c.MustFail && c.Verdict == Pass && !inDoubt:
 			failures = append(failures, c.Name+" passed, but this scenario exists to see it fail")
-		case slices.Contains(said, c.Reason), c.Name == noLossName && r.All.Pending > 0:
+		case slices.Contains(said, c.Reason), c.Name == noLossName && r.All.Pending > r.All.Waiting:
 		case c.Verdict == Inconclusive || c.MustFail && c.Verdict == Skipped:
 			doubts, said = append(doubts, fmt.Sprintf("%s could not be decided: %s", c.Name, c.Reason)), append(said, c.Reason)
 		}
@@ -120,9 +126,18 @@ func (j *Judge) weigh(r *Result, doubts, slight []string) {
 
 // remarks change no verdict, but nobody should read one without them.
 func (j *Judge) remarks(r *Result) (remarks []string) {
-	if strays := r.All.Strays; strays > 0 && r.All.Lost+r.All.Pending > 0 {
+	if r.All.Waiting > 0 {
+		remarks = append(remarks, units.Plural(r.All.Waiting, "delivery is", "deliveries are")+
+			" waiting for a retry after the run, by the sender's own record; give the profile a hurry to see what becomes of them")
+	}
+	for _, o := range r.Expectations {
+		if o.Verdict == Skipped {
+			remarks = append(remarks, fmt.Sprintf("%q was skipped, at %s: %s", o.Expect, o.Observed, o.Reason))
+		}
+	}
+	if strays := r.All.Strays; strays > 0 && r.All.Lost+r.All.Pending > r.All.Waiting {
 		remarks = append(remarks, units.Plural(strays, "request", "requests")+
-			" reached the receiver in which no event could be found, and may have held what is missing: the payload must be passed on as text, to the URL that was given")
+			" reached the receiver in which no event could be found, and may have held what is missing: the payload must be passed on as JSON, to the URL that was given")
 	}
 	if j.End != nil && j.End.Ending == history.DrainLimit && j.End.Open > 0 {
 		remarks = append(remarks, "the drain limit ended the run while the sender still had "+units.Plural(j.End.Open, "request", "requests")+" open")

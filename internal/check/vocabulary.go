@@ -80,6 +80,8 @@ var vocabulary = slices.Concat([]metric{
 	count("attempts", deliveries, live|growing|perAttempt, func(m *totals.Metrics) int { return m.Attempts }),
 	count("redeliveries", deliveries, growing|perAttempt, func(m *totals.Metrics) int { return m.Redeliveries }),
 	count("duplicates", deliveries, growing|perAttempt, func(m *totals.Metrics) int { return m.Duplicates }),
+	count("requests", deliveries, growing|perAttempt, func(m *totals.Metrics) int { return m.Requests }),
+	count("reordered", deliveries, growing, func(m *totals.Metrics) int { return m.Reordered }),
 	count("max_attempts", number, growing|perAttempt, func(m *totals.Metrics) int { return m.MaxAttempts }),
 	optional("drain_time", seconds, lagged, func(m *totals.Metrics) *totals.Seconds { return m.DrainTime }),
 	optional("recovery_time", seconds, lagged, func(m *totals.Metrics) *totals.Seconds { return m.RecoveryTime }),

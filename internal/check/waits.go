@@ -18,7 +18,7 @@ func backoff(v *view) finding {
 		// A repeat of a finished delivery, or one that overlaps, is no retry: other checks name those.
 		finished := before.Heard == evidence.Yes && (before.Taken() || v.run.Refuses(before.Attempt))
 		waited, least := after.Arrived-before.Over.From, v.promises.LeastBackoff(n-1, n-1)
-		if finished || waited < 0 || waited+clockSlack >= least {
+		if finished || waited < 0 || waited+clockSlack >= least || v.run.Hurried(before, after) {
 			return breach{}
 		}
 		if !before.Unstored {
@@ -35,10 +35,13 @@ func backoff(v *view) finding {
 }
 
 func retryAfter(v *view) finding {
-	return v.eachRetry(func(_ *view, before, after *evidence.Attempt, n int) breach {
-		waited := after.Arrived - before.Ended
+	return v.eachRetry(func(v *view, before, after *evidence.Attempt, n int) breach {
+		waited, slack := after.Arrived-before.Ended, clockSlack
+		if before.Dated {
+			slack += time.Second // a sender may count the whole seconds until then
+		}
 		if before.RetryAfter == 0 || before.Taken() || waited < 0 || before.Heard != evidence.Yes ||
-			waited+clockSlack >= min(before.RetryAfter, longestRetryAfter) {
+			waited+slack >= min(before.RetryAfter, longestRetryAfter) || v.run.Hurried(before, after) {
 			return breach{}
 		}
 		return breach{words("attempt %d came %v after a %d with Retry-After %v", n, waited, before.Status, before.RetryAfter), after.Arrived}

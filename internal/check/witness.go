@@ -22,7 +22,7 @@ type witness struct {
 }
 
 func (w *witness) offer(score int64, d *ledger.Delivery) {
-	if score > w.best || score > 0 && score == w.best && inOrder(d, w.delivery) < 0 {
+	if score > w.best || score > 0 && score == w.best && byEvent(d, w.delivery) < 0 {
 		w.best, w.delivery = score, d
 	}
 }
@@ -72,7 +72,8 @@ var scoreFor = map[string]score{
 	"duplicates": when(func(d *ledger.Delivery) bool {
 		return d.Taken != nil && d.Last() != nil && d.Last().Arrived > d.Taken.Arrived
 	}),
-	"latency": slowest, "drain_time": lastSettled, "recovery_time": lastSettled,
+	"reordered": when((*ledger.Delivery).Reordered),
+	"latency":   slowest, "drain_time": lastSettled, "recovery_time": lastSettled,
 	"accept": func(d *ledger.Delivery) int64 { return since(d, d.Event.Answered) },
 	"first_attempt": func(d *ledger.Delivery) int64 {
 		if len(d.Attempts) == 0 {

@@ -118,7 +118,7 @@ func newWorld(seed uint64, s style, events int, load time.Duration, groups ...hi
 	w := &world{Rand: rand.New(rand.NewPCG(seed, 1)), style: s, gone: map[int]bool{}, misbehaves: make([]float64, len(groups))}
 	w.letterOf = map[*history.DeadLetter][2]int{}
 	w.header = &history.Header{
-		Format: history.Format, Run: "run", Planned: events, LoadEnds: load, Groups: groups, Promises: s.promises, Sees: s.sees,
+		Format: history.Format, Revision: history.Revision, Run: "run", Planned: events, LoadEnds: load, Groups: groups, Promises: s.promises, Sees: s.sees,
 	}
 	w.layout = w.header.Layout()
 	for endpoint := range w.layout.Endpoints() {

@@ -79,7 +79,7 @@ func (r *Reading) Unseen(until time.Duration) (attempts int) {
 		case r.run.indexed().recurring.overlapping(span) > 0:
 			return countless // it can bring any number of retries forward
 		default:
-			attempts += attemptsWithin(span.length(), r.run.Header.Promises.Backoff)
+			attempts += attemptsWithin(span.length(), r.run.Header.Promises.Backoff) + r.run.hurries.overlapping(span)
 		}
 	}
 	return attempts

@@ -113,6 +113,16 @@ func (r *Reading) Outwaited(a *Attempt) bool {
 	return a.Fault == "" && a.HungUp && a.Ended-a.Arrived > r.run.Patience()
 }
 
+// OpenFor is how long the sender surely chose to leave an attempt open, by some time.
+// Chaos can leave a connection with nobody to close it, and a slow sender or harness is late to see to it.
+func (r *Reading) OpenFor(a *Attempt, at time.Duration) time.Duration {
+	span := Span{a.Arrived, at}
+	if r.run.indexed().all.overlapping(span) > 0 || r.slow(SlowSender, span) {
+		return 0
+	}
+	return span.length() - r.starved(span.From, span.To)
+}
+
 // SetOut is the earliest that the sender can have set about an attempt.
 func (r *Reading) SetOut(a *Attempt) time.Duration {
 	if r.Faults(a.Arrived) == 0 {

@@ -27,12 +27,16 @@ type Run struct {
 	Now    time.Duration // the latest time in any record
 	Steps  []*Step       // in the order in which they began
 
+	// HurryError is why the steps that make retries due failed, if they ever did.
+	HurryError string
+
 	shut   [][]Span      // by group
 	active time.Duration // the sender's latest sign of life
 
 	steps      stepIndex
 	slow       [causes]slowness // by who was slow
 	anySlow    cover
+	hurries    spans
 	duplicates spans // by the queue, of its own accord
 	lastSent   history.Publish
 	offered    map[time.Duration]int // publishes by their second, under a rate limit
@@ -72,6 +76,8 @@ func (r *Run) Add(record history.Record) error {
 	case record.Repeat != nil:
 		r.duplicates.add(Span{record.Repeat.At, record.Repeat.At})
 		return r.advance(record.Repeat.At)
+	case record.Hurry != nil:
+		return r.addHurry(*record.Hurry)
 	case record.End != nil:
 		return r.advance(record.End.At)
 	}
@@ -103,6 +109,9 @@ func (r *Run) addPublish(p *history.Publish) {
 		r.offered[p.Sent.Truncate(time.Second)]++
 	}
 }
+
+// LastSent is when the latest event was.
+func (r *Run) LastSent() time.Duration { return r.lastSent.Sent }
 
 // NearRateLimit reports whether the load around a publish can have run into the limit that the scenario set.
 func (r *Run) NearRateLimit(p *history.Publish) bool {

@@ -1,20 +1,20 @@
 package evidence
 
-import "time"
+import (
+	"time"
+
+	"github.com/hookforge/hookforge/internal/history"
+)
 
 // SawLife takes note of a sign of life. The sender's silence runs from the latest, at whichever
 // endpoint: one that is busy elsewhere, or waits as it was asked to, may yet come back to the rest.
 func (r *Run) SawLife(at time.Duration) { r.active = max(r.active, at) }
 
-// HadTime tells whether the sender had as long as it may take between since and now: retry_within, after
-// the last chaos step, and without the time in which anything was slow. It is never sure of what nobody promised.
+// HadTime tells whether the sender had as long as it may take between since and now: retry_within, once
+// its retries were due. It is never sure of what nobody promised.
 func (r *Run) HadTime(since, now time.Duration) Certainty {
-	x := r.indexed()
-	if n := len(x.byEnd); n > 0 {
-		since = max(since, x.byEnd[n-1].To)
-	}
 	switch {
-	case since >= now || now-since-r.anySlow.within(Span{since, now}) < r.Header.Promises.RetryWithin:
+	case r.calm(r.allDue(r.afterChaos(since), now), now) < max(r.Header.Promises.RetryWithin, 1):
 		return No
 	case r.Header.Promises.Assumed:
 		return Maybe
@@ -22,10 +22,44 @@ func (r *Run) HadTime(since, now time.Duration) Certainty {
 	return Yes
 }
 
-// Outlasted reports whether retry_within has passed between since and now, apart from chaos and slow time.
+func (r *Run) afterChaos(at time.Duration) time.Duration {
+	if byEnd := r.indexed().byEnd; len(byEnd) > 0 {
+		return min(max(at, byEnd[len(byEnd)-1].To), history.LongestTime)
+	}
+	return at
+}
+
+// calm is the time between two others in which nothing was slow.
+func (r *Run) calm(since, now time.Duration) time.Duration {
+	return now - since - r.anySlow.within(Span{since, now})
+}
+
+// ShortWait stands in for a retry_within of minutes or hours, where the profile offers a quicker way to tell.
+const ShortWait = 10 * time.Second
+
+// CaughtUp tells whether the sender's records had the time to, between since and a reading of them.
+// One that tells a waiting retry from an end must be right about both without waiting out its schedule.
+func (r *Run) CaughtUp(since time.Duration, read *history.Status) Certainty {
+	if r.Header.Sees.StatusWaiting && read.Claim != history.ClaimsOpen && r.calm(r.afterChaos(since), read.At) >= ShortWait {
+		return Yes
+	}
+	return r.HadTime(since, read.At)
+}
+
+// Idle is how long the sender has shown no sign of life.
+func (r *Run) Idle(now time.Duration) time.Duration { return r.calm(r.afterChaos(r.active), now) }
+
+// Undisturbed is the length of a span, without chaos and slow time.
+func (r *Run) Undisturbed(span Span) time.Duration {
+	if span.To <= span.From {
+		return 0
+	}
+	return r.calm(span.From, span.To) - r.indexed().inForce.within(span)
+}
+
+// Outlasted reports whether retry_within has passed undisturbed between since and now.
 func (r *Run) Outlasted(since, now time.Duration) bool {
-	span := Span{since, now}
-	return span.length()-r.anySlow.within(span)-r.indexed().inForce.within(span) >= r.Header.Promises.RetryWithin
+	return r.Undisturbed(Span{since, now}) >= r.Header.Promises.RetryWithin
 }
 
 // Silent tells whether nothing more will come to a group's endpoints. While their port is shut, nothing could be seen to.

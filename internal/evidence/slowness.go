@@ -73,6 +73,9 @@ func (r *Run) faults(cause Cause, span Span) (n int) {
 	return n
 }
 
+// WasSlow reports whether the sender was too slow for its load at some point of a span.
+func (r *Run) WasSlow(span Span) bool { return r.faults(SlowSender, span) > 0 }
+
 // Stalls lists, in order, the spans in which the harness did not run.
 func (r *Run) Stalls() []Span { return r.slow[SlowHarness].stalls.parts }
 

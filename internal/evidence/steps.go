@@ -25,6 +25,9 @@ func (s *Step) Label() string {
 	if s.Replica > 0 {
 		label += fmt.Sprintf(" (replica %d)", s.Replica)
 	}
+	if only := s.Process + s.Group; only != "" {
+		label += " (" + only + ")"
+	}
 	return label
 }
 
@@ -33,12 +36,20 @@ func (s *Step) Idle() bool { return s.Counted && s.Recovered && s.Affected == 0 
 
 func (s *Step) excuses() bool { return s.Interrupts && !s.Idle() }
 
-func (r *Run) addChaos(c *history.Chaos) {
-	i := slices.IndexFunc(r.Steps, func(s *Step) bool { return s.Step == c.Step })
-	if i < 0 {
-		i, r.Steps = len(r.Steps), append(r.Steps, &Step{Span{c.At, units.Forever}, *c, units.Forever})
+// Step returns the one that has a number in its scenario, or nil if it has not begun.
+func (r *Run) Step(number int) *Step {
+	if i := slices.IndexFunc(r.Steps, func(s *Step) bool { return s.Step == number }); i >= 0 {
+		return r.Steps[i]
 	}
-	s := r.Steps[i]
+	return nil
+}
+
+func (r *Run) addChaos(c *history.Chaos) {
+	s := r.Step(c.Step)
+	if s == nil {
+		s = &Step{Span{c.At, units.Forever}, *c, units.Forever}
+		r.Steps = append(r.Steps, s)
+	}
 	s.From, s.Error = min(s.From, c.At), max(s.Error, c.Error)
 	if c.Recovered {
 		s.To, s.Recovered, s.Affected = c.At, true, c.Affected

@@ -110,7 +110,7 @@ func (p *Pair) compareChecks() {
 		// Which deliveries a race in the sender hits is a matter of timing, whatever the scenario.
 		limit := noise{chance: true, timed: 1, weight: 1}.limit(float64(was.Violations) * ratio(p.New.Metrics.Planned, p.Base.Metrics.Planned))
 		more := now.Violations > was.Violations && float64(now.Violations) > limit
-		if !now.MustFail && (more || p.worse(was.Verdict, now.Verdict)) {
+		if isNew := was.Name == "" && now.Verdict == check.Skipped; !now.MustFail && !isNew && (more || p.worse(was.Verdict, now.Verdict)) {
 			p.WorseChecks = append(p.WorseChecks, Both[check.Check]{was, now})
 		}
 	}

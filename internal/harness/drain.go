@@ -49,10 +49,34 @@ func (r *run) quiet(ctx context.Context) (quiet bool, stage string) {
 	var settled bool
 	var silent evidence.Certainty
 	held := r.receiver.Open() > 0 // read first: a held attempt has no record yet
-	r.recorder.use(func(j *check.Judge) { settled, silent = j.Settled(), j.AllSilent(r.clock.Now()) })
+	r.recorder.use(func(j *check.Judge) {
+		if settled, silent = j.Settled(), j.AllSilent(r.clock.Now()); !held && r.nothingIsDue(ctx, j) {
+			silent = evidence.Yes
+		}
+	})
 	if !settled {
 		return silent == evidence.Yes && !held, "draining"
 	}
 	// Another sender may keep timers outside the queue, so an empty one only speaks for the reference service.
 	return !held && (silent != evidence.No || r.Brief || r.plan.Reference && r.queues != nil && r.queues.Empty(ctx)), watching
+}
+
+// nothingIsDue spares a run the wait for a retry_within that would outlast it, if the profile has a quicker way to tell.
+func (r *run) nothingIsDue(ctx context.Context, j *check.Judge) bool {
+	deadline, _ := ctx.Deadline()
+	sees, promised, end := r.plan.Sees, r.plan.Promises, r.clock.At(deadline)
+	switch {
+	case !sees.Hurry && !sees.StatusWaiting, !promised.Assumed && promised.RetryWithin < time.Duration(r.Scenario.Drain), j.Idle(r.clock.Now()) < evidence.ShortWait:
+		return false
+	case sees.Hurry:
+		return j.Settled()
+	}
+	for _, e := range j.Open() {
+		for i := range e.Deliveries {
+			if d := &e.Deliveries[i]; d.Unsettled() && j.Due(d) < end {
+				return false
+			}
+		}
+	}
+	return true
 }

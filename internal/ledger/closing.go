@@ -153,7 +153,7 @@ func (l *Ledger) markFinal(d *Delivery) (stored time.Duration) {
 
 // InStatusSample reports whether a delivery's status is worth reading: it is in the run's sample, or is not ordinary.
 func (l *Ledger) InStatusSample(d *Delivery) bool {
-	return l.Header.Sees.Status && d.State != NotOwed && (!d.ordinary() || l.drawn(d.Event))
+	return l.Header.Sees.Status && d.State != NotOwed && !l.endpoints[d.Endpoint].released && (!d.ordinary() || l.drawn(d.Event))
 }
 
 func (d *Delivery) ordinary() bool { return d.State == Delivered && d.Taken == d.Last() }

@@ -38,12 +38,17 @@ type Delivery struct {
 	Claim    *history.Status    // the sender's own record, if it was read
 	// SharesIDWith is another event that reached the endpoint under the same ID.
 	SharesIDWith *int
+	// Follower is the first attempt that was taken there, of an event published after this one was accepted.
+	// It is only sure to be set if it came first.
+	Follower *history.Attempt
 
 	State State
 	// Settled is when it was delivered, rejected or exhausted.
 	Settled time.Duration
 	// Dead is true if it reached the DLQ and was not attempted again.
 	Dead bool
+	// Waiting is set on a pending one whose retry the sender has scheduled, by its own record, for after the run.
+	Waiting bool
 	// Silent tells whether the sender had stopped working for its endpoint when the run ended.
 	Silent evidence.Certainty
 	// Once it has closed, Final is set if nothing could excuse a further attempt, and Repeated if such a late record has come before.
@@ -137,6 +142,7 @@ func (l *Ledger) catchUp(events []*Event) {
 		e.onTime = e.onTime || e.Published && (inBurst || !evidence.SentLate(e.Publish))
 		e.SentLate = e.Published && !e.onTime
 	}
+	l.findFollowers(events)
 }
 
 // Find returns an event as it stands now, or nil if it is closed or was not planned.

@@ -45,6 +45,11 @@ func New(header *history.Header, closed func(*Event)) *Ledger {
 		closing: newClosing(closed), letters: newLetters(header), ids: ids{events: map[idKey]int{}},
 	}
 	l.endpoints = make([]endpoint, l.Layout.Endpoints())
+	for _, group := range header.Groups {
+		if group.Certificate != "" {
+			l.release(group.Name, 0)
+		}
+	}
 	for _, status := range header.Promises.Permanent {
 		if status > 0 && status < len(l.permanent) {
 			l.permanent[status] = true
@@ -67,6 +72,8 @@ func (l *Ledger) Add(record history.Record) error {
 		l.addLetter(record.DeadLetter)
 	case record.Status != nil:
 		return l.addStatus(record.Status)
+	case record.Chaos != nil && record.Chaos.Releases:
+		l.release(record.Chaos.Group, record.Chaos.At)
 	case record.Stall != nil:
 		l.closing.noteStall(record.Stall)
 	case record.Note != nil:

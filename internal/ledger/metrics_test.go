@@ -104,7 +104,7 @@ func TestEveryMetricOfAMixedRun(t *testing.T) {
 	l := fold(t, mixedHeader(), mixedRecords()...)
 	equal(t, "all", measure(l, whole), totals.Metrics{
 		Counts:       ledger.Counts{Planned: 8, Accepted: 4, Declined: 2, Unknown: 2, Deliveries: 7, Delivered: 5, Rejected: 1, Exhausted: 1, DLQ: new(1), Attempts: 10},
-		Redeliveries: 3, Duplicates: 1, MaxAttempts: 2, ByAttempts: []int{0, 4, 3},
+		Redeliveries: 3, Duplicates: 1, MaxAttempts: 2, Requests: 10, ByAttempts: []int{0, 4, 3},
 		Latency:      spread(0.06, 0.4), // 10, 50, 60, 300, 400
 		FirstAttempt: spread(0.04, 0.4), // 10, 20, 30, 40, 50, 60, 400
 		Accept:       spread(0.003, 0.003), Lag: spread(0.001, 0.001), DLQLatency: spread(0.5, 0.5),
@@ -116,7 +116,7 @@ func TestEveryMetricOfAMixedRun(t *testing.T) {
 	})
 	equal(t, "fan", measure(l, totals.Part{Group: 1}), totals.Metrics{
 		Counts:       ledger.Counts{Planned: 4, Accepted: 2, Declined: 1, Unknown: 1, Deliveries: 4, Delivered: 2, Rejected: 1, Exhausted: 1, DLQ: new(1), Attempts: 7},
-		Redeliveries: 3, Duplicates: 1, MaxAttempts: 2, ByAttempts: []int{0, 1, 3},
+		Redeliveries: 3, Duplicates: 1, MaxAttempts: 2, Requests: 7, ByAttempts: []int{0, 1, 3},
 		Latency: spread(0.05, 0.3), FirstAttempt: spread(0.03, 0.05),
 		Accept: spread(0.003, 0.003), Lag: spread(0.001, 0.001), DLQLatency: spread(0.5, 0.5),
 		DrainTime: new(totals.Seconds(0)), RecoveryTime: new(totals.Seconds(0.35)), Throughput: new(2.5), MaxBacklog: 4,

@@ -31,7 +31,9 @@ type live struct {
 type endpoint struct {
 	gone   bool
 	goneAt time.Duration
-	phases [phaseCount]int // of its open deliveries
+	// released is gone by the scenario's own doing, and the sender need not even keep its records.
+	released bool
+	phases   [phaseCount]int // of its open deliveries
 	// reached is when the latest event was sent that the sender has got to there.
 	reached time.Duration
 }
@@ -97,7 +99,17 @@ func (l *Ledger) disable(e *endpoint, at time.Duration) {
 	}
 }
 
-// GoneAt is when an endpoint first answered 410 to a sender that then disables it.
+// release frees the sender from all that it owes a group, which it has been told to delete or must not trust.
+func (l *Ledger) release(group string, at time.Duration) {
+	for i := range l.endpoints {
+		if l.Header.Groups[l.Layout.TopicOf(i).Group].Name == group {
+			l.endpoints[i].released = true
+			l.disable(&l.endpoints[i], at)
+		}
+	}
+}
+
+// GoneAt is since when the sender owes an endpoint nothing: it was released, or answered 410 to a sender that then disables it.
 func (l *Ledger) GoneAt(endpoint int) (at time.Duration, gone bool) {
 	return l.endpoints[endpoint].goneAt, l.endpoints[endpoint].gone
 }

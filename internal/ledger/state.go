@@ -43,7 +43,25 @@ func (l *Ledger) resolveAs(e *Event, silent evidence.Certainty) {
 			l.Read(&l.reading, evidence.Any, d)
 			d.State, d.Settled = l.stateOf(d, &l.reading)
 		}
+		d.Waiting = d.State == Pending && l.isWaiting(d)
 	}
+}
+
+// Due is the earliest that the promised schedule lets a delivery's next attempt come. It is 0 until one may have failed.
+func (l *Ledger) Due(d *Delivery) time.Duration {
+	if l.Read(&l.reading, evidence.Chaos, d); len(d.Attempts)+l.Unseen(d, &l.reading) == 0 {
+		return 0
+	}
+	return d.LastSign() + l.Header.Promises.LeastBackoff(len(d.Attempts), len(d.Attempts))
+}
+
+// isWaiting takes the sender's word for a retry that is not due yet, unless the harness has made it so.
+func (l *Ledger) isWaiting(d *Delivery) bool {
+	if d.Claim == nil || d.Claim.Claim != history.ClaimsWaiting || d.Claim.At < d.LastSign() || l.Header.Sees.Hurry {
+		return false
+	}
+	due := l.Due(d)
+	return due > d.Claim.At || due > 0 && len(l.Header.Promises.Backoff) == 0
 }
 
 // LostUnder reports whether a delivery that seems to have ended as it should is lost under a stricter reading.
@@ -76,7 +94,7 @@ func (l *Ledger) stateOf(d *Delivery, r *evidence.Reading) (State, time.Duration
 		return Exhausted, d.LastLetter()
 	case d.phase != open && !l.disputed(d):
 		return Exhausted, lastSign
-	case !over:
+	case !over, claim == history.ClaimsWaiting && (l.Header.Sees.Hurry || d.Silent != evidence.Yes):
 		return Pending, 0
 	}
 
@@ -90,7 +108,7 @@ func (l *Ledger) stateOf(d *Delivery, r *evidence.Reading) (State, time.Duration
 		return Pending, 0
 	case d.Claim.Claim == history.ClaimsDead:
 		return Exhausted, lastSign
-	case claim == history.ClaimsOpen && l.Header.Sees.StatusDead && l.Silent(d.Event.Group, d.Claim.At) == evidence.Yes:
+	case (claim == history.ClaimsOpen || claim == history.ClaimsWaiting) && l.Header.Sees.StatusDead && l.Silent(d.Event.Group, d.Claim.At) == evidence.Yes:
 		return Lost, 0
 	default:
 		return Pending, 0
@@ -99,7 +117,7 @@ func (l *Ledger) stateOf(d *Delivery, r *evidence.Reading) (State, time.Duration
 
 // lateClaim is what the sender said of a delivery once its records had had the time to catch up.
 func (l *Ledger) lateClaim(d *Delivery) history.Claim {
-	if l.End == nil || d.Claim == nil || l.HadTime(d.LastSign(), d.Claim.At) == evidence.No {
+	if l.End == nil || d.Claim == nil || l.CaughtUp(d.LastSign(), d.Claim) == evidence.No {
 		return ""
 	}
 	return d.Claim.Claim

@@ -29,7 +29,7 @@ func conditionsOf(r check.Result) Conditions {
 	l := r.Ledger
 	c := Conditions{LoadEnds: totals.InSeconds(l.Header.LoadEnds), ChaosSteps: l.Header.ChaosSteps}
 	for i, g := range l.Header.Groups {
-		c.Groups = append(c.Groups, GroupConditions{Name: g.Name, Endpoints: g.Count, Fanout: g.Fanout, Varies: g.Varies, Late: r.Margins[i].Missed})
+		c.Groups = append(c.Groups, GroupConditions{Name: g.Name, Endpoints: g.Count, Fanout: g.Fanout, Varies: g.Varies || r.Margins[i].Borrowed > 0, Late: r.Margins[i].Missed})
 	}
 	// Which deliveries get through before their endpoint is disabled is a race.
 	for endpoint := range l.Layout.Endpoints() {

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-
-	"github.com/hookforge/hookforge/internal/units"
 )
 
 // Need is something that a scenario asks of a target. Without it, the scenario is skipped.
@@ -28,7 +26,11 @@ var needs = withFaults(map[Need]need{
 	"permanent":     {"statuses that are not retried (promises.permanent)", func(p Plan) bool { return len(p.Promises.Permanent) > 0 }},
 	"max_attempts":  {"a limit on attempts (promises.max_attempts)", func(p Plan) bool { return p.Promises.MaxAttempts > 0 }},
 	"backoff":       {"a retry schedule (promises.backoff)", func(p Plan) bool { return len(p.Promises.Backoff) > 0 }},
-	"retry_after":   {"a sender that honours Retry-After (promises.retry_after)", func(p Plan) bool { return p.Promises.RetryAfter }},
+	"retry_after":   {"a sender that honours Retry-After (promises.retry_after), and is not hurried", func(p Plan) bool { return p.Promises.RetryAfter && !p.Sees.Hurry }},
+	"jitter":        {"a sender that spreads its retries (promises.jitter), and is not hurried", func(p Plan) bool { return p.Promises.Jitter && !p.Sees.Hurry }},
+	"order":         {"a sender that keeps events in order (promises.order)", func(p Plan) bool { return p.Promises.Ordered }},
+	"parallel":      {"a sender that has many requests open at one endpoint, which one that keeps order cannot", func(p Plan) bool { return !p.Promises.Ordered }},
+	"verifies_tls":  {"a sender that verifies certificates (promises.verifies_tls)", func(p Plan) bool { return p.Promises.VerifiesTLS }},
 	"no_redirects":  {"a sender that follows no redirect (promises.follows_redirects: false)", func(p Plan) bool { return p.Promises.NoRedirects }},
 	"gone_disables": {"a sender that disables an endpoint after a 410 (promises.gone_disables)", func(p Plan) bool { return p.Promises.GoneDisables }},
 	"timeout":       {"a known timeout (promises.timeout)", func(p Plan) bool { return p.Promises.Timeout > 0 }},
@@ -59,7 +61,7 @@ func (n Need) IsFault() bool { return slices.Contains(Fault("").Choices(), strin
 // Lacks gives the reason to skip a scenario with these needs, or "" if the target meets them all.
 func (p Plan) Lacks(wanted []Need) string {
 	for _, name := range wanted {
-		if need, known := needs[name]; known && !need.met(p) {
+		if need, err := name.lookup(); err == nil && !need.met(p) {
 			return "it needs " + need.what
 		}
 	}
@@ -76,9 +78,7 @@ func (Need) Choices() (names []string) {
 
 // UnmarshalText refuses a need that no target could meet.
 func (n *Need) UnmarshalText(text []byte) error {
-	if _, known := needs[Need(text)]; !known {
-		return units.Unknown("need", string(text), n.Choices())
-	}
 	*n = Need(text)
-	return nil
+	_, err := n.lookup()
+	return err
 }

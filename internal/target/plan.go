@@ -77,8 +77,10 @@ func (p *Profile) Resolve(settings Settings) (Plan, error) {
 		return plan, nil
 	}
 	var err error
-	plan.Promises, err = cmp.Or(p.Promises, &Promises{}).resolve(settings)
-	plan.MaxReceives = cmp.Or(plan.Promises.MaxAttempts, settings.MaxAttempts)
+	plan.Promises, err = cmp.Or(p.Promises, &Promises{}).resolve(settings, plan.Sees)
+	if plan.MaxReceives = cmp.Or(plan.Promises.MaxAttempts, settings.MaxAttempts); plan.Promises.Unlimited {
+		plan.MaxReceives = MaxAttempts
+	}
 	return plan, p.file.Locate(yamlfile.At("promises", err))
 }
 

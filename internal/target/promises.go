@@ -1,6 +1,7 @@
 package target
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -14,13 +15,17 @@ import (
 	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/units"
+	"github.com/hookforge/hookforge/internal/yamlfile"
 )
 
-const defaultRetryWithin = 30 * time.Second
+const (
+	defaultRetryWithin   = 30 * time.Second
+	defaultChangesWithin = 5 * time.Second
+)
 
 // Promises are what the checks hold a sender to. One that is left out is not checked.
 type Promises struct {
-	MaxAttempts      Attempts       `yaml:"max_attempts" help:"The most attempts for one delivery, the first included; or $max_attempts."`
+	MaxAttempts      Attempts       `yaml:"max_attempts" help:"The most attempts for one delivery, the first included; unlimited; or $max_attempts."`
 	Permanent        []StatusSet    `yaml:"permanent" help:"Statuses that are not retried, such as [4xx, '!408', '!429']."`
 	Backoff          Schedule       `yaml:"backoff" help:"The least wait before each retry; or $backoff_seconds."`
 	RetryAfter       bool           `yaml:"retry_after" help:"Whether Retry-After is honoured."`
@@ -28,6 +33,18 @@ type Promises struct {
 	GoneDisables     bool           `yaml:"gone_disables" help:"Whether a 410 ends all of an endpoint's deliveries."`
 	Timeout          Timeout        `yaml:"timeout" help:"When the sender gives up on an attempt; or $timeout_seconds."`
 	RetryWithin      units.Duration `yaml:"retry_within" help:"The longest silence while a delivery is owed; 30s by default."`
+	Order            string         `yaml:"order" enum:"endpoint" help:"With endpoint: at each, an event that was accepted before another was published is taken before it."`
+	Jitter           bool           `yaml:"jitter" help:"Whether deliveries that failed together come back at different times."`
+	VerifiesTLS      bool           `yaml:"verifies_tls" help:"Whether a certificate that is untrusted, expired or for another name is refused."`
+	ChangesWithin    units.Duration `yaml:"changes_within" help:"How long after one of the changes the sender may still go by what the endpoint was; 5s by default."`
+}
+
+// Validate refuses an order that no check knows.
+func (p Promises) Validate() error {
+	if p.Order != "" && p.Order != "endpoint" {
+		return yamlfile.At("order", units.Unknown("order", p.Order, []string{"endpoint"}))
+	}
+	return nil
 }
 
 // fromScenario is the value of a promise that is written as its variable.
@@ -41,16 +58,21 @@ func orVariable(schema *jsonschema.Schema, name string) *jsonschema.Schema {
 	return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{schema, {Const: "$" + name}}}
 }
 
-// Attempts is a number, or $max_attempts.
+// Attempts is a number, unlimited, or $max_attempts.
 type Attempts int
+
+const unlimited = -2
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (a *Attempts) UnmarshalText(text []byte) error {
 	n, err := strconv.Atoi(string(text))
-	if isVariable(text, varMaxAttempts) {
+	switch {
+	case isVariable(text, varMaxAttempts):
 		n = fromScenario
-	} else if err != nil || n < 1 || n > MaxAttempts {
-		return fmt.Errorf("use a whole number from 1 to %d, or $%s", MaxAttempts, varMaxAttempts)
+	case string(text) == "unlimited":
+		n = unlimited
+	case err != nil || n < 1 || n > MaxAttempts:
+		return fmt.Errorf("use a whole number from 1 to %d, unlimited, or $%s", MaxAttempts, varMaxAttempts)
 	}
 	*a = Attempts(n)
 	return nil
@@ -58,7 +80,7 @@ func (a *Attempts) UnmarshalText(text []byte) error {
 
 // JSONSchema describes the written forms.
 func (Attempts) JSONSchema() *jsonschema.Schema {
-	return orVariable(&jsonschema.Schema{Type: "integer"}, varMaxAttempts)
+	return orVariable(&jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "integer"}, {Const: "unlimited"}}}, varMaxAttempts)
 }
 
 // Timeout is a duration, or $timeout_seconds.
@@ -133,16 +155,21 @@ func expandStatuses(sets []StatusSet) []int {
 	return statuses
 }
 
-func (p Promises) resolve(s Settings) (history.Promises, error) {
+func (p Promises) resolve(s Settings, sees history.Sees) (history.Promises, error) {
 	promised := history.Promises{
-		MaxAttempts:  int(p.MaxAttempts),
-		Permanent:    expandStatuses(p.Permanent),
-		Backoff:      durations(p.Backoff),
-		RetryAfter:   p.RetryAfter,
-		NoRedirects:  p.FollowsRedirects != nil && !*p.FollowsRedirects,
-		GoneDisables: p.GoneDisables,
-		Timeout:      time.Duration(p.Timeout),
-		RetryWithin:  time.Duration(p.RetryWithin),
+		MaxAttempts:   max(int(p.MaxAttempts), 0),
+		Unlimited:     p.MaxAttempts == unlimited,
+		Permanent:     expandStatuses(p.Permanent),
+		Backoff:       durations(p.Backoff),
+		RetryAfter:    p.RetryAfter,
+		NoRedirects:   p.FollowsRedirects != nil && !*p.FollowsRedirects,
+		GoneDisables:  p.GoneDisables,
+		Timeout:       time.Duration(p.Timeout),
+		RetryWithin:   time.Duration(p.RetryWithin),
+		Ordered:       p.Order != "",
+		Jitter:        p.Jitter,
+		VerifiesTLS:   p.VerifiesTLS,
+		ChangesWithin: cmp.Or(time.Duration(p.ChangesWithin), defaultChangesWithin),
 	}
 	if p.MaxAttempts == fromScenario {
 		promised.MaxAttempts = s.MaxAttempts
@@ -150,14 +177,16 @@ func (p Promises) resolve(s Settings) (history.Promises, error) {
 	if p.Timeout == fromScenario {
 		promised.Timeout = time.Duration(s.Timeout)
 	}
-	if slices.Equal(p.Backoff, Schedule{fromScenario}) {
-		promised.Backoff = durations(s.Backoff)
-	}
 	if p.RetryWithin == 0 {
 		promised.RetryWithin, promised.Assumed = defaultRetryWithin, true
 	}
-	if longest := slices.Max(append([]time.Duration{0}, promised.Backoff...)); promised.RetryWithin <= longest {
-		return promised, problem("retry_within", "%s is not above the longest backoff, %s, so a delivery that is only waiting would count as lost",
+	if slices.Equal(p.Backoff, Schedule{fromScenario}) {
+		// The profile cannot know each scenario's waits, nor so what its jitter adds to them.
+		promised.Backoff = durations(s.Backoff)
+		promised.RetryWithin = max(promised.RetryWithin, 2*slices.Max(promised.Backoff))
+	}
+	if longest := slices.Max(append([]time.Duration{0}, promised.Backoff...)); promised.RetryWithin <= longest && !promised.Assumed && !sees.Hurry {
+		return promised, problem("retry_within", "%s is not above the longest backoff, %s, so a delivery that is only waiting would count as lost (unless the profile has a hurry)",
 			units.Duration(promised.RetryWithin), units.Duration(longest))
 	}
 	return promised, nil

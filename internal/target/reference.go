@@ -36,14 +36,17 @@ func reference(s Settings) (flags []string, promises history.Promises, maxReceiv
 
 	// The statuses are spelled out, not asked of the policy: a promise must not share a bug with the code that it binds.
 	return flags, history.Promises{
-		MaxAttempts:  s.MaxAttempts,
-		Permanent:    expandStatuses([]StatusSet{"4xx", "!408", "!429"}),
-		Backoff:      backoff,
-		RetryAfter:   true,
-		NoRedirects:  true,
-		GoneDisables: true,
-		Timeout:      timeout,
-		RetryWithin:  policy.LongestSilence(timeout, lease, backoff),
-		RateLimit:    float64(s.RateLimit) * float64(s.Replicas), // each replica has its own
+		MaxAttempts:   s.MaxAttempts,
+		Permanent:     expandStatuses([]StatusSet{"4xx", "!408", "!429"}),
+		Backoff:       backoff,
+		RetryAfter:    true,
+		NoRedirects:   true,
+		GoneDisables:  true,
+		Jitter:        true,
+		VerifiesTLS:   true,
+		ChangesWithin: defaultChangesWithin,
+		Timeout:       timeout,
+		RetryWithin:   policy.LongestSilence(timeout, lease, backoff),
+		RateLimit:     float64(s.RateLimit) * float64(s.Replicas), // each replica has its own
 	}, s.MaxAttempts
 }

@@ -27,6 +27,9 @@ type Metrics struct {
 	Redeliveries int `json:"redeliveries"`
 	Duplicates   int `json:"duplicates"`
 	MaxAttempts  int `json:"max_attempts"`
+	Requests     int `json:"requests"`
+	Reordered    int `json:"reordered"`
+	Waiting      int `json:"waiting,omitempty"` // of the pending
 	// ByAttempts[n] deliveries had n attempts. At MostAttemptsListed it means that many or more.
 	ByAttempts []int `json:"by_attempts,omitempty"`
 
@@ -55,7 +58,7 @@ const MostAttemptsListed = 30
 // scale turns a forecast's sample into the whole. The totals are summed again, so that they still add up.
 func (m *Metrics) scale(by float64) {
 	counts := []*int{&m.Accepted, &m.Declined, &m.Unknown, &m.Unsent, &m.Delivered, &m.Rejected, &m.Exhausted,
-		&m.Lost, &m.Pending, m.DLQ, &m.Attempts, &m.Redeliveries, &m.Duplicates, &m.MaxBacklog}
+		&m.Lost, &m.Pending, m.DLQ, &m.Attempts, &m.Redeliveries, &m.Duplicates, &m.Requests, &m.Reordered, &m.MaxBacklog}
 	for i := range m.ByAttempts {
 		counts = append(counts, &m.ByAttempts[i])
 	}

@@ -38,7 +38,7 @@ func newTally(l *ledger.Ledger, part Part) *tally {
 
 func (t *tally) sums() []*int {
 	return []*int{&t.Planned, &t.Accepted, &t.Declined, &t.Unknown, &t.Deliveries, &t.Delivered, &t.Rejected, &t.Exhausted, &t.Lost, &t.Pending,
-		&t.Attempts, &t.Redeliveries, &t.Duplicates, &t.dlq, &t.timed, &t.unrecovered}
+		&t.Attempts, &t.Redeliveries, &t.Duplicates, &t.Requests, &t.Reordered, &t.Waiting, &t.dlq, &t.timed, &t.unrecovered}
 }
 
 func (t *tally) latest() []*time.Duration {
@@ -106,7 +106,7 @@ func (t *tally) addLate(d *ledger.Delivery) {
 	if d.Dead {
 		t.dlq++
 	}
-	t.Attempts += len(d.Attempts)
+	t.countRequests(d)
 	if d.State != ledger.NotOwed {
 		t.Redeliveries += len(d.Attempts)
 	}
@@ -115,8 +115,17 @@ func (t *tally) addLate(d *ledger.Delivery) {
 	}
 }
 
-func (t *tally) countAttempts(d *ledger.Delivery) {
+func (t *tally) countRequests(d *ledger.Delivery) {
 	t.Attempts += len(d.Attempts)
+	for _, a := range d.Attempts {
+		if a.Place == 0 {
+			t.Requests++
+		}
+	}
+}
+
+func (t *tally) countAttempts(d *ledger.Delivery) {
+	t.countRequests(d)
 	t.Redeliveries += max(len(d.Attempts)-1, 0)
 	t.MaxAttempts = max(t.MaxAttempts, len(d.Attempts))
 	t.dlq += min(len(d.Letters), 1)
@@ -138,6 +147,12 @@ func (t *tally) countDelivery(d *ledger.Delivery, faultsEnded time.Duration) {
 		t.Lost++
 	case ledger.Pending:
 		t.Pending++
+	}
+	if d.Waiting {
+		t.Waiting++
+	}
+	if d.Reordered() {
+		t.Reordered++
 	}
 	*t.withAttempts(len(d.Attempts))++
 	changeBacklog(d, func(at time.Duration, by int32) { *t.backlog.at(at) += by })

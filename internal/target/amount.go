@@ -1,0 +1,73 @@
+package target
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/invopop/jsonschema"
+
+	"github.com/hookforge/hookforge/internal/units"
+)
+
+// amountForm is that of the needs that say how much a scenario's expectations count on.
+var amountForm = regexp.MustCompile(`^(attempts *>=|retrying *>=|timeout *>=|permanent ) *(\S+)$`)
+
+func (n Need) lookup() (need, error) {
+	if named, known := needs[n]; known {
+		return named, nil
+	}
+	parts := amountForm.FindStringSubmatch(string(n))
+	if parts == nil {
+		return need{}, units.Unknown("need", string(n), append(n.Choices(), "attempts >= 4", "retrying >= 5s", "timeout >= 10s", "permanent 404"))
+	}
+	var length units.Duration
+	number, notNumber := strconv.ParseUint(parts[2], 10, 16)
+	notLength := length.UnmarshalText([]byte(parts[2]))
+	if notNumber != nil {
+		notNumber = fmt.Errorf("%q is not a whole number", parts[2])
+	}
+	switch parts[1][0] {
+	case 'a':
+		return need{fmt.Sprintf("at least %d attempts (promises.max_attempts)", number), func(p Plan) bool {
+			return p.Promises.MaxAttempts == 0 || p.Promises.MaxAttempts >= int(number)
+		}}, notNumber
+	case 'p':
+		return need{fmt.Sprintf("a sender that does not retry a %d (promises.permanent)", number), func(p Plan) bool {
+			return slices.Contains(p.Promises.Permanent, int(number))
+		}}, notNumber
+	case 'r':
+		return need{fmt.Sprintf("retries that go on for %v (promises.max_attempts and backoff)", length), func(p Plan) bool {
+			return p.retriesFor(time.Duration(length))
+		}}, notLength
+	}
+	return need{fmt.Sprintf("a timeout of at least %v (promises.timeout)", length), func(p Plan) bool {
+		return p.Promises.Timeout >= time.Duration(length)
+	}}, notLength
+}
+
+// retriesFor is false only if the promises say that the sender may give up sooner.
+func (p Plan) retriesFor(length time.Duration) bool {
+	if p.Promises.MaxAttempts == 0 || len(p.Promises.Backoff) == 0 && !p.Sees.Hurry {
+		return true
+	}
+	for retry := 1; retry < p.Promises.MaxAttempts; retry++ {
+		if wait := p.Promises.LeastBackoff(retry, retry); p.Sees.Hurry && (wait == 0 || wait > time.Second) {
+			length -= time.Second // the least between two hurries
+		} else {
+			length -= wait
+		}
+	}
+	return length <= 0
+}
+
+// JSONSchema describes the written forms.
+func (n Need) JSONSchema() *jsonschema.Schema {
+	names := &jsonschema.Schema{}
+	for _, name := range n.Choices() {
+		names.Enum = append(names.Enum, name)
+	}
+	return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{names, {Type: "string", Pattern: amountForm.String()}}}
+}

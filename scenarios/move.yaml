@@ -1,0 +1,15 @@
+description: Endpoints get a new URL, with retries waiting; soon nothing goes to the former one.
+load:
+  - {rate: 20/s, for: 9s}
+endpoints:
+  - {name: untouched, count: 2, weight: 1}
+  - name: moved
+    count: 5
+    weight: 1
+    rules: # these retries are waiting at the change, and go on until well after it
+      - {during: 0s..8s, status: 503, retry_after: 7s}
+service: {max_attempts: 20}
+chaos:
+  - {at: 1s, endpoints: moved, change: move}
+expect:
+  - untouched.delivered == 100%
