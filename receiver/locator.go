@@ -8,13 +8,15 @@ import (
 // locator finds values in one header: by a pattern if it has one, or else as
 // the words that start with its prefix.
 type locator struct {
-	header  string
-	prefix  []byte
-	pattern *regexp.Regexp
+	header     string
+	prefix     []byte
+	pattern    *regexp.Regexp
+	separators string // between words
+	stop       []byte // the rest of a word is ignored from here on
 }
 
 func newLocator(header, prefix, pattern string) (locator, error) {
-	l := locator{header: header, prefix: []byte(prefix)}
+	l := locator{header: header, prefix: []byte(prefix), separators: " ,;\t"}
 	err := validateHeader("header", header)
 	switch {
 	case err != nil || pattern == "":
@@ -47,22 +49,20 @@ func (l *locator) find(values [][]byte, text []byte) [][]byte {
 	}
 	for len(text) > 0 {
 		rest, found := bytes.CutPrefix(text, l.prefix)
-		end := wordEnd(rest)
-		if found && end > 0 {
-			values = append(values, rest[:end])
+		end := bytes.IndexAny(rest, l.separators)
+		if end < 0 {
+			end = len(rest)
+		}
+		value := rest[:end]
+		if len(l.stop) > 0 {
+			value, _, _ = bytes.Cut(value, l.stop)
+		}
+		if found && len(value) > 0 {
+			values = append(values, value)
 		}
 		text = rest[min(end+1, len(rest)):]
 	}
 	return values
-}
-
-func wordEnd(text []byte) int {
-	for i, c := range text {
-		if c == ' ' || c == ',' || c == ';' || c == '\t' {
-			return i
-		}
-	}
-	return len(text)
 }
 
 // first returns the first value in a header's text, or nil.

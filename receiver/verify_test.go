@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/hex"
+	"fmt"
 	"net/http"
 	"os/exec"
 	"strings"
@@ -20,8 +21,10 @@ const (
 	testSecret  = "whsec_c2VjcmV0LW9mLXRoZS1yZWNlaXZlci10ZXN0cyEhISE="
 	otherSecret = "whsec_b3RoZXI="
 	testBody    = "{\"order\": 7, \"note\": \"café\"}\n"
-	testUnix    = 1_800_000_000
 )
+
+// testUnix is when the tests sign, since presets refuse an old timestamp.
+var testUnix = time.Now().Unix()
 
 type headerMap map[string]string
 
@@ -93,7 +96,7 @@ func TestStandardWebhooksAgainstItsOwnLibrary(t *testing.T) {
 	}
 	for preset, brand := range map[string]string{"standard-webhooks": "webhook", "svix": "svix"} {
 		for _, before := range []string{"", "v1,b2xk v1a,b3RoZXI= "} {
-			checkSigned(t, preset, headerMap{brand + "-id": "msg_1", brand + "-timestamp": "1800000000", brand + "-signature": before + signature}, testUnix)
+			checkSigned(t, preset, headerMap{brand + "-id": "msg_1", brand + "-timestamp": fmt.Sprint(testUnix), brand + "-signature": before + signature}, testUnix)
 		}
 	}
 }
@@ -110,7 +113,7 @@ func TestSchemesAgainstOpenSSL(t *testing.T) {
 		return sum
 	}
 	inHex := func(before string) string { return hex.EncodeToString(mac("sha256", before)) }
-	const ts = "1800000000"
+	ts, at := fmt.Sprint(testUnix), time.Unix(testUnix, 0)
 	old := strings.Repeat("ab", 32)
 	for _, c := range []struct {
 		signature string
@@ -125,11 +128,11 @@ func TestSchemesAgainstOpenSSL(t *testing.T) {
 		{"slack", headerMap{"X-Slack-Request-Timestamp": ts, "X-Slack-Signature": "v0=" + inHex("v0:"+ts+":")}, testUnix},
 		{
 			`{header: X-Outpost-Signature, value: '([0-9a-f]{64})', timestamp: {header: X-Outpost-Timestamp, format: rfc3339}}`,
-			headerMap{"X-Outpost-Timestamp": "2027-01-15T08:00:00Z", "X-Outpost-Signature": "v0=" + old + "," + inHex("")}, testUnix,
+			headerMap{"X-Outpost-Timestamp": at.UTC().Format(time.RFC3339), "X-Outpost-Signature": "v0=" + old + "," + inHex("")}, testUnix,
 		},
 		{
 			`{header: X-Outpost-Signature, prefix: v0=, timestamp: {header: X-Outpost-Timestamp, format: rfc3339}}`,
-			headerMap{"X-Outpost-Timestamp": "2027-01-15T09:00:00.5+01:00", "X-Outpost-Signature": "v0=" + inHex("")}, testUnix,
+			headerMap{"X-Outpost-Timestamp": at.Add(time.Second / 2).In(time.FixedZone("", 3600)).Format(time.RFC3339Nano), "X-Outpost-Signature": "v0=" + inHex("")}, testUnix,
 		},
 		{
 			`{header: X-Convoy-Signature, prefix: v1=, signed: "$timestamp,$body", timestamp: {prefix: t=}}`,
@@ -187,6 +190,7 @@ func TestSenselessDeliveriesAreRefused(t *testing.T) {
 		"signature: {header: S, signed: $id.$body}":                 "id_header or id_path",
 		"signature: {header: S, timestamp: {format: rfc3339}}":      "a header of its own",
 		"signature: {header: S, timestamp: {header: T, format: x}}": "seconds",
+		"signature: {header: S, algorithm: ed25519, key: text}":     "base64 or hex",
 		"{id_header: X-Id, id_path: id}":                            "not both",
 	} {
 		if _, err := decodeDelivery(text); err == nil || !strings.Contains(err.Error(), want) {
@@ -204,7 +208,7 @@ func TestAnUnusableSecretIsRefusedUnquoted(t *testing.T) {
 
 // FuzzHeaders has no access to the key, so nothing that it makes may verify.
 func FuzzHeaders(f *testing.F) {
-	f.Add("t=1,v1=00,h=a b", "1800000000", []byte("{}"))
+	f.Add("t=1,v1=00,h=a b", fmt.Sprint(testUnix), []byte("{}"))
 	f.Add("v1,AAAA v1, sha256= v0=,;", "2027-01-15T08:00:00Z", []byte{})
 	signatures := []Signature{{
 		Header: "Signature", Value: `v1=(\w*)|x`, HeaderList: "h=([^,]*)", Signed: "$header_names$header_values$body",
@@ -225,7 +229,7 @@ func FuzzHeaders(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, signature, timestamp string, body []byte) {
 		for scheme, key := range keys {
-			h := http.Header{}
+			h := http.Header{"Webhook-Id": {"e1"}}
 			if scheme.timestamp != nil {
 				h.Set(scheme.timestamp.header, timestamp)
 			}
