@@ -22,6 +22,7 @@ linters:
             - github.com/hookforge/hookforge/internal/units
             - github.com/hookforge/hookforge/internal/yamlfile
             - github.com/hookforge/hookforge/internal/history
+            - github.com/hookforge/hookforge/internal/redact
         service-cores:
           list-mode: lax
           files: ["${base-path}/service/policy/**", "${base-path}/service/queue/**", "${base-path}/service/socket/**", "${base-path}/service/pgurl/**", "!$test"]

@@ -12,121 +12,128 @@ import (
 )
 
 // handle answers one request of a run, and records an attempt for each event in it.
-func (s *Server) handle(c *session) {
+func (s *Server) handle(r *request, wire []byte) {
 	arrived := s.config.Clock.Now()
-	to, known := parseRoute(view(c.request.Header.RequestURI()), s.config.Run, len(s.endpoints))
-	attempts, hasCanary := findAttempts(c.request.Body(), s.config.Run)
+	r.body = readBody(r, wire)
+	to, known := parseRoute(r.target, s.config.Run, len(s.endpoints))
+	attempts, hasCanary := findAttempts(r.json, s.config.Run)
 	marked, greets := len(attempts) > 0 || hasCanary, hasCanary && known
-	if greets {
-		s.greet(c, to.endpoint)
+	if marked && known && s.config.OnRequest != nil {
+		s.config.OnRequest(r.copy(to.endpoint, arrived, attempts, hasCanary))
+	}
+	// A canary that cannot be read is known by its URL, so that the set-up can say why it failed.
+	if greets || known && to.endpoint == history.Canary && r.unreadable != nil {
+		s.greet(r, to.endpoint, len(attempts) > 0)
 	}
 	if known && to.followed && len(attempts) < 2 {
 		attempts = []history.Attempt{{Event: to.event}}
 	}
 	switch {
 	case marked && !known:
-		s.stray(c, http.StatusNotFound)
-	case len(attempts) > MaxEvents:
-		s.stray(c, http.StatusRequestEntityTooLarge)
+		s.stray(r, http.StatusNotFound)
+	case len(attempts) > MaxEvents || r.unreadable != nil && tooLarge(r.unreadable):
+		s.stray(r, http.StatusRequestEntityTooLarge)
 	case len(attempts) > 0:
-		form, ignores := s.formOf(c, to), s.endpoint(to.endpoint).current().leftBehindBy(to)
+		form, ignores := s.formOf(r, to), s.endpoint(to.endpoint).current().leftBehindBy(to)
 		for i := range attempts {
 			a := &attempts[i]
 			a.Endpoint, a.Arrived, a.Followed, a.Place, a.Form, a.Ignores = to.endpoint, arrived, to.followed, i, form, ignores
 		}
 		if marked {
-			s.inspect(c, attempts, len(attempts) > 1 || hasCanary)
+			s.inspect(r, attempts, len(attempts) > 1 || hasCanary, s.shown.wants)
 		} else { // a redirect that was followed without the body
-			attempts[0].ID, attempts[0].Payload = s.config.Delivery.eventID(c, c.request.Body()), Missing
+			attempts[0].ID, attempts[0].Payload = s.config.Delivery.eventID(r, r.json), Missing
 		}
-		s.answer(c, attempts)
+		s.answer(r, attempts)
 	case greets:
-		c.reply(answerOK)
+		r.reply(answerOK)
+	case r.unreadable != nil:
+		s.stray(r, http.StatusBadRequest)
 	default:
-		s.stray(c, http.StatusOK)
+		s.stray(r, http.StatusOK)
 	}
 }
 
-func (s *Server) stray(c *session, status int) {
+func (s *Server) stray(c caller, status int) {
 	s.strays.Add(1)
 	c.reply(Answer{Status: status})
 }
 
-func (s *Server) formOf(c *session, to route) history.Defect {
+func (s *Server) formOf(r *request, to route) history.Defect {
 	switch {
 	case to.followed || to.endpoint == history.Canary:
-	case len(c.get("Content-Type")) == 0:
+	case len(r.get("Content-Type")) == 0:
 		return history.NoContentType
-	case !hasQuery(view(c.request.Header.RequestURI()), s.config.Groups[s.config.Layout.TopicOf(to.endpoint).Group].Query):
+	case !hasQuery(r.target, s.queryOf(to.endpoint)):
 		return history.ChangedURL
 	}
 	return ""
 }
 
+func (s *Server) queryOf(endpoint int) string {
+	return s.config.Groups[s.config.Layout.TopicOf(endpoint).Group].Query
+}
+
 // inspect judges the signature and the payloads now, since no record holds them.
-// It returns the reason for a signature's flaw.
-func (s *Server) inspect(c *session, attempts []history.Attempt, batch bool) string {
-	body := c.request.Body()
-	id := s.config.Delivery.eventID(c, body)
+// It gives the evidence to the attempts that shows picks.
+func (s *Server) inspect(r *request, attempts []history.Attempt, several bool, shows func(*history.Attempt) bool) {
+	id := s.config.Delivery.eventID(r, r.json)
+	inside := contents{Delivery: s.config.Delivery, run: s.config.Run, text: r.json, id: id, several: several}
 	var signature verdict
 	var replacedBy int
-	if s.scheme != nil {
-		signature, replacedBy = s.endpoint(attempts[0].Endpoint).verify(func(k *key) verdict { return s.scheme.verify(k, c, id, body) })
-	}
-	var items map[int]item
-	if batch {
-		items = s.config.Delivery.items(body, s.config.Run)
-	}
+	published := payloads.Get()
+	defer payloads.Put(published)
 	for i := range attempts {
 		a := &attempts[i]
-		a.ID, a.Signature, a.Signed, a.Ignores = id, signature.flaw, signature.signed, cmp.Or(a.Ignores, replacedBy)
-		if batch && s.config.Delivery.IDPath != "" {
-			a.ID = items[a.Event].id
+		if published.Reset(); a.Event < s.config.Planned {
+			published.B = s.config.Payload(published.B, a.Event)
 		}
-		if a.Event >= s.config.Planned {
-			continue
+		found, flaw := inside.find(a.Event, published.B)
+		if r.unreadable != nil {
+			flaw = Wrong
 		}
-		published := payloads.Get()
-		published.B = s.config.Payload(published.B, a.Event)
-		if batch {
-			a.Payload = flawUnless(sameJSON(unview(items[a.Event].payload), published.B))
-		} else {
-			a.Payload = s.config.Delivery.payloadFlaw(body, published.B)
+		if a.Event < s.config.Planned {
+			a.Payload = flaw
 		}
-		payloads.Put(published)
+		if i == 0 && s.scheme != nil {
+			signature, replacedBy = s.endpoint(a.Endpoint).verify(func(k *key) verdict { return r.verify(s.scheme, k, r, cmp.Or(id, found.id)) })
+		}
+		a.ID, a.Signature, a.Signed, a.Ignores = found.id, signature.flaw, signature.signed, cmp.Or(a.Ignores, replacedBy)
+		if shows(a) {
+			a.Shown = s.show(r, a, signature.reason, view(published.B), found.payload)
+		}
 	}
-	return signature.reason
 }
 
 var payloads bytebufferpool.Pool
 
-func (s *Server) answer(c *session, attempts []history.Attempt) {
+func (s *Server) answer(r *request, attempts []history.Attempt) {
 	first := &attempts[0]
 	if first.Endpoint == history.Canary { // it is of no group, and has no rules
 		s.record(attempts, answerOK, elapsed)
-		c.reply(answerOK)
+		r.reply(answerOK)
 		return
 	}
 	group := s.config.Layout.TopicOf(first.Endpoint).Group
-	if !c.carried[group] {
-		c.carried[group] = true
-		s.connections[group].Add(1)
-	}
 	at := &s.endpoints[first.Endpoint]
-	if c.latest == nil {
+	isNew, newToGroup := r.via.carry(first, group)
+	if isNew {
 		at.connected.Store(int64(first.Arrived))
+	}
+	if newToGroup {
+		s.connections[group].Add(1)
 	}
 	s.open.Add(1)
 	answer := s.decide(attempts, group, at.enter())
-	c.latest = first
 	if answer.Fault == Redirect {
 		moved := route{endpoint: first.Endpoint, followed: true, event: first.Event}
-		c.location = s.groupPorts[group].base + moved.path(s.config.Run)
+		answer.location = s.groupPorts[group].base + moved.path(s.config.Run)
 	}
 	if answer.Delay > 0 || TraitsOf(answer.Fault).Endless {
 		s.announceHold()
 	}
-	perform(c, answer, func(given Answer, end ending) {
+	r.body = body{} // a held request keeps none
+	perform(r.caller, answer, func(given Answer, end ending) {
 		at.open.Add(-1)
 		s.record(attempts, given, end)
 		s.open.Add(-1)
@@ -135,9 +142,10 @@ func (s *Server) answer(c *session, attempts []history.Attempt) {
 
 func (s *Server) record(attempts []history.Attempt, given Answer, end ending) {
 	ended := s.config.Clock.Now()
+	wait := given.waitLeft() // read second, so that the two add up to no later than a date that was sent
 	for i := range attempts {
 		a := &attempts[i]
-		a.Status, a.Fault, a.RetryAfter = given.Status, given.Fault, given.RetryAfter
+		a.Status, a.Fault, a.RetryAfter, a.Dated = given.Status, given.Fault, wait, given.Dated
 		a.Ended, a.HungUp, a.AnswerTraits = ended, end == hungUp, TraitsOf(given.Fault).Recorded()
 		s.config.Sink(history.Record{Attempt: a})
 	}

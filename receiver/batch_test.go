@@ -3,6 +3,7 @@ package receiver
 import (
 	"bytes"
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -112,12 +113,81 @@ func TestAnEventAtTheCanarysURLIsRecorded(t *testing.T) {
 	r.wantNoMore()
 }
 
+func TestABatchOfOneIsReadAsOneOfMany(t *testing.T) {
+	const item = `{"id":"e%d","data":%s}`
+	for _, c := range []struct{ envelope, separator, idPath, payloadPath string }{
+		{`{"events":[%s]}`, ",", "id", ""},
+		{`{"id":"batch","events":[%s]}`, ",", "id", ""},
+		{`{"id":"batch","events":[%s]}`, ",", "id", "data"},
+		{`{"id":"batch","data":[%s]}`, ",", "id", "data"},
+		{`{"id":"batch","events":[%s]}`, ",", "events.0.id", "events.0.data"},
+		{`{"events":[%s]}`, ",", "id", "events.0.data"},
+		{`{"Message":%q}`, "\n", "", ""},
+		{`[%s]`, ",", "0.id", "0.data"},
+		{"%s\n", "\n", "id", "data"},
+		{"%s", "", "id", ""},
+	} {
+		for _, events := range []int{1, 3} {
+			var items []string
+			for event := range events {
+				items = append(items, fmt.Sprintf(item, event, testPayload(nil, event)))
+			}
+			r := startRig(t, func(config *Config) { config.Delivery = Delivery{IDPath: c.idPath, PayloadPath: c.payloadPath} }, "[]")
+			dial(t, r.URL(0)).post(fmt.Appendf(nil, c.envelope, strings.Join(items, c.separator))).want(200)
+			for event := range events {
+				if a := <-r.attempts; a.Event != event || a.Payload != "" || c.idPath != "" && a.ID != fmt.Sprint("e", event) {
+					t.Errorf("%+v, event %d of %d: got %+v", c, event, events, a)
+				}
+			}
+		}
+	}
+}
+
+func TestThePayloadIsTheObjectWithTheMarker(t *testing.T) {
+	const published = `{"hookforge":"r-0","id":"own"}`
+	spell := strings.NewReplacer("P", published, "Q", strconv.Quote(published), "M", `"hookforge":"r-0"`)
+	for _, c := range []struct {
+		body, payloadPath, id string
+		flaw                  Flaw
+	}{
+		{`P`, "", "own", ""},
+		{`{"id":"e","a":{"b":P}}`, "", "e", ""},
+		{`{"id":"e","a":Q}`, "", "e", ""},
+		{`{"id":"e","records":[{"a":P}]}`, "", "e", ""},
+		{`{"id":"e","labels":{M},"a":P}`, "", "e", ""},
+		{`{"id":"e","records":[P]}`, "records.0", "e", ""},
+		{"{\"id\":\"leftover\"}\n{\"id\":\"e\",\"a\":P}", "a", "e", ""},
+		{`{"id":"e","a":{M,"id":"own","added":1}}`, "", "e", Wrong},
+		{`{"id":"e","a":P`, "", "e", Wrong},
+		{`P x`, "", "own", Wrong},
+		{`PP`, "", "own", Wrong},
+		{`{"id":"e","a":P,"b":1}`, "b", "e", Wrong},
+		{`{"id":"e","a":P}`, "b", "e", Missing},
+		{`{"id":"e","a":P}`, "events.0.a", "e", Missing},
+		{`[{"id":"e","a":P}]`, "b", "e", Missing},
+	} {
+		d, text := Delivery{IDPath: "id", PayloadPath: c.payloadPath}, []byte(spell.Replace(c.body))
+		found, flaw := (&contents{Delivery: d, run: "r", text: text, id: d.eventID(nil, text)}).find(0, []byte(published))
+		if found.id != c.id || flaw != c.flaw {
+			t.Errorf("%+v: got %+v and %q", c, found, flaw)
+		}
+	}
+}
+
 func FuzzItems(f *testing.F) {
-	f.Add([]byte(`[{"id":1,"d":{"hookforge":"r-1"}},"{\"hookforge\":\"r-2\"}"] {"hookforge":"r-3"} x`))
-	f.Fuzz(func(t *testing.T, body []byte) {
-		for event, item := range (Delivery{IDPath: "id"}).items(body, "r") {
-			if _, valid := fingerprint([]byte(item.payload)); !valid || item.payload[0] != '{' {
-				t.Errorf("event %d has the payload %q", event, item.payload)
+	f.Add([]byte(`[{"id":1,"d":{"hookforge":"r-1"}},"{\"hookforge\":\"r-2\"}"] {"hookforge":"r-3"}`), true)
+	f.Add([]byte(`{"a":{"hookforge":"r-1"}}`+"\n1"), false)
+	f.Fuzz(func(t *testing.T, body []byte, several bool) {
+		c := contents{Delivery: Delivery{IDPath: "id"}, run: "r", text: body, several: several}
+		c.search()
+		for event, items := range c.items {
+			for _, item := range items {
+				if _, valid := fingerprint([]byte(item.payload)); !valid || item.payload[0] != '{' {
+					t.Errorf("event %d has the payload %q", event, item.payload)
+				}
+			}
+			if _, flaw := c.find(event, []byte(items[0].payload)); flaw != "" {
+				t.Errorf("event %d differs from itself", event)
 			}
 		}
 	})

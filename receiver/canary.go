@@ -40,24 +40,18 @@ func (s *Server) Ungreeted() (endpoints []int) {
 	return endpoints
 }
 
-// greet takes the body for a canary's alone, as it is before the load begins.
-func (s *Server) greet(c *session, endpoint int) {
+func (s *Server) greet(r *request, endpoint int, amongEvents bool) {
 	if s.endpoint(endpoint).greeted.Store(true); endpoint != history.Canary {
 		return
 	}
 	attempts := []history.Attempt{{Event: history.Canary, Endpoint: history.Canary}}
-	reason, attempt := s.inspect(c, attempts, false), &attempts[0]
+	s.inspect(r, attempts, amongEvents, func(*history.Attempt) bool { return true })
+	attempt := &attempts[0]
 	var problems []string
-	if reason != "" {
-		problems = append(problems, "its signature is "+string(attempt.Signature)+": "+reason)
-	}
-	switch {
-	case attempt.Payload == Missing:
-		problems = append(problems, "its body has nothing at delivery.payload_path")
-	case attempt.Payload == Wrong && s.config.Delivery.PayloadPath == "":
-		problems = append(problems, "its body is not the published payload (for an envelope, set delivery.payload_path)")
-	case attempt.Payload == Wrong:
-		problems = append(problems, "what it has at delivery.payload_path is not the published payload")
+	if attempt.Signature != "" {
+		problems = append(problems, "its signature is "+string(attempt.Signature)+": "+attempt.Shown.Difference)
+	} else if attempt.Payload != "" {
+		problems = append(problems, attempt.Shown.Difference)
 	}
 	if s.config.Delivery.HasID() && attempt.ID == "" {
 		problems = append(problems, "it has no event ID where delivery says")

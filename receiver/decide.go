@@ -22,7 +22,12 @@ type Answer struct {
 	Status     int
 	Fault      Fault
 	RetryAfter time.Duration
+	Dated      bool // RetryAfter is sent as a date, which makes it up to a second longer
 	Delay      time.Duration
+
+	wording  *wording
+	location string    // of a redirect
+	retryAt  time.Time // if Dated, once the delay is over
 }
 
 var answerOK = Rule{}.answer()

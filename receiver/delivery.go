@@ -9,8 +9,8 @@ import (
 // Delivery says where a sender's requests keep the event's ID, its payload and their signature.
 type Delivery struct {
 	IDHeader    string     `yaml:"id_header,omitempty" help:"The header that holds the event's ID."`
-	IDPath      string     `yaml:"id_path,omitempty" help:"The JSON path of the event's ID in the body."`
-	PayloadPath string     `yaml:"payload_path,omitempty" help:"The JSON path of the payload, if the body is an envelope."`
+	IDPath      string     `yaml:"id_path,omitempty" help:"The JSON path of the event's ID in the body, or in its own item of a batch."`
+	PayloadPath string     `yaml:"payload_path,omitempty" help:"The JSON path of the payload; by default, it is the object that holds the marker."`
 	Signature   *Signature `yaml:"signature,omitempty" help:"hookforge, standard-webhooks, svix, stripe, github, shopify, slack, or a scheme spelled out."`
 }
 

@@ -55,6 +55,9 @@ func (a Answer) String() string {
 	if a.RetryAfter > 0 {
 		parts = append(parts, fmt.Sprint("Retry-After ", units.Duration(a.RetryAfter)))
 	}
+	if a.Dated {
+		parts = append(parts, "as a date")
+	}
 	if a.Delay > 0 {
 		parts = append(parts, fmt.Sprint("after ", units.Duration(a.Delay.Round(time.Millisecond))))
 	}

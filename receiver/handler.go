@@ -119,20 +119,26 @@ func (h *Handler) Close() { h.close() }
 // followedQuery is a redirect's Location, which keeps the path wherever the Handler is mounted.
 const followedQuery = "hookforge-followed"
 
-// ServeHTTP answers by the rules. The faults that break a connection need
-// HTTP/1 on a real server; elsewhere they abort with http.ErrAbortHandler.
+// ServeHTTP answers by the rules. The faults that break a connection need a real
+// server, and under HTTP/2 end only their stream. They then abort with http.ErrAbortHandler.
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, MaxBodySize))
+	c := &httpCaller{writer: w, request: r, alive: h.alive, ended: func() ending { return closed }}
+	wire, err := io.ReadAll(http.MaxBytesReader(w, r.Body, MaxBodySize))
 	if err != nil {
 		http.Error(w, err.Error(), cmp.Or(refusal(err), http.StatusBadRequest))
 		return
 	}
-	c := &httpCaller{writer: w, request: r, alive: h.alive}
+	body := readBody(c, wire)
+	if tooLarge(body.unreadable) {
+		http.Error(w, body.unreadable.Error(), http.StatusRequestEntityTooLarge)
+		return
+	}
 	attempt := h.inspect(c, body)
 	answer := h.arrive(attempt)
 	if h.options.OnArrival != nil {
 		h.options.OnArrival(*attempt, answer)
 	}
+	answer.location = "?" + followedQuery + "=1"
 	perform(c, answer, func(given Answer, end ending) {
 		h.mu.Lock()
 		defer h.mu.Unlock()
@@ -142,19 +148,19 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	c.finish()
 }
 
-func (h *Handler) inspect(c *httpCaller, body []byte) *Attempt {
+func (h *Handler) inspect(c *httpCaller, body body) *Attempt {
 	r := c.request
 	attempt := &Attempt{
-		Arrived: time.Now(), Method: r.Method, Path: r.URL.Path, Header: r.Header.Clone(), Body: string(body),
-		ID: h.delivery.eventID(c, body), Followed: r.URL.Query().Has(followedQuery),
+		Arrived: time.Now(), Method: r.Method, Path: r.URL.Path, Header: r.Header.Clone(), Body: string(body.plain),
+		ID: h.delivery.eventID(c, body.json), Followed: r.URL.Query().Has(followedQuery),
 	}
 	for _, name := range knownIDHeaders {
 		if attempt.ID == "" && !h.delivery.HasID() {
-			attempt.ID = Delivery{IDHeader: name}.eventID(c, body)
+			attempt.ID = Delivery{IDHeader: name}.eventID(c, body.json)
 		}
 	}
 	if h.scheme != nil {
-		verdict := h.scheme.verify(h.key, c, attempt.ID, body)
+		verdict := body.verify(h.scheme, h.key, c, attempt.ID)
 		attempt.Verified, attempt.Flaw, attempt.Reason = verdict.flaw == "", verdict.flaw, verdict.reason
 		if verdict.signed != 0 {
 			attempt.Signed = time.Unix(verdict.signed, 0)

@@ -9,11 +9,8 @@ import (
 	"net/http"
 	"os"
 	"strconv"
-	"sync"
 	"sync/atomic"
 	"time"
-
-	"golang.org/x/time/rate"
 )
 
 // link is one connection from a sender. All but cut belongs to the goroutine that serves it.
@@ -21,15 +18,25 @@ type link struct {
 	conn   net.Conn
 	reader *bufio.Reader
 	cutBy  atomic.Int32 // an ending
+	http10 bool         // its latest request was HTTP/1.0, which knows no interim answers
+
+	endHTTP2 atomic.Pointer[context.CancelFunc] // set if it speaks that
 }
 
 // cut makes the serving goroutine give up at its next read. Closing the
 // connection instead could destroy an answer that is already on record.
 func (l *link) cut(why ending) {
 	l.cutBy.Store(int32(why))
-	_ = l.conn.SetReadDeadline(time.Unix(1, 0))
-	_ = l.conn.SetWriteDeadline(time.Now().Add(2 * time.Second)) // for a sender that has stopped reading
+	_ = l.conn.SetWriteDeadline(time.Now().Add(lastWrites))
+	if end := l.endHTTP2.Load(); end != nil {
+		(*end)()
+	} else {
+		_ = l.conn.SetReadDeadline(time.Unix(1, 0))
+	}
 }
+
+// lastWrites is how long a connection that was cut waits for a sender that has stopped reading.
+const lastWrites = 2 * time.Second
 
 // readUntil sets the read deadline, without undoing a cut.
 func (l *link) readUntil(deadline time.Time) {
@@ -90,33 +97,29 @@ func (l *link) drop(answer Answer, kind *faultKind) {
 	_ = socket.Close()
 }
 
-// appendHead appends an answer's status line and its Retry-After.
-func appendHead(head []byte, answer Answer) []byte {
-	head = strconv.AppendInt(append(head, "HTTP/1.1 "...), int64(answer.Status), 10)
-	head = append(append(append(head, ' '), http.StatusText(answer.Status)...), "\r\n"...)
-	if answer.RetryAfter > 0 {
-		head = append(append(append(head, "Retry-After: "...), answer.retryAfterHeader()...), "\r\n"...)
+// appendHead appends any interim answer, the status line, and the headers that do not frame the body.
+func (l *link) appendHead(head []byte, answer Answer) []byte {
+	if interim := answer.words().interim; interim != 0 && !l.http10 {
+		head = append(appendStatus(head, interim), "\r\n"...)
 	}
+	head = appendStatus(head, answer.Status)
+	answer.eachHeader(func(name, value string) {
+		head = append(append(append(append(head, name...), ": "...), value...), "\r\n"...)
+	})
 	return head
 }
 
-func (a Answer) retryAfterHeader() string {
-	return strconv.FormatInt(int64(a.RetryAfter/time.Second), 10)
+func appendStatus(head []byte, status int) []byte {
+	head = strconv.AppendInt(append(head, "HTTP/1.1 "...), int64(status), 10)
+	return append(append(append(head, ' '), http.StatusText(status)...), "\r\n"...)
 }
 
-// stream writes an answer without end. Call stop after the connection is dropped.
-func (l *link) stream(answer Answer, kind *faultKind) (stop func()) {
-	ctx, cancel := context.WithCancel(context.Background())
-	_, err := l.conn.Write(append(appendHead(nil, answer), "Content-Type: application/octet-stream\r\nConnection: close\r\n\r\n"...))
-	var writer sync.WaitGroup
-	writer.Go(func() {
-		pace := rate.NewLimiter(rate.Every(kind.every), 1)
-		for sent := 0; err == nil && pace.Wait(ctx) == nil; sent++ {
-			_, err = l.conn.Write(kind.chunk(ctx, sent))
-		}
-	})
-	return func() {
-		cancel()
-		writer.Wait()
+func (l *link) stream(answer Answer, kind *faultKind) (ending, func()) {
+	write := func(chunk []byte) error {
+		_, err := l.conn.Write(chunk)
+		return err
 	}
+	_ = write(append(l.appendHead(nil, answer), "Connection: close\r\n\r\n"...)) // if it fails, so does the next
+	stop := pour(kind, write)
+	return l.watch(Forever), stop
 }

@@ -16,7 +16,7 @@ type Attempt struct {
 	Method   string      `json:"method"`
 	Path     string      `json:"path"`
 	Header   http.Header `json:"header"`
-	Body     string      `json:"body"`
+	Body     string      `json:"body"`               // decompressed
 	Followed bool        `json:"followed,omitempty"` // it came to a redirect's Location
 
 	// Verified is set if the signature holds. Without a secret, all four are zero.
@@ -100,7 +100,7 @@ func (a *Attempt) size() int {
 }
 
 func (l *attemptLog) end(attempt *Attempt, given Answer, end ending) {
-	attempt.Status, attempt.Fault, attempt.RetryAfter = given.Status, given.Fault, Duration(given.RetryAfter)
+	attempt.Status, attempt.Fault, attempt.RetryAfter = given.Status, given.Fault, Duration(given.waitLeft())
 	attempt.Ended, attempt.HungUp = time.Now(), end == hungUp
 	l.ended++
 	if l.changed != nil {

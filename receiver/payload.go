@@ -2,6 +2,7 @@ package receiver
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"strings"
 	"unsafe"
@@ -23,20 +24,23 @@ func (d Delivery) eventID(h headers, body []byte) string {
 	return strings.Clone(id[:min(len(id), MaxIDLength)])
 }
 
-// payloadFlaw compares what a request carries with what was published.
-func (d Delivery) payloadFlaw(body, published []byte) Flaw {
+// payloadIn is what a text has at payload_path, or all of it without one. It is empty if there is nothing.
+func (d Delivery) payloadIn(text []byte) (payload string, at gjson.Result) {
 	if d.PayloadPath == "" {
-		return flawUnless(sameJSON(body, published))
+		return view(text), at
 	}
-	found := gjson.Get(view(body), d.PayloadPath)
-	if !found.Exists() {
+	at = gjson.Get(view(text), d.PayloadPath)
+	return cmp.Or(at.Str, at.Raw), at
+}
+
+func payloadFlaw(payload string, published []byte) Flaw {
+	switch {
+	case payload == "":
 		return Missing
+	case !sameJSON(unview(payload), published):
+		return Wrong
 	}
-	payload := found.Raw
-	if found.Type == gjson.String {
-		payload = found.Str
-	}
-	return flawUnless(validEnvelope(body, found) && sameJSON(unview(payload), published))
+	return ""
 }
 
 // validEnvelope makes up for gjson, which also finds values in broken JSON.
@@ -47,13 +51,6 @@ func validEnvelope(body []byte, payload gjson.Result) bool {
 	}
 	_, valid := fingerprint(body)
 	return valid
-}
-
-func flawUnless(intact bool) Flaw {
-	if intact {
-		return ""
-	}
-	return Wrong
 }
 
 func sameJSON(a, b []byte) bool {

@@ -57,6 +57,11 @@ func TestSameJSON(t *testing.T) {
 	}
 }
 
+func flawOf(path string, body, published []byte) Flaw {
+	_, flaw := (&contents{Delivery: Delivery{PayloadPath: path}, text: body}).find(0, published)
+	return flaw
+}
+
 func TestPayloadInAnEnvelope(t *testing.T) {
 	for body, want := range map[string]Flaw{
 		`{"id":7,"event":{"data":{"a":1,"b":"<"}}}`:         "",
@@ -69,7 +74,7 @@ func TestPayloadInAnEnvelope(t *testing.T) {
 		`{"event":{"data":{"a":1,"b":"<"}}`:                 Wrong,
 		`{"a":1,"b":"<"}`:                                   Missing,
 	} {
-		if got := (Delivery{PayloadPath: "event.data"}).payloadFlaw([]byte(body), []byte(`{"a":1,"b":"<"}`)); got != want {
+		if got := flawOf("event.data", []byte(body), []byte(`{"a":1,"b":"<"}`)); got != want {
 			t.Errorf("%s: got %q, want %q", body, got, want)
 		}
 	}
@@ -140,7 +145,7 @@ func BenchmarkReencodedPayload30KB(b *testing.B) {
 			b.ReportAllocs()
 			b.SetBytes(int64(len(body)))
 			for b.Loop() {
-				if flaw := (Delivery{PayloadPath: path}).payloadFlaw(body, published); flaw != "" {
+				if flaw := flawOf(path, body, published); flaw != "" {
 					b.Fatal(flaw)
 				}
 			}

@@ -1,15 +1,31 @@
 package receiver
 
-import "time"
+import (
+	"context"
+	"net/http"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+)
 
 // caller is the sender's side of one request, on whichever server it arrived.
 type caller interface {
+	headers
+	// header is a copy of them all.
+	header() http.Header
 	// hold waits for a delay, which may be Forever, while it watches the connection.
 	hold(wait time.Duration) ending
 	reply(answer Answer)
-	// seize takes the connection for a fault, after which it carries no more requests.
-	// It returns nil if there is none to take.
-	seize() *link
+	// seize takes the request's channel for a fault, after which that carries no more requests.
+	seize() channel
+}
+
+// channel is an HTTP/1 connection, or one stream of an HTTP/2 connection.
+type channel interface {
+	// stream writes an answer without end, until something ends it. Call stop after drop.
+	stream(answer Answer, kind *faultKind) (end ending, stop func())
+	drop(answer Answer, kind *faultKind)
 }
 
 // ending is how a wait ended.
@@ -32,6 +48,9 @@ func perform(c caller, answer Answer, record func(Answer, ending)) {
 	if answer.Delay > 0 {
 		end = c.hold(answer.Delay)
 	}
+	if answer.Dated {
+		answer.retryAt = time.Now().Add(answer.RetryAfter + time.Second - 1).Truncate(time.Second)
+	}
 	// An answer whose delay did not run out has no status, so the event was not taken.
 	switch {
 	case end == elapsed && kind.replies:
@@ -47,16 +66,28 @@ func perform(c caller, answer Answer, record func(Answer, ending)) {
 		answer, kind = Answer{}, &noFault
 	}
 
-	connection := c.seize()
-	if connection == nil {
-		record(answer, end)
-		return
-	}
+	seized := c.seize()
 	if kind.chunk != nil {
-		stop := connection.stream(answer, kind)
+		var stop func()
+		end, stop = seized.stream(answer, kind)
 		defer stop()
-		end = connection.watch(Forever)
 	}
 	record(answer, end)
-	connection.drop(answer, kind)
+	seized.drop(answer, kind)
+}
+
+// pour writes a fault's endless body until a write fails or stop is called.
+func pour(kind *faultKind, write func([]byte) error) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var writer sync.WaitGroup
+	writer.Go(func() {
+		pace := rate.NewLimiter(rate.Every(kind.every), 1)
+		for sent := 0; pace.Wait(ctx) == nil && write(kind.chunk(ctx, sent)) == nil; {
+			sent++
+		}
+	})
+	return func() {
+		cancel()
+		writer.Wait()
+	}
 }

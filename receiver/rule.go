@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"reflect"
 	"slices"
 	"strconv"
 	"time"
@@ -24,8 +25,13 @@ type Rule struct {
 
 	Status     int      `yaml:"status,omitempty" help:"The HTTP status of the answer; 200 by default."`
 	RetryAfter Duration `yaml:"retry_after,omitempty" help:"Sent as Retry-After, rounded up to whole seconds."`
+	AsDate     bool     `yaml:"as_date,omitempty" help:"Sends retry_after as an HTTP date."`
 	Delay      *Delay   `yaml:"delay,omitempty" help:"The wait before the answer: 50ms, or {p50: 20ms, p99: 200ms}."`
 	Fault      Fault    `yaml:"fault,omitempty" help:"A way to misbehave other than by a status."`
+
+	Headers map[string]string `yaml:"headers,omitempty" help:"Headers to add to the answer."`
+	Body    *string           `yaml:"body,omitempty" help:"The answer's body; by default, the status in words."`
+	Interim int               `yaml:"interim,omitempty" help:"A status such as 103, sent ahead of the final one."`
 }
 
 // Validate refuses a rule that could never hold, or whose parts contradict each other.
@@ -36,7 +42,7 @@ func (r Rule) Validate() error {
 	switch {
 	case kindOf(r.Fault).name != r.Fault:
 		return yamlfile.At("fault", units.Unknown("fault", string(r.Fault), faultNames()))
-	case r.Status == 0 && r.Delay == nil && r.Fault == "" && r.RetryAfter == 0:
+	case r.Status == 0 && r.Delay == nil && r.Fault == "" && r.RetryAfter == 0 && r.wording() == nil:
 		return errors.New("this rule has no answer: give it a status, a delay or a fault")
 	case r.Status != 0 && (r.Status < 200 || r.Status > 599):
 		return problem("status", "%d is not a final HTTP status: use 200 to 599", r.Status)
@@ -72,7 +78,7 @@ func isShare(s Share) bool { return s >= 0 && s <= 1 }
 func (r Rule) validateAnswer() error {
 	kind, status := kindOf(r.Fault), r.answer().Status
 	switch {
-	case kind.Shuts && r != (Rule{Fault: r.Fault, During: r.During}):
+	case kind.Shuts && !reflect.DeepEqual(r, Rule{Fault: r.Fault, During: r.During}):
 		return problem("fault", "%s shuts the port before any request is read, so it takes only during", r.Fault)
 	case kind.silent() && r.Delay != nil:
 		return problem("delay", "%s never answers, so there is nothing to delay", r.Fault)
@@ -85,7 +91,7 @@ func (r Rule) validateAnswer() error {
 	case r.RetryAfter > 0 && status < 300:
 		return problem("retry_after", "it needs a status that asks for a retry, such as 429 or 503")
 	}
-	return nil
+	return r.validateWording()
 }
 
 // ValidateRules checks each rule, and that none hides behind one that always holds.
@@ -110,7 +116,7 @@ func ValidateRules(rules []Rule) error {
 
 // answer is all of the rule's answer but its delay, which is drawn for each attempt.
 func (r Rule) answer() Answer {
-	answer := Answer{Status: r.Status, Fault: r.Fault}
+	answer := Answer{Status: r.Status, Fault: r.Fault, Dated: r.AsDate, wording: r.wording()}
 	answer.RetryAfter = (time.Duration(r.RetryAfter) + time.Second - 1).Truncate(time.Second)
 	switch usual := kindOf(r.Fault).status; {
 	case usual == 0 || r.Status == 0:

@@ -28,6 +28,9 @@ type Config struct {
 	Clock *history.Clock
 	// Sink gets each attempt before the sender gets its answer, so it must be quick.
 	Sink history.Sink
+	// OnRequest, if set, gets each request that brings an endpoint an event or a canary,
+	// before it is answered. It is called from many goroutines.
+	OnRequest func(Request)
 
 	Listen string // a host, with or without a port; by default a free port on loopback
 	Host   string // the name that the sender reaches it by; by default that of Listen
@@ -59,6 +62,7 @@ type Server struct {
 	strays      atomic.Int64
 	held        chan struct{}
 	leaks       leaks
+	shown       shownCounts
 
 	failedHandshakes atomic.Int64
 	outOfDescriptors atomic.Bool

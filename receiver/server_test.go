@@ -93,6 +93,7 @@ type wire struct {
 	t      testing.TB
 	reader *bufio.Reader
 	url    string
+	body   []byte // of the latest answer
 }
 
 func hostOf(address string) string {
@@ -129,15 +130,23 @@ func (w *wire) write(raw []byte) *wire {
 
 func (w *wire) send(event int) *wire { return w.write(rawRequest(w.t, w.url, testPayload(nil, event))) }
 
-// want reads the head of an answer.
+// want reads an answer, or only the head of one without end.
 func (w *wire) want(status int) http.Header {
 	w.t.Helper()
-	response, err := http.ReadResponse(w.reader, nil) //nolint:bodyclose // the body is the connection, and may never end
+	return w.wantFor(http.MethodPost, status)
+}
+
+func (w *wire) wantFor(method string, status int) http.Header {
+	w.t.Helper()
+	response, err := http.ReadResponse(w.reader, &http.Request{Method: method}) //nolint:bodyclose // the body is the connection, and may never end
 	if err != nil {
 		w.t.Fatal(err)
 	}
 	if response.StatusCode != status {
 		w.t.Fatalf("got %s, want %d", response.Status, status)
+	}
+	if w.body = nil; response.ContentLength >= 0 {
+		w.body, _ = io.ReadAll(response.Body)
 	}
 	return response.Header
 }
@@ -156,7 +165,7 @@ func (r *rig) want(want history.Attempt) history.Attempt {
 		if want.Number == 0 { // few tests are about it
 			want.Number = got.Number
 		}
-		if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(got, "Arrived", "Ended")); diff != "" {
+		if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(got, "Arrived", "Ended", "Shown")); diff != "" {
 			r.t.Error(diff)
 		}
 		if got.Arrived <= 0 || got.Ended < got.Arrived {
@@ -202,7 +211,7 @@ func TestAttemptsAreCountedForEachDelivery(t *testing.T) {
 	w.send(0).want(200)
 	r.want(sound(history.Attempt{Status: 200}))
 	dial(t, r.URL(0))
-	if diff := cmp.Diff(Stats{Connections: []int{1, 0}, Concurrency: []int{1, 0}}, r.Stats()); diff != "" {
+	if diff := cmp.Diff(Stats{Connections: []int{1, 0}, Concurrency: []int{1, 0}, Handshakes: []int{0, 0}}, r.Stats()); diff != "" {
 		t.Error(diff)
 	}
 	r.wantNoMore()
@@ -240,21 +249,21 @@ func TestMisdirectedEventsAreRecordedAsTheyCame(t *testing.T) {
 func TestEveryWayOfSendingIsTolerated(t *testing.T) {
 	r := startRig(t, func(c *Config) { c.Delivery = Delivery{} }, "[]")
 	path, body := strings.TrimPrefix(r.URL(0), "http://"+hostOf(r.URL(0))), testPayload(nil, 0)
-	sized := fmt.Sprintf("Content-Length: %d\r\n\r\n%s", len(body), body)
+	sized := fmt.Sprintf("Content-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", len(body), body)
 	for _, raw := range []string{
 		"PUT " + path + "/orders?token=1 HTTP/1.1\r\nHost: h\r\n" + sized,
 		"GET " + path + "?a=b HTTP/1.1\r\nHost: h\r\n" + sized,
 		"POST " + r.URL(0) + " HTTP/1.1\r\nHost: h\r\n" + sized,
 		"POST " + path + " HTTP/1.0\r\n" + sized,
-		"POST " + path + " HTTP/1.1\r\nHost: h\r\nContent-Type: multipart/form-data; boundary=b\r\n" + sized,
+		"POST " + path + " HTTP/1.1\r\nHost: h\r\nContent-Type: multipart/form-data; boundary=b\r\n" + strings.SplitN(sized, "\n", 2)[1],
 		"POST " + path + " HTTP/1.1\r\nHost: h\r\nAuthorization: " + strings.Repeat("a", 12_000) + "\r\n" + sized,
-		fmt.Sprintf("POST %s HTTP/1.1\r\nHost: h\r\nTransfer-Encoding: chunked\r\n\r\n5\r\n%s\r\n%x\r\n%s\r\n0\r\n\r\n", path, body[:5], len(body)-5, body[5:]),
+		fmt.Sprintf("POST %s HTTP/1.1\r\nHost: h\r\nContent-Type: text/plain\r\nTransfer-Encoding: chunked\r\n\r\n5\r\n%s\r\n%x\r\n%s\r\n0\r\n\r\n", path, body[:5], len(body)-5, body[5:]),
 	} {
 		dial(t, r.URL(0)).write([]byte(raw)).want(200)
 		r.want(history.Attempt{Status: 200})
 	}
 	w := dial(t, r.URL(0))
-	w.write(fmt.Appendf(nil, "POST %s HTTP/1.1\r\nHost: h\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n", path, len(body))).want(100)
+	w.write(fmt.Appendf(nil, "POST %s HTTP/1.1\r\nHost: h\r\nContent-Type: text/plain\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n", path, len(body))).want(100)
 	w.write(body).want(200)
 	r.want(history.Attempt{Status: 200})
 }
@@ -264,13 +273,13 @@ func TestStraysAreAnsweredAndCounted(t *testing.T) {
 	base := "http://" + hostOf(r.URL(0))
 	w := dial(t, r.URL(0))
 	w.write(rawRequest(t, w.url, []byte(`{"hookforge":"earlier-1"}`))).want(200)
-	w.write([]byte("HEAD / HTTP/1.1\r\nHost: h\r\n\r\n")).want(200)
-	w.send(history.Canary).want(200)
+	w.write([]byte("HEAD / HTTP/1.1\r\nHost: h\r\n\r\n")).wantFor(http.MethodHead, 200)
+	w.send(history.Canary).want(200) // no stray, since each endpoint gets one
 	dial(t, base+"/elsewhere").send(0).want(404)
 	dial(t, base+"/"+testRun+"/hook/1").send(0).want(404)
 	dial(t, base).write([]byte("nonsense\r\n\r\n")).want(400)
 	dial(t, base).write([]byte("POST / HTTP/1.1\r\nHost: h\r\nContent-Length: 999999999\r\n\r\n")).want(413)
-	if got := r.Stats().Strays; got != 7 {
+	if got := r.Stats().Strays; got != 6 {
 		t.Errorf("%d strays", got)
 	}
 	r.wantNoMore()
@@ -326,7 +335,7 @@ func TestConcurrencyLimit(t *testing.T) {
 	r.waitOpen(1)
 	dial(t, r.URL(0)).send(2)
 	r.waitOpen(2)
-	if diff := cmp.Diff(Stats{Connections: []int{4}, Concurrency: []int{3}}, r.Stats()); diff != "" {
+	if diff := cmp.Diff(Stats{Connections: []int{4}, Concurrency: []int{3}, Handshakes: []int{0}}, r.Stats()); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -8,11 +8,10 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/valyala/fasthttp"
-
-	"github.com/hookforge/hookforge/internal/history"
 )
 
 // The limits of one request. A larger one is refused, and is no attempt.
@@ -22,35 +21,41 @@ const (
 	MaxEvents     = 10_000 // in a run
 )
 
-// session serves a run's requests on one connection. It uses fasthttp's parser
+// session serves a run's requests on one HTTP/1 connection. It uses fasthttp's parser
 // but not its server, which holds answers back and cannot watch for a hang-up.
 type session struct {
 	*link
 	request  fasthttp.Request
-	location string // for a redirect
-	last     bool   // no request may follow
-	head     []byte
-	carried  map[int]bool // the groups whose attempts came this way
-	latest   *history.Attempt
+	last     bool // no request may follow
+	headOnly bool // the request's method is HEAD
+	out      []byte
 }
 
 func (s *Server) serve(l *link) {
-	if secure, ok := l.conn.(*tls.Conn); ok && secure.Handshake() != nil {
-		s.failedHandshakes.Add(1)
-		return
+	if secure, ok := l.conn.(*tls.Conn); ok {
+		if secure.Handshake() != nil {
+			s.failedHandshakes.Add(1)
+			return
+		}
+		if secure.ConnectionState().NegotiatedProtocol == "h2" {
+			s.serveHTTP2(l)
+			return
+		}
 	}
 	l.reader = bufio.NewReaderSize(l.conn, MaxHeaderSize)
-	c := &session{link: l, carried: map[int]bool{}}
+	c, r, via := &session{link: l}, &request{}, &connection{}
 	for !c.last {
 		err := c.read()
 		if err == nil {
-			s.handle(c)
+			header := &c.request.Header
+			*r = request{caller: c, via: via, method: view(header.Method()), target: view(header.RequestURI())}
+			s.handle(r, c.request.Body())
 			continue
 		}
 		c.last = true
 		switch status, cutBy := refusal(err), ending(c.cutBy.Load()); {
 		case cutBy == closed:
-			s.noteIdle(c.latest)
+			s.noteIdle(via.latest)
 		case cutBy == elapsed && status != 0:
 			s.stray(c, status)
 		}
@@ -59,6 +64,7 @@ func (s *Server) serve(l *link) {
 
 func (c *session) read() error {
 	c.request.Reset()
+	c.headOnly = false
 	if _, err := c.reader.Peek(1); err != nil {
 		return io.EOF
 	}
@@ -66,7 +72,8 @@ func (c *session) read() error {
 	if err := header.Read(c.reader); err != nil {
 		return err
 	}
-	c.last = header.ConnectionClose() || !header.IsHTTP11()
+	c.http10, c.headOnly = !header.IsHTTP11(), header.IsHead()
+	c.last = header.ConnectionClose() || c.http10
 	if c.request.MayContinue() {
 		if _, err := io.WriteString(c.conn, "HTTP/1.1 100 Continue\r\n\r\n"); err != nil {
 			return err
@@ -84,10 +91,15 @@ func refusal(err error) int {
 	if _, tooLong := errors.AsType[*fasthttp.ErrSmallBuffer](err); tooLong {
 		return http.StatusRequestHeaderFieldsTooLarge
 	}
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge || errors.Is(err, fasthttp.ErrBodyTooLarge) {
+	if tooLarge(err) {
 		return http.StatusRequestEntityTooLarge
 	}
 	return http.StatusBadRequest
+}
+
+func tooLarge(err error) bool {
+	_, past := errors.AsType[*http.MaxBytesError](err)
+	return past || errors.Is(err, fasthttp.ErrBodyTooLarge)
 }
 
 func (c *session) get(name string) []byte {
@@ -98,30 +110,37 @@ func (c *session) get(name string) []byte {
 	return bytes.Join(lines, []byte(","))
 }
 
+func (c *session) header() http.Header {
+	header := http.Header{}
+	for name, value := range c.request.Header.All() {
+		header.Add(string(name), string(value))
+	}
+	return header
+}
+
 func (c *session) hold(wait time.Duration) ending {
 	c.request.Reset() // a held request keeps no body
 	return c.watch(wait)
 }
 
 func (c *session) reply(answer Answer) {
-	head := appendHead(c.head[:0], answer)
-	if answer.Fault == Redirect {
-		head = append(head, "Location: "+c.location+"\r\n"...)
-	}
+	out, body := c.appendHead(c.out[:0], answer), answer.body()
 	if c.last {
-		head = append(head, "Connection: close\r\n"...)
+		out = append(out, "Connection: close\r\n"...)
 	}
-	if answer.Status != http.StatusNoContent {
-		head = append(head, "Content-Length: 0\r\n"...)
+	if answer.Status != http.StatusNoContent && answer.Status != http.StatusNotModified {
+		out = append(strconv.AppendInt(append(out, "Content-Length: "...), int64(len(body)), 10), "\r\n"...)
 	}
-	head = append(head, "\r\n"...)
-	c.head = head
-	if _, err := c.conn.Write(head); err != nil {
+	if out = append(out, "\r\n"...); !c.headOnly {
+		out = append(out, body...)
+	}
+	c.out = out
+	if _, err := c.conn.Write(out); err != nil {
 		c.last = true
 	}
 }
 
-func (c *session) seize() *link {
+func (c *session) seize() channel {
 	c.request.Reset()
 	c.last = true
 	return c.link

@@ -75,7 +75,7 @@ func (t *TLS) config(host string) (a authority, config *tls.Config, err error) {
 }
 
 func serving(certificate tls.Certificate) *tls.Config {
-	return &tls.Config{Certificates: []tls.Certificate{certificate}, NextProtos: []string{"http/1.1"}}
+	return &tls.Config{Certificates: []tls.Certificate{certificate}, NextProtos: []string{"h2", "http/1.1"}}
 }
 
 // authority signs a run's certificates. Its key is then forgotten, so trusting it lets nobody pose as another host.
