@@ -69,7 +69,7 @@ func (c *capacityCommand) Run(context.Context) error {
 		Origin: c.origin("capacity", source, study.Scenario, c.rerunWords()...),
 		StepOrigin: func(dir string) harness.Origin {
 			flags := c.scenarioFlags
-			flags.Set = nil // the step's own scenario has them applied
+			flags.Set, flags.Scale = nil, 0 // the step's own scenario has them applied
 			return flags.origin("run", scenario.Source{Path: filepath.Join(dir, report.ScenarioFile)}, study.Scenario, c.words()...)
 		},
 		OnStep: func(setting string, step capacity.Step) {
@@ -109,8 +109,8 @@ func (c *capacityCommand) plan(source scenario.Source) (*capacity.Study, error) 
 	if err != nil {
 		return nil, err
 	}
-	q.WithSet = func(set string) (*scenario.Scenario, error) { return source.Decode(file, append(c.sets(), set)) }
-	if q.Scenario, err = source.Decode(file, c.sets()); err != nil {
+	q.WithSet = func(set string) (*scenario.Scenario, error) { return c.decode(source, file, set) }
+	if q.Scenario, err = c.decode(source, file); err != nil {
 		return nil, err
 	}
 	if q.Profile, err = target.Load(c.Target); err != nil {

@@ -14,10 +14,13 @@ import (
 	"time"
 
 	"github.com/hookforge/hookforge/internal/harness"
+	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/queues"
 	"github.com/hookforge/hookforge/internal/redact"
 	"github.com/hookforge/hookforge/internal/scenario"
+	"github.com/hookforge/hookforge/internal/summary"
 	"github.com/hookforge/hookforge/internal/target"
+	"github.com/hookforge/hookforge/internal/yamlfile"
 )
 
 // scenarioFlags are shared by the commands that play a scenario.
@@ -26,6 +29,7 @@ type scenarioFlags struct {
 	Out    string            `placeholder:"DIR" help:"Where results go. By default, results/<UTC time>."`
 	Seed   *uint64           `placeholder:"N" help:"Replaces the scenario's seed."`
 	Set    []string          `sep:"none" placeholder:"KEY=VALUE" help:"Changes a scenario: service.replicas=3, load.0.rate=500/s. May be repeated."`
+	Scale  scenario.Scale    `placeholder:"FACTOR" help:"Multiplies every rate and burst, and the counts that are expected of them: 0.2."`
 	Label  map[string]string `mapsep:"none" placeholder:"K=V" help:"Kept with the results, such as commit=1a2b3c. May be repeated."`
 }
 
@@ -35,6 +39,23 @@ func (f scenarioFlags) sets() []string {
 		return slices.Clip(f.Set)
 	}
 	return append(slices.Clone(f.Set), fmt.Sprint("seed=", *f.Seed))
+}
+
+// load reads a scenario, and applies --set and then --scale.
+func (f scenarioFlags) load(source scenario.Source) (*scenario.Scenario, error) {
+	file, err := source.Parse()
+	if err != nil {
+		return nil, err
+	}
+	return f.decode(source, file)
+}
+
+func (f scenarioFlags) decode(source scenario.Source, file *yamlfile.File, more ...string) (*scenario.Scenario, error) {
+	s, err := source.Decode(file, append(f.sets(), more...))
+	if err != nil {
+		return nil, err
+	}
+	return s.Scaled(f.Scale)
 }
 
 // origin records, among other things, the command that plays one scenario again.
@@ -48,6 +69,9 @@ func (f scenarioFlags) origin(command string, source scenario.Source, s *scenari
 		key, value, _ := strings.Cut(set, "=")
 		words = append(words, "--set", key+"="+secrets.Value(key, value))
 	}
+	if f.Scale != 0 {
+		words = append(words, "--scale", fmt.Sprint(f.Scale))
+	}
 	words = append(words, more...)
 	for i, word := range words {
 		if !plainWord.MatchString(word) {
@@ -59,13 +83,11 @@ func (f scenarioFlags) origin(command string, source scenario.Source, s *scenari
 
 var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 
-// outputFolder creates the folder for the named scenarios' results, none of which may be there yet.
+// outputFolder creates the folder for the named scenarios' results, none of which may have been played there yet.
 func (f scenarioFlags) outputFolder(names ...string) (string, error) {
 	if f.Out != "" {
-		for _, name := range names {
-			if _, err := os.Lstat(filepath.Join(f.Out, name)); err == nil {
-				return "", fmt.Errorf("%s already exists, and a run never overwrites another: choose another --out", filepath.Join(f.Out, name))
-			}
+		if err := makeRoom(f.Out, names); err != nil {
+			return "", err
 		}
 		return f.Out, makeWritable(f.Out)
 	}
@@ -78,6 +100,27 @@ func (f scenarioFlags) outputFolder(names ...string) (string, error) {
 			return dir, err
 		}
 	}
+}
+
+// makeRoom removes the named runs whose set-up failed, and those skipped beside them. Any other is in the way.
+func makeRoom(out string, names []string) error {
+	var unplayed []string
+	for _, name := range names {
+		dir := filepath.Join(out, name)
+		if _, err := os.Lstat(dir); err != nil {
+			continue
+		}
+		if s, err := summary.Read(dir); err != nil || s.Ending != history.SetupFailed && s.Ending != history.Skipped {
+			return fmt.Errorf("%s already exists, and a run never overwrites another: choose another --out", dir)
+		}
+		unplayed = append(unplayed, dir)
+	}
+	for _, dir := range unplayed {
+		if err := os.RemoveAll(dir); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // makeWritable creates a folder for results, or says before any run why it cannot take them.

@@ -87,7 +87,7 @@ func (c *forecastCommand) Run(ctx context.Context) error {
 // options loads and checks everything before a folder is made.
 func (c *forecastCommand) options(source scenario.Source, profile *target.Profile) (o forecast.Options, err error) {
 	o = forecast.Options{Headroom: c.Headroom, Price: c.Price, Sample: c.Sample}
-	if o.Scenario, err = scenario.Load(source, c.sets()); err != nil {
+	if o.Scenario, err = c.load(source); err != nil {
 		return o, err
 	}
 	o.SQSLatency = cmp.Or(o.Scenario.Queue.Like.RoundTrip(), 10*time.Millisecond)

@@ -88,7 +88,7 @@ func (c *runCommand) plan(stop <-chan struct{}) (suite harness.Suite, err error)
 	}
 	external := false
 	for _, source := range sources {
-		s, err := scenario.Load(source, c.sets())
+		s, err := c.load(source)
 		if err != nil {
 			return suite, err
 		}
@@ -101,7 +101,7 @@ func (c *runCommand) plan(stop <-chan struct{}) (suite harness.Suite, err error)
 		}
 		external = plan.External
 		suite.Runs = append(suite.Runs, harness.Options{
-			Scenario: s, Profile: profile, Stop: stop, Origin: c.origin("run", source, s, c.words()...),
+			Scenario: s, Profile: profile, Stop: stop, KeepDir: true, Origin: c.origin("run", source, s, c.words()...),
 		})
 	}
 

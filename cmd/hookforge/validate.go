@@ -14,8 +14,9 @@ import (
 )
 
 type validateCommand struct {
-	Files []string `arg:"" name:"file" help:"Scenarios and target profiles: files, folders, built-in names, or all."`
-	Set   []string `sep:"none" placeholder:"KEY=VALUE" help:"Change a value of each scenario first, as run does."`
+	Files []string       `arg:"" name:"file" help:"Scenarios and target profiles: files, folders, built-in names, or all."`
+	Set   []string       `sep:"none" placeholder:"KEY=VALUE" help:"Change a value of each scenario first, as run does."`
+	Scale scenario.Scale `placeholder:"FACTOR" help:"Then multiply its load, as run does."`
 }
 
 func (c *validateCommand) Help() string {
@@ -48,7 +49,7 @@ func (c *validateCommand) Run(context.Context) (failed error) {
 }
 
 func (c *validateCommand) validate(source scenario.Source) error {
-	s, err := scenario.Load(source, c.Set)
+	s, err := scenarioFlags{Set: c.Set, Scale: c.Scale}.load(source)
 	if errors.Is(err, scenario.ErrProfile) {
 		return validateProfile(source.Path)
 	} else if err != nil {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -78,7 +79,7 @@ control: {kill: {run: [sh, -c, echo kill >> $dir/done], undo: [sh, -c, echo star
 	plan, err := profile.Resolve(target.DefaultSettings())
 	noError(t, err)
 	dir := t.TempDir()
-	sender, err := target.Start(t.Context(), plan, target.Environment{Dir: dir})
+	sender, err := target.Start(t.Context(), plan, target.Environment{Dir: dir, Layout: history.NewLayout([]history.Group{{Count: 1, Weight: 1}}), URL: strconv.Itoa})
 	noError(t, err)
 	t.Cleanup(func() { sender.Close() })
 	return chaos.Subjects{Sender: sender, Dir: dir}, func() string {

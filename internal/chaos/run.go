@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/queues"
 	"github.com/hookforge/hookforge/internal/target"
+	"github.com/hookforge/hookforge/receiver"
 )
 
 // Subjects are what steps act on.
@@ -18,6 +20,9 @@ type Subjects struct {
 	Queues *queues.Set // nil if the run has none
 	Dir    string      // where commands run
 	Seed   uint64
+
+	Receiver  *receiver.Server
+	Endpoints func(group string) []int
 
 	// A step with When waits until Held says that the receiver has begun to hold a request, or for HeldWithin.
 	Held       <-chan struct{}
@@ -32,12 +37,19 @@ type Subjects struct {
 // profile's control commands and on the sender being ready. An undo always runs to its end.
 func Run(ctx, loading context.Context, steps []Step, clock *history.Clock, sink history.Sink, subjects Subjects) {
 	var all sync.WaitGroup
+	changing := map[string]*sync.Mutex{} // a group's changes wait for each other
 	for number, step := range steps {
+		turn := cmp.Or(changing[step.Endpoints], new(sync.Mutex))
+		if step.Change != "" {
+			changing[step.Endpoints] = turn
+		}
 		all.Go(func() {
 			wait(loading, time.Duration(step.At)-clock.Now(), nil)
 			if step.When == RequestOpen {
 				wait(loading, subjects.HeldWithin, subjects.Held)
 			}
+			turn.Lock()
+			defer turn.Unlock()
 			if loading.Err() == nil {
 				perform(ctx, loading, number, step, clock, sink, subjects)
 			}
@@ -47,7 +59,10 @@ func Run(ctx, loading context.Context, steps []Step, clock *history.Clock, sink 
 }
 
 func perform(ctx, loading context.Context, number int, step Step, clock *history.Clock, sink history.Sink, subjects Subjects) {
-	begun := history.Chaos{Step: number, Subject: step.Subject(), Action: step.Action(), Replica: step.Replica, At: clock.Now(), StepTraits: step.Traits()}
+	begun := history.Chaos{
+		Step: number, Subject: step.Subject(), Action: step.Action(), At: clock.Now(), StepTraits: step.Traits(),
+		Replica: step.Replica, Process: step.Process, Group: step.Endpoints,
+	}
 	ended := begun
 	sink(history.Record{Chaos: &begun})
 
@@ -77,8 +92,11 @@ func (s Subjects) inject(ctx, loading context.Context, number int, step Step) (u
 	switch step.Subject() {
 	case history.Service:
 		// The drain needs the sender, and half of a docker stop cannot be undone, so this outlasts the load.
-		restore, err := s.Sender.Disrupt(ctx, step.Service, step.Replica)
+		restore, err := s.Sender.Disrupt(ctx, step.Service, target.Part{Replica: step.Replica, Process: step.Process})
 		return func() (int, error) { return 0, restore(ctx) }, err
+	case history.Endpoints:
+		// Half a change would leave the sender and the receiver at odds, so this too outlasts the load.
+		return nothing, s.Sender.Change(ctx, step.Change, number+1, s.Endpoints(step.Endpoints), s.Receiver)
 	case history.Queue:
 		if s.Queues == nil {
 			return nothing, errors.New("the target does not use the run's queue")

@@ -1,4 +1,4 @@
-// Package chaos performs a scenario's timed faults on the sender and its queue.
+// Package chaos performs a scenario's timed faults on the sender, its queue and its endpoints.
 package chaos
 
 import (
@@ -12,18 +12,22 @@ import (
 	"github.com/hookforge/hookforge/internal/yamlfile"
 )
 
-// Step is one timed fault. It has exactly one of Service, Queue and Run.
+// Step is one timed fault. It has exactly one of Service, Queue, Change and Run.
 type Step struct {
 	At      units.Duration `yaml:"at" help:"When, since the load began."`
 	When    string         `yaml:"when,omitempty" enum:"request-open" help:"From at, wait until the receiver begins to hold a request."`
 	For     units.Duration `yaml:"for,omitempty" help:"How long until it is undone."`
 	Service target.Fault   `yaml:"service,omitempty" help:"A fault of the sender's process."`
 	Replica int            `yaml:"replica,omitempty" help:"Which replica, from 1. By default, all."`
+	Process string         `yaml:"process,omitempty" help:"Which of the profile's processes. By default, all."`
 	Queue   queues.Fault   `yaml:"queue,omitempty" help:"A fault of the run's queue."`
 	Chance  *units.Share   `yaml:"chance,omitempty" help:"The share of requests or messages that a queue fault touches."`
 	Delay   units.Duration `yaml:"delay,omitempty" help:"What a slow queue adds to each request."`
 	Run     []string       `yaml:"run,omitempty" help:"A command of your own, as a list of arguments."`
 	Undo    []string       `yaml:"undo,omitempty" help:"The command that reverses run."`
+
+	Endpoints string        `yaml:"endpoints,omitempty" help:"The group whose endpoints are changed."`
+	Change    target.Change `yaml:"change,omitempty" help:"What is done to each of them."`
 }
 
 // RequestOpen is the one value of When.
@@ -36,6 +40,8 @@ func (s Step) Subject() history.Subject {
 		return history.Service
 	case s.Queue != "":
 		return history.Queue
+	case s.Change != "":
+		return history.Endpoints
 	}
 	return history.Command
 }
@@ -45,7 +51,7 @@ func (s Step) Action() string {
 	if len(s.Run) > 0 {
 		return s.Run[0]
 	}
-	return string(s.Service) + string(s.Queue)
+	return string(s.Service) + string(s.Queue) + string(s.Change)
 }
 
 // Traits say what the step can do to a correct sender. A command can do anything.
@@ -55,15 +61,17 @@ func (s Step) Traits() history.StepTraits {
 		return s.Service.Traits()
 	case history.Queue:
 		return s.Queue.Kind().Traits
+	case history.Endpoints:
+		return history.StepTraits{Releases: s.Change == target.Delete}
 	}
 	return history.StepTraits{Interrupts: true, Recurs: true, Freezes: true, Opaque: true}
 }
 
 // Validate refuses a step that would do nothing, or has a key that means nothing to it.
 func (s Step) Validate() error {
-	given := slices.DeleteFunc([]bool{s.Service != "", s.Queue != "", len(s.Run) > 0}, func(given bool) bool { return !given })
+	given := slices.DeleteFunc([]bool{s.Service != "", s.Queue != "", s.Change != "", len(s.Run) > 0}, func(given bool) bool { return !given })
 	if len(given) != 1 {
-		return errors.New("a chaos step has exactly one of service, queue and run")
+		return errors.New("a chaos step has exactly one of service, queue, change and run")
 	}
 	queue := s.Queue.Kind()
 	lasting := s.Service != "" && !s.Service.Traits().Ends || s.Queue != "" && !queue.Instant()
@@ -72,6 +80,14 @@ func (s Step) Validate() error {
 		return yamlfile.At("service", units.Unknown("action", s.Action(), s.Service.Choices()))
 	case s.Queue != "" && !slices.Contains(s.Queue.Choices(), s.Action()):
 		return yamlfile.At("queue", units.Unknown("queue fault", s.Action(), s.Queue.Choices()))
+	case s.Change != "" && !slices.Contains(s.Change.Choices(), s.Action()):
+		return yamlfile.At("change", units.Unknown("change", s.Action(), s.Change.Choices()))
+	case s.Change != "" && s.Endpoints == "":
+		return problem("change", "say which group it is for, as in endpoints: customers")
+	case s.Change == "" && s.Endpoints != "":
+		return problem("endpoints", "only a change step has endpoints")
+	case s.Process != "" && s.Service == "":
+		return problem("process", "only a service step has a process")
 	case s.When != "" && s.When != RequestOpen:
 		return yamlfile.At("when", units.Unknown("condition", s.When, []string{RequestOpen}))
 	case len(s.Run) > 0 && s.Run[0] == "":
@@ -88,7 +104,7 @@ func (s Step) Validate() error {
 		return problem("chance", "at 0% the step would do nothing")
 	case s.Delay != 0 && queue.Defaults.Delay == 0:
 		return problem("delay", s.Action()+" takes no delay")
-	case queue.Instant() && s.For != 0:
+	case (queue.Instant() || s.Change != "") && s.For != 0:
 		return problem("for", "a "+s.Action()+" happens once, and is not undone")
 	case lasting && s.For == 0:
 		return problem("for", "say how long "+s.Action()+" lasts, as in for: 2s")
@@ -107,6 +123,9 @@ func Needs(steps []Step) []target.Need {
 		}
 		if step.Queue != "" {
 			needs = append(needs, target.NeedQueue)
+		}
+		if step.Change != "" {
+			needs = append(needs, target.Need(step.Change))
 		}
 		if step.Replica > 1 {
 			needs = append(needs, target.NeedReplicas)

@@ -2,9 +2,11 @@ package forecast
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/hookforge/hookforge/internal/report/format"
+	"github.com/hookforge/hookforge/internal/scenario"
 	"github.com/hookforge/hookforge/internal/sqsserver"
 	"github.com/hookforge/hookforge/internal/units"
 )
@@ -25,6 +27,9 @@ func assumptions(o Options, sender sender, sample sample) []string {
 			format.Duration(o.SQSLatency)))
 	if o.Scenario.Queue.Like == sqsserver.AWS {
 		list = append(list, "Of queue.like, only the latency is played: batches are not cut short, reordered or duplicated.")
+	}
+	if slices.ContainsFunc(o.Scenario.Endpoints, func(g scenario.Group) bool { return g.Query != "" }) {
+		list = append(list, "An endpoint's query arrives unchanged: no URL is played.")
 	}
 	if len(o.Scenario.StopIf) > 0 {
 		list = append(list, "The whole load is offered: stop_if is not applied.")

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"time"
 
@@ -41,6 +42,8 @@ func (o Options) Validate() error {
 	switch {
 	case len(o.Scenario.Chaos) > 0:
 		return fmt.Errorf("%s has chaos steps, whose effect only a real run can show: use run, or leave them out with --set 'chaos=[]'", o.Scenario.Name)
+	case slices.ContainsFunc(o.Scenario.Endpoints, func(g scenario.Group) bool { return g.Certificate != "" }):
+		return fmt.Errorf("%s has a bad certificate, and only a real run can show whether a sender refuses it: use run", o.Scenario.Name)
 	case o.SQSLatency > time.Second:
 		return errors.New("--sqs-latency is at most 1s")
 	case o.Sample != 0 && (o.Sample < leastSample || o.Sample > mostSample):

@@ -5,9 +5,9 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/hookforge/hookforge/internal/check"
@@ -37,6 +37,8 @@ type Options struct {
 	Brief bool
 	// Shared says that other runs use this process, so that its CPU and memory are not this run's.
 	Shared bool
+	// KeepDir keeps the sender's $dir if the run fails.
+	KeepDir bool
 	// Executable is the reference service's program. By default it is this one.
 	Executable string
 
@@ -50,6 +52,8 @@ type Options struct {
 type Outcome struct {
 	check.Result
 	Summary summary.Summary
+	// Untidy says why $dir is still there, as when a container made files in it. The run is whole.
+	Untidy error
 }
 
 type run struct {
@@ -65,6 +69,10 @@ type run struct {
 	receiver *receiver.Server
 	sender   *target.Sender
 	cleanups []func() error
+
+	verified atomic.Bool // an attempt was all that the profile's delivery section says
+	drained  atomic.Bool
+	crashed  bool // read once the watchers have stopped
 }
 
 // Run performs a scenario and fills its run folder. A failed set-up is an
@@ -78,11 +86,12 @@ func Run(ctx context.Context, options Options) (Outcome, error) {
 	end := r.perform(ctx)
 	judge, writeErr := r.recorder.close(end)
 	if judge == nil {
-		return Outcome{}, writeErr
+		return Outcome{}, errors.Join(writeErr, r.putDirAway(check.Inconclusive, end.Ending))
 	}
 	result := judge.Result()
+	untidy := r.putDirAway(result.Verdict, end.Ending)
 	summary, err := report.WriteRun(r.Dir, result)
-	return Outcome{result, summary}, errors.Join(writeErr, err)
+	return Outcome{result, summary, untidy}, errors.Join(writeErr, err)
 }
 
 func (r *run) perform(ctx context.Context) history.End {
@@ -103,12 +112,14 @@ func (r *run) perform(ctx context.Context) history.End {
 	draining, stop := context.WithTimeout(ctx, time.Duration(r.Scenario.Drain))
 	defer stop()
 	end := r.drain(draining)
+	r.drained.Store(true)
 	meter.read(&end)
 	r.readStatuses(draining)
 
 	end.Open = r.receiver.Open()
 	r.receiver.Close()
 	watchers.stop()
+	r.noteCanaryProblem()
 	return r.complete(ctx, end, stoppedBy)
 }
 
@@ -169,28 +180,6 @@ func (r *run) progress(stage string) {
 	counts := ledger.Counts{Planned: r.header.Planned}
 	r.recorder.use(func(j *check.Judge) { counts = j.Live() })
 	r.Progress(stage, r.clock.Now(), counts)
-}
-
-// CreateFolder makes a run folder with the scenario and the profile in it, without secrets.
-// It never takes over an existing one.
-func CreateFolder(dir string, s *scenario.Scenario, profile *target.Profile) error {
-	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
-		return err
-	}
-	if err := os.Mkdir(dir, 0o755); err != nil {
-		return err
-	}
-	secrets := redact.New(s.Resolved(), profile.Document())
-	for name, document := range map[string]redact.Document{report.ScenarioFile: s.Resolved(), report.TargetFile: profile.Document()} {
-		text, err := secrets.Copy(document)
-		if err == nil {
-			err = os.WriteFile(filepath.Join(dir, name), text, 0o644)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func newRunID() string { return strings.ToLower(rand.Text()[:8]) }

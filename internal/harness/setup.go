@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,7 +22,11 @@ import (
 func (r *run) skipReason() string {
 	backend := r.Queues.Backend()
 	queueChaos := slices.ContainsFunc(r.Scenario.Chaos, func(s chaos.Step) bool { return s.Subject() == history.Queue })
-	switch reason := r.plan.Lacks(r.Scenario.AllNeeds()); {
+	reason := r.plan.Lacks(r.Scenario.AllNeeds())
+	for _, step := range r.Scenario.Chaos {
+		reason = cmp.Or(reason, r.plan.LacksProcess(step.Process))
+	}
+	switch {
 	case reason != "":
 		return reason
 	case queueChaos && !backend.AllowsFaults():
@@ -36,7 +41,9 @@ func (r *run) setUp(ctx context.Context) error {
 	r.progress("setting up")
 	ctx, cancel := UntilStopped(ctx, r.Stop)
 	defer cancel()
-	for _, step := range []func(context.Context) error{r.prepare, r.createQueues, r.startReceiver, r.startSender, r.checkDead, r.register, r.sendCanary} {
+	for _, step := range []func(context.Context) error{
+		r.prepare, r.createQueues, r.startReceiver, r.startSender, r.register, r.sendCanary, r.checkSections, r.greetEndpoints,
+	} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -56,7 +63,7 @@ func (r *run) prepare(context.Context) (err error) {
 		return err
 	}
 	if !r.plan.GivesURL {
-		return errors.New("the profile never tells the sender where to deliver: use $url in an endpoint step, or in publish")
+		return errors.New("the profile never tells the sender where to deliver: use $url in an endpoint step or in publish, or $endpoints")
 	}
 	r.payloads, err = r.Scenario.Payloads(r.header.Run)
 	return err
@@ -70,7 +77,11 @@ func (r *run) createQueues(ctx context.Context) (err error) {
 		Run: r.header.Run, MaxReceives: r.plan.MaxReceives,
 		Embedded: sqsserver.Options{
 			InFlightLimit: r.Scenario.Queue.InFlightLimit, Like: r.Scenario.Queue.Like, Seed: r.header.Seed,
-			OnRepeat: func() { r.recorder.add(history.Record{Repeat: &history.Repeat{At: r.clock.Now()}}) },
+			OnRepeat: func() {
+				if now := r.clock.Now(); now > 0 { // a canary's excuses nothing
+					r.recorder.add(history.Record{Repeat: &history.Repeat{At: now}})
+				}
+			},
 		},
 		OnSlow: func(began, ended time.Time) {
 			if r.clock.Now() > 0 && r.clock.At(ended) > 0 { // the load has begun
@@ -90,7 +101,7 @@ func (r *run) startReceiver(context.Context) (err error) {
 		Run: r.header.Run, Seed: r.header.Seed, Planned: r.header.Planned,
 		Layout: r.Scenario.Layout(), Groups: r.Scenario.ReceiverGroups(), Payload: r.payloads.Append,
 		Delivery: r.plan.Delivery, Listen: r.plan.Receiver.Listen, Host: r.plan.Receiver.Host, TLS: r.plan.Receiver.TLS,
-		Clock: &r.clock, Sink: r.recorder.add,
+		Clock: &r.clock, Sink: r.recordAttempt,
 	})
 	if err != nil {
 		return fmt.Errorf("starting the receiver: %w", err)
@@ -101,21 +112,23 @@ func (r *run) startReceiver(context.Context) (err error) {
 
 func (r *run) startSender(ctx context.Context) error {
 	// Not under the system's temporary folder, which is often in memory, where a synced commit costs nothing.
-	scratch, err := filepath.Abs(filepath.Join(r.Dir, ".scratch"))
+	scratch, err := filepath.Abs(filepath.Join(r.Dir, scratchDir))
 	if err == nil {
 		err = os.Mkdir(scratch, 0o755)
 	}
 	if err != nil {
 		return err
 	}
-	r.onCleanUp(func() error { return os.RemoveAll(scratch) })
 	log, err := os.Create(filepath.Join(r.Dir, report.LogFile))
 	if err != nil {
 		return err
 	}
 	r.onCleanUp(log.Close)
 
-	environment := target.Environment{Run: r.header.Run, Dir: scratch, Log: log, Queues: r.queues, Executable: r.Executable, Secrets: r.secrets}
+	environment := target.Environment{
+		Run: r.header.Run, Dir: scratch, Layout: r.Scenario.Layout(), URL: r.receiver.URL,
+		Log: log, Queues: r.queues, Executable: r.Executable, Secrets: r.secrets,
+	}
 	if authority := r.receiver.CA(); authority != nil {
 		environment.CA = filepath.Join(scratch, "ca.pem")
 		if err := os.WriteFile(environment.CA, authority, 0o644); err != nil {
@@ -129,10 +142,13 @@ func (r *run) startSender(ctx context.Context) error {
 	return nil
 }
 
-func (r *run) checkDead(ctx context.Context) error { return r.sender.CheckDead(ctx) }
+// checkSections proves the parts of the profile that nothing else uses before the load.
+func (r *run) checkSections(ctx context.Context) error {
+	return errors.Join(r.sender.CheckDead(ctx), r.sender.Hurry(ctx))
+}
 
 func (r *run) register(ctx context.Context) error {
-	registration, err := r.sender.Register(ctx, r.Scenario.Layout(), r.receiver.URL, r.receiver.CanaryURL())
+	registration, err := r.sender.Register(ctx)
 	if err != nil {
 		return err
 	}

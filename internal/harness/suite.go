@@ -99,6 +99,9 @@ func (s Suite) runOne(ctx context.Context, options Options, setUps *setUps) (*su
 		setUps.failed.Add(1)
 	}
 	s.Progress.Above(func() {
+		if outcome.Untidy != nil {
+			fmt.Fprintf(s.Results, "%s: cleaning up failed: %v\n", name, outcome.Untidy)
+		}
 		if len(s.Runs) == 1 {
 			report.Print(s.Results, outcome.Summary)
 		} else {

@@ -16,6 +16,9 @@ type meter struct {
 
 func (r *run) startMeter() meter {
 	r.sender.ResetUsage()
+	if r.queues != nil {
+		r.queues.ResetCounts()
+	}
 	return meter{r, OwnUsage()}
 }
 

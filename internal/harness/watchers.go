@@ -30,7 +30,7 @@ type watchers struct {
 func (r *run) startWatchers() *watchers {
 	ctx, cancel := context.WithCancel(context.Background())
 	w := &watchers{cancel: cancel}
-	for _, watch := range []func(context.Context){r.watchDeadLetters, r.watchCrashes, r.watchStalls, r.watchPulse, r.keepHistory} {
+	for _, watch := range []func(context.Context){r.watchDeadLetters, r.watchCrashes, r.watchStalls, r.watchPulse, r.hurry, r.keepHistory} {
 		w.group.Go(func() { watch(ctx) })
 	}
 	if r.Watch != nil {
@@ -52,10 +52,26 @@ func (r *run) watchDeadLetters(ctx context.Context) {
 
 func (r *run) watchPulse(ctx context.Context) { r.sender.WatchPulse(ctx, &r.clock, r.recorder.add) }
 
+// hurry makes waiting retries due as often as the scenario would have them, until the drain is over.
+func (r *run) hurry(ctx context.Context) {
+	for r.plan.Sees.Hurry && !r.drained.Load() {
+		hurried := &history.Hurry{From: r.clock.Now()}
+		if err := r.sender.Hurry(ctx); err != nil && ctx.Err() != nil {
+			return
+		} else if err != nil {
+			hurried.Error = err.Error()
+		}
+		hurried.To = r.clock.Now()
+		r.recorder.add(history.Record{Hurry: hurried})
+		pause(ctx, max(time.Second, time.Duration(r.Scenario.Service.Backoff[0])))
+	}
+}
+
 func (r *run) watchCrashes(ctx context.Context) {
 	for {
 		select {
 		case err := <-r.sender.Crashes():
+			r.crashed = true
 			r.doubt(err.Error())
 		case <-ctx.Done():
 			return

@@ -28,6 +28,16 @@ func (s *Set) PeakInFlight() (peak int, known bool) {
 	return s.embedded.Counts()[sqsserver.QueueName(s.Queue)].PeakInFlight, true
 }
 
+// ResetCounts starts Requests and PeakInFlight again, so that they leave out the set-up.
+func (s *Set) ResetCounts() {
+	if s.gate != nil {
+		s.gate.requests.Store(0)
+	}
+	if s.embedded != nil {
+		s.embedded.ResetPeak(sqsserver.QueueName(s.Queue))
+	}
+}
+
 // Empty says that the sender does use the main queue, and that no message is
 // anywhere: visible, in flight, delayed, or held by a fault or by a watcher,
 // which deletes last. In any doubt it says false, and so always on aws.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/hookforge/hookforge/internal/check"
+	"github.com/hookforge/hookforge/internal/target"
 	"github.com/hookforge/hookforge/internal/units"
 	"github.com/hookforge/hookforge/internal/yamlfile"
 )
@@ -26,10 +27,7 @@ func (s *Scenario) checkVerdict() error {
 }
 
 func (s *Scenario) checkSubjects(key string, expectations []check.Expectation) error {
-	var names []string
-	for _, group := range s.Endpoints {
-		names = append(names, group.Name)
-	}
+	names := s.groupNames()
 	for i, expectation := range expectations {
 		if expectation.Group != "" && !slices.Contains(names, expectation.Group) {
 			return yamlfile.At(item(key, i), units.Unknown("group", expectation.Group, names))
@@ -50,6 +48,22 @@ func (s *Scenario) checkTimes() error {
 			return yamlfile.At(key+".at", fmt.Errorf("the load and the drain are over by %v", loadEnds+s.Drain))
 		case step.Replica > s.Service.Replicas:
 			return yamlfile.At(key+".replica", fmt.Errorf("there is no replica %d: service.replicas is %d", step.Replica, s.Service.Replicas))
+		}
+	}
+	return nil
+}
+
+// checkChanges refuses a change of endpoints that are not there.
+func (s *Scenario) checkChanges() error {
+	for i, step := range s.Chaos {
+		key := item("chaos", i) + ".endpoints"
+		if step.Change != "" && !slices.Contains(s.groupNames(), step.Endpoints) {
+			return yamlfile.At(key, units.Unknown("group", step.Endpoints, s.groupNames()))
+		}
+		for j, other := range s.Chaos {
+			if j != i && other.Change == target.Delete && other.Endpoints == step.Endpoints && other.At <= step.At {
+				return yamlfile.At(key, fmt.Errorf("another step deletes them at %v", other.At))
+			}
 		}
 	}
 	return nil

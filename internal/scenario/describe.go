@@ -35,6 +35,9 @@ func (s *Scenario) Describe() ([]Fact, error) {
 	}
 	for _, step := range s.Chaos {
 		text := fmt.Sprintf("at %v, %s: %s", step.At, step.Subject(), step.Action())
+		if part := step.Process + step.Endpoints; part != "" {
+			text += " " + part
+		}
 		if step.For > 0 {
 			text += fmt.Sprintf(", for %v", step.For)
 		}

@@ -104,6 +104,23 @@ func (s *Scenario) checkGroups() error {
 	return nil
 }
 
+func (s *Scenario) groupNames() (names []string) {
+	for _, g := range s.Endpoints {
+		names = append(names, g.Name)
+	}
+	return names
+}
+
+// EndpointsOf lists a group's endpoints by their numbers.
+func (s *Scenario) EndpointsOf(group string) (endpoints []int) {
+	for i := range s.layout.Endpoints() {
+		if s.Endpoints[s.layout.TopicOf(i).Group].Name == group {
+			endpoints = append(endpoints, i)
+		}
+	}
+	return endpoints
+}
+
 // Groups describes the endpoints for a history.
 func (s *Scenario) Groups() []history.Group {
 	groups := make([]history.Group, len(s.Endpoints))

@@ -18,7 +18,9 @@ func DescribeTarget(profile *target.Profile) ([]Fact, error) {
 		return nil, err
 	}
 	sender := "must already be running"
-	if !plan.External {
+	if names := profile.ProcessNames(); len(names) > 0 {
+		sender = "started for each run, as the processes " + strings.Join(names, ", ")
+	} else if !plan.External {
 		sender = fmt.Sprintf("started for each run, with %s", profile.Command[0])
 	}
 	publish := string(profile.Publish.Request)

@@ -47,9 +47,9 @@ func absolute(dir, path string) string {
 	return filepath.Join(dir, path)
 }
 
-// absoluteCommand leaves a bare name to be found in PATH.
+// absoluteCommand leaves a bare name to be found in PATH, and $dir/program to the run.
 func absoluteCommand(dir string, words []string) []string {
-	if len(words) == 0 || !strings.Contains(words[0], "/") || strings.Contains(words[0], "://") {
+	if len(words) == 0 || !strings.Contains(words[0], "/") || strings.Contains(words[0], "://") || strings.HasPrefix(words[0], "$") {
 		return words
 	}
 	return append([]string{absolute(dir, words[0])}, words[1:]...)

@@ -158,6 +158,13 @@ func (s *Server) Counts() map[string]queue.Counts {
 	return counts
 }
 
+// ResetPeak starts the named queue's count of PeakInFlight again.
+func (s *Server) ResetPeak(name string) {
+	if q, refusal := s.find(name); refusal == nil {
+		q.Update(func(c *core, _ time.Duration) { c.ResetPeak() })
+	}
+}
+
 // Purge drops every message of the named queue, and says how many.
 func (s *Server) Purge(name string) (dropped int) {
 	if q, refusal := s.find(name); refusal == nil {

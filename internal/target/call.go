@@ -11,8 +11,6 @@ import (
 
 	"github.com/tidwall/gjson"
 	vegeta "github.com/tsenart/vegeta/v12/lib"
-
-	"github.com/hookforge/hookforge/internal/redact"
 )
 
 // call is a request whose templates are parsed.
@@ -136,44 +134,6 @@ func extract(resp response, path string) (value, bool) {
 
 func (s *Sender) missingCapture(resp response, name, path string) error {
 	return fmt.Errorf("capture %s: the answer has nothing at %q: %s", name, path, cmp.Or(s.quote(resp.body), "it is empty"))
-}
-
-// steps performs a section's steps in order, and adds their captures to the scope.
-func (s *Sender) steps(ctx context.Context, section string, steps Steps, in *scope) error {
-	for i, step := range steps {
-		if err := s.step(ctx, step, in); err != nil {
-			return fmt.Errorf("%s step %d (%s): %w", section, i+1, step, err)
-		}
-	}
-	return nil
-}
-
-func (s *Sender) step(ctx context.Context, step Step, in *scope) error {
-	var resp response
-	var err error
-	if len(step.Run) > 0 {
-		resp.body, err = s.run(ctx, s.prepare(step.Run, in))
-	} else {
-		resp, err = s.ask(ctx, s.profile.compile(step.Call), s.pick().url, &inputs{scope: in})
-	}
-	if err != nil {
-		return err
-	}
-	missing := ""
-	for name, path := range step.Capture {
-		v, found := extract(resp, path)
-		in.values[name] = v
-		if redact.IsSecretName(name) {
-			s.secrets.Add(v.text, redact.Hidden)
-		}
-		if !found {
-			missing = max(missing, name)
-		}
-	}
-	if missing != "" {
-		return s.missingCapture(resp, missing, step.Capture[missing])
-	}
-	return nil
 }
 
 // prepare makes one of the profile's commands ready to run.

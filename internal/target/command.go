@@ -13,9 +13,17 @@ import (
 // commandTimeout leaves time to pull and start a container.
 const commandTimeout = 2 * time.Minute
 
+// outputUse says what becomes of a command's standard output.
+type outputUse int
+
+const (
+	logged outputUse = iota
+	asData           // it is read whole, and logged only if the command fails
+)
+
 // execute runs a command to its end, logs what it prints, and returns its standard
 // output. If ctx or the harness ends first, it is killed with its children.
-func (s *Sender) execute(ctx context.Context, cmd *exec.Cmd, g guard) ([]byte, error) {
+func (s *Sender) execute(ctx context.Context, cmd *exec.Cmd, g guard, use outputUse) ([]byte, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
@@ -30,6 +38,10 @@ func (s *Sender) execute(ctx context.Context, cmd *exec.Cmd, g guard) ([]byte, e
 	forget := g.watch(cmd.Process.Pid)
 	err = await(ctx, cmd)
 	forget()
+	if err == nil && use == asData {
+		s.log.copy(fromStart(out.stderr), "")
+		return io.ReadAll(fromStart(out.stdout))
+	}
 	return out.read(s.log, err)
 }
 
@@ -45,20 +57,10 @@ func await(ctx context.Context, cmd *exec.Cmd) error {
 	return err
 }
 
-// Run runs a scenario's command in dir, until it or ctx ends. What it prints goes to the log.
-// Call undo once, even after an error. If the harness dies first, the undo command runs then.
-func (s *Sender) Run(ctx context.Context, dir string, command, undoCommand []string) (undo func() error, err error) {
-	if len(undoCommand) == 0 {
-		_, err = s.run(ctx, child(dir, nil, command))
-		return func() error { return nil }, err
-	}
-	return s.runWithUndo(ctx, child(dir, nil, command), child(dir, nil, undoCommand))
-}
-
 func (s *Sender) run(ctx context.Context, cmd *exec.Cmd) ([]byte, error) {
 	g := startGuard(nil)
 	defer g.dismiss()
-	return s.execute(ctx, cmd, g)
+	return s.execute(ctx, cmd, g, logged)
 }
 
 func (s *Sender) runWithUndo(ctx context.Context, cmd, undoCmd *exec.Cmd) (undo func() error, err error) {
@@ -67,7 +69,7 @@ func (s *Sender) runWithUndo(ctx context.Context, cmd, undoCmd *exec.Cmd) (undo 
 		return func() error { return nil }, err
 	}
 	g := startGuard(undoCmd)
-	_, err = s.execute(ctx, cmd, g)
+	_, err = s.execute(ctx, cmd, g, logged)
 	return func() error {
 		defer out.close()
 		undoing, err := g.release()
@@ -98,13 +100,14 @@ func (s *Sender) redirect(cmd *exec.Cmd) (out output, err error) {
 
 // read logs it all. It returns the standard output, or else the failure with the last lines.
 func (o output) read(log *senderLog, failure error) ([]byte, error) {
-	const everything = 1 << 62
-	tail := log.copy(io.MultiReader(io.NewSectionReader(o.stdout, 0, everything), io.NewSectionReader(o.stderr, 0, everything)), "")
+	tail := log.copy(io.MultiReader(fromStart(o.stdout), fromStart(o.stderr)), "")
 	if failure != nil {
 		return nil, fmt.Errorf("%w%s", failure, tail)
 	}
 	return io.ReadAll(io.NewSectionReader(o.stdout, 0, largestAnswer))
 }
+
+func fromStart(file *os.File) io.Reader { return io.NewSectionReader(file, 0, 1<<62) }
 
 func (o output) close() {
 	o.stdout.Close()

@@ -1,6 +1,7 @@
 package target
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,18 +10,25 @@ import (
 	"time"
 )
 
-// Disrupt puts a fault on a replica (from 1), or all of them (0). One that Ends
+// Part picks some of a sender's processes. A zero field picks them all.
+type Part struct {
+	Replica int // from 1
+	Process string
+}
+
+// Disrupt puts a fault on a part of the sender. One that Ends
 // returns once the sender has exited. Faults may overlap: a replica comes back
 // when the last one is undone. Call undo even after an error; it returns once
 // the replicas are ready again. Its context ends only that wait, never the undoing.
-func (s *Sender) Disrupt(ctx context.Context, fault Fault, number int) (undo func(context.Context) error, err error) {
-	chosen, kind := s.replicas, s.profile.Control.fault(fault)
-	if number > len(chosen) {
-		chosen, err = nil, fmt.Errorf("there is no replica %d", number)
-	} else if number > 0 {
-		chosen = chosen[number-1 : number]
+func (s *Sender) Disrupt(ctx context.Context, fault Fault, part Part) (undo func(context.Context) error, err error) {
+	kind := s.profile.Control.fault(fault)
+	chosen := slices.DeleteFunc(slices.Clone(s.replicas), func(r *replica) bool {
+		return part.Replica != 0 && r.number != part.Replica || part.Process != "" && r.role != part.Process
+	})
+	if part.Replica > s.plan.Replicas {
+		err = fmt.Errorf("there is no replica %d", part.Replica)
 	}
-	if reason := s.plan.Lacks([]Need{Need(fault)}); reason != "" {
+	if reason := cmp.Or(s.plan.Lacks([]Need{Need(fault)}), s.plan.LacksProcess(part.Process)); reason != "" {
 		chosen, err = nil, errors.New(reason)
 	} else if kind.name == "" {
 		chosen, err = nil, fmt.Errorf("there is no fault %q, only %q", fault, fault.Choices())
@@ -64,10 +72,16 @@ func (r *replica) down() bool {
 	return slices.ContainsFunc(r.sender.profile.Control.faults(), func(k faultKind) bool { return k.Ends && r.holds[k.name] > 0 })
 }
 
+// isHeld asks all of the replica's processes, since its readiness may depend on any.
 func (r *replica) isHeld() bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.held()
+	return slices.ContainsFunc(r.sender.replicas, func(other *replica) bool {
+		if other.number != r.number {
+			return false
+		}
+		other.mu.Lock()
+		defer other.mu.Unlock()
+		return other.held()
+	})
 }
 
 func (r *replica) hold(ctx context.Context, kind faultKind) (err error) {

@@ -10,7 +10,7 @@ type stop struct {
 	Commands `yaml:",inline"`
 }
 
-// stopGrace is how long a sender has after SIGTERM, beyond its timeout for the attempts under way.
+// stopGrace is how long a sender has after its stop signal, beyond its timeout for the attempts under way.
 const stopGrace = 30 * time.Second
 
 func (stop) kind() faultKind {

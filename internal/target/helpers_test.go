@@ -120,7 +120,10 @@ var oneEndpoint = history.Group{Count: 1, Weight: 1}
 func trySetUp(t testing.TB, plan Plan, groups ...history.Group) (r run, err error) {
 	t.Helper()
 	r.output, r.known = new(lockedBuffer), redact.New(plan.Profile(), redact.Document{YAML: []byte(plan.settings.Store)})
-	env := Environment{Run: uuid.NewString()[:13], Dir: t.TempDir(), Log: r.output, Secrets: r.known}
+	if groups == nil {
+		groups = []history.Group{oneEndpoint}
+	}
+	env := Environment{Run: uuid.NewString()[:13], Dir: t.TempDir(), Layout: history.NewLayout(groups), URL: urlOf, Log: r.output, Secrets: r.known}
 	if plan.UsesQueues {
 		server, err := queues.Open(t.Context(), queues.Embedded, queues.Options{})
 		noError(t, err)
@@ -132,12 +135,15 @@ func trySetUp(t testing.TB, plan Plan, groups ...history.Group) (r run, err erro
 		return r, err
 	}
 	t.Cleanup(func() { r.Close() })
-	if groups == nil {
-		groups = []history.Group{oneEndpoint}
-	}
-	urlOf := func(endpoint int) string { return fmt.Sprintf("http://receiver/%d?a=b&c", endpoint) }
-	r.Registration, err = r.Register(t.Context(), history.NewLayout(groups), urlOf, "http://receiver/canary")
+	r.Registration, err = r.Register(t.Context())
 	return r, err
+}
+
+func urlOf(endpoint int) string {
+	if endpoint == history.Canary {
+		return "http://receiver/canary"
+	}
+	return fmt.Sprintf("http://receiver/%d?a=b&c", endpoint)
 }
 
 func setUp(t testing.TB, text string, groups ...history.Group) run {

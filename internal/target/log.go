@@ -18,31 +18,38 @@ const (
 )
 
 // senderLog writes the sender's output, line by line and without secrets.
-// During set-up it holds the lines back, since a sender may print a secret
+// During set-up and a rotation it holds the lines back, since a sender may print a secret
 // before the harness has captured it.
 type senderLog struct {
 	out     io.Writer
 	secrets *redact.Secrets
 
-	mu       sync.Mutex
-	held     strings.Builder
-	released bool
+	mu    sync.Mutex
+	held  strings.Builder
+	holds int
 }
 
 func (l *senderLog) write(line string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.held.WriteString(line)
-	if l.released || l.held.Len() > mostHeld {
+	if l.holds == 0 || l.held.Len() > mostHeld {
 		l.flush()
 	}
 }
 
-func (l *senderLog) release() {
+// hold keeps lines back until release, which may be called again.
+func (l *senderLog) hold() (release func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.released = true
-	l.flush()
+	l.holds++
+	return sync.OnceFunc(func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if l.holds--; l.holds == 0 {
+			l.flush()
+		}
+	})
 }
 
 func (l *senderLog) flush() {

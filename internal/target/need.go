@@ -22,7 +22,7 @@ type need struct {
 	met  func(Plan) bool
 }
 
-var needs = withFaults(map[Need]need{
+var needs = withChanges(withFaults(map[Need]need{
 	"permanent":     {"statuses that are not retried (promises.permanent)", func(p Plan) bool { return len(p.Promises.Permanent) > 0 }},
 	"max_attempts":  {"a limit on attempts (promises.max_attempts)", func(p Plan) bool { return p.Promises.MaxAttempts > 0 }},
 	"backoff":       {"a retry schedule (promises.backoff)", func(p Plan) bool { return len(p.Promises.Backoff) > 0 }},
@@ -42,7 +42,7 @@ var needs = withFaults(map[Need]need{
 	NeedQueue:       {"a sender that works from the run's queue ($queue or $sqs)", func(p Plan) bool { return p.profile.worksFromQueue() }},
 	NeedFanout:      {"topics with several endpoints (endpoint steps, and a publish that names only the topic)", func(p Plan) bool { return p.profile.fansOut() }},
 	"reference":     {"the reference service", func(p Plan) bool { return p.profile.Reference }},
-})
+}))
 
 // withFaults adds a need for each fault, by its name.
 func withFaults(needs map[Need]need) map[Need]need {

@@ -14,6 +14,7 @@ import (
 // all that it started, and the terminal's Ctrl-C reaches none of it.
 type process struct {
 	group  int
+	stop   Signal
 	output *os.File
 	exited chan struct{} // the program itself has ended
 	ended  chan struct{} // and so has all that shared its output
@@ -38,7 +39,7 @@ var shareDescriptorLimit = sync.OnceFunc(func() {
 	}
 })
 
-func startProcess(cmd *exec.Cmd, log *senderLog, prefix string) (*process, error) {
+func startProcess(cmd *exec.Cmd, stop Signal, log *senderLog, prefix string) (*process, error) {
 	output, input, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -50,7 +51,7 @@ func startProcess(cmd *exec.Cmd, log *senderLog, prefix string) (*process, error
 		g.dismiss()
 		return nil, errors.Join(err, output.Close())
 	}
-	p := &process{group: cmd.Process.Pid, output: output, exited: make(chan struct{}), ended: make(chan struct{})}
+	p := &process{group: cmd.Process.Pid, stop: stop, output: output, exited: make(chan struct{}), ended: make(chan struct{})}
 	forget := g.watch(p.group)
 	go func() {
 		_ = cmd.Wait() // the state tells more
@@ -83,16 +84,16 @@ func (p *process) kill() {
 	<-p.ended
 }
 
-// terminate sends SIGTERM, and kills what has not ended in time.
+// terminate asks the process to end, and kills what has not ended in time.
 func (p *process) terminate(grace time.Duration) error {
-	p.signal(syscall.SIGTERM)
+	p.signal(signals[p.stop])
 	p.signal(syscall.SIGCONT)
 	select {
 	case <-p.ended:
 		return nil
 	case <-time.After(grace):
 		p.kill()
-		return fmt.Errorf("the sender was still running %s after SIGTERM, and was killed", grace)
+		return fmt.Errorf("the sender was still running %s after SIG%s, and was killed", grace, p.stop)
 	}
 }
 

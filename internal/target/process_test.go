@@ -30,7 +30,7 @@ func (r run) pid(t *testing.T) string {
 
 func (r run) disrupt(t *testing.T, action Fault, replica int) (undo func()) {
 	t.Helper()
-	restore, err := r.Disrupt(t.Context(), action, replica)
+	restore, err := r.Disrupt(t.Context(), action, Part{Replica: replica})
 	noError(t, err)
 	return func() {
 		if err := restore(t.Context()); err != nil {
@@ -125,7 +125,7 @@ control:
   logs: [echo, logs]
 `)
 	r.disrupt(t, "kill", 0)()
-	undo, err := r.Disrupt(t.Context(), "stop", 0)
+	undo, err := r.Disrupt(t.Context(), "stop", Part{})
 	contains(t, err, "control.stop.run (sh -c", "no such container")
 	noError(t, undo(t.Context()))
 	r.disrupt(t, "pause", 0)
@@ -140,13 +140,13 @@ func actAsHarness() {
 	ctx := context.Background()
 	profile, _ := Parse("p.yaml", []byte(started()))
 	plan, _ := profile.Resolve(DefaultSettings())
-	s, err := Start(ctx, plan, Environment{})
+	s, err := Start(ctx, plan, Environment{Layout: history.NewLayout([]history.Group{oneEndpoint}), URL: urlOf})
 	if err != nil {
 		panic(err)
 	}
-	_, _ = s.Register(ctx, history.NewLayout([]history.Group{oneEndpoint}), func(int) string { return "" }, "")
+	_, _ = s.Register(ctx)
 	pid := s.Publish(ctx, loadgen.Event{Payload: []byte("{}")}).ID
-	_, _ = s.Disrupt(ctx, "pause", 0)
+	_, _ = s.Disrupt(ctx, "pause", Part{})
 	fmt.Println(pid)
 	time.Sleep(time.Minute)
 }

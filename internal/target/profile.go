@@ -24,29 +24,36 @@ const Default = "hookforge"
 
 // Profile says how to talk to a sender, and what that sender promises.
 type Profile struct {
-	Name string `yaml:"-"`
+	Name string `yaml:"name" help:"Its name in reports. By default the file's, or the folder's for profile.yaml."`
 	Dir  string `yaml:"-"` // where its commands run; empty for a built-in
 
 	Reference bool `yaml:"reference" help:"The command is hookforge serve: its flags and promises follow the scenario's service block."`
 
-	Command     Command         `yaml:"command" help:"Starts the sender, so that chaos can kill it."`
-	Env         map[string]Text `yaml:"env" help:"Added to the environment of the sender and of the profile's commands."`
-	Control     Control         `yaml:"control" help:"Commands that act on a sender that the harness does not start."`
-	Receiver    Receiver        `yaml:"receiver" help:"Where the receiver listens, and how the sender reaches it."`
-	URL         Text            `yaml:"url" help:"What comes before each request's path."`
-	Headers     Headers         `yaml:"headers" help:"Sent with every request."`
-	Ready       Request         `yaml:"ready" help:"A request that gets a 2xx once the sender is up, such as GET /healthz."`
-	ReadyWithin units.Duration  `yaml:"ready_within" help:"How long the sender may take to come up."`
-	Secret      Text            `yaml:"secret" help:"The signing secret, if the sender has one fixed secret."`
+	Command     Command            `yaml:"command" help:"Starts the sender, so that chaos can kill it."`
+	Processes   map[string]Command `yaml:"processes" help:"In place of command: the sender's several processes, by name."`
+	StopSignal  Signal             `yaml:"stop_signal" help:"What asks the sender to end; TERM by default."`
+	Env         map[string]Text    `yaml:"env" help:"Added to the environment of the sender and of the profile's commands."`
+	Control     Control            `yaml:"control" help:"Commands that act on a sender that the harness does not start."`
+	Receiver    Receiver           `yaml:"receiver" help:"Where the receiver listens, and how the sender reaches it."`
+	URL         Text               `yaml:"url" help:"What comes before each request's path."`
+	Headers     Headers            `yaml:"headers" help:"Sent with every request."`
+	Ready       Request            `yaml:"ready" help:"A request that gets a 2xx once the sender is up, such as GET /healthz."`
+	ReadyWithin units.Duration     `yaml:"ready_within" help:"How long the sender may take to come up."`
+	Secret      Text               `yaml:"secret" help:"The signing secret, if the sender has one fixed secret."`
 
-	Setup    Steps    `yaml:"setup" help:"Steps, once a run."`
-	Topic    Steps    `yaml:"topic" help:"Steps, once a topic."`
-	Endpoint Steps    `yaml:"endpoint" help:"Steps, once an endpoint."`
-	Teardown Steps    `yaml:"teardown" help:"Steps at the end of a run."`
-	Publish  *Publish `yaml:"publish" required:"true" help:"How one event is given to the sender."`
+	Before         Steps    `yaml:"before" help:"Steps before the sender starts."`
+	Setup          Steps    `yaml:"setup" help:"Steps, once a run."`
+	Topic          Steps    `yaml:"topic" help:"Steps, once a topic."`
+	Endpoint       Steps    `yaml:"endpoint" help:"Steps, once an endpoint."`
+	AfterEndpoints Steps    `yaml:"after_endpoints" help:"Steps, once every endpoint is registered."`
+	Teardown       Steps    `yaml:"teardown" help:"Steps at the end of a run."`
+	After          Steps    `yaml:"after" help:"Steps once the sender has ended."`
+	Changes        Changes  `yaml:"changes" help:"Steps that change one endpoint, for chaos."`
+	Hurry          Steps    `yaml:"hurry" help:"Steps that make waiting retries due now."`
+	Publish        *Publish `yaml:"publish" required:"true" help:"How one event is given to the sender."`
 
 	Delivery      receiver.Delivery `yaml:"delivery" help:"Where the sender's requests keep the ID, the payload and the signature."`
-	Dead          *Dead             `yaml:"dead" help:"The sender's dead-letter queue."`
+	Dead          *Dead             `yaml:"dead" help:"Where the sender's dead letters are read."`
 	Status        *Status           `yaml:"status" help:"How to read the sender's own record of an event."`
 	Promises      *Promises         `yaml:"promises" help:"What the checks hold the sender to."`
 	KnownFailures []KnownFailure    `yaml:"known_failures" help:"scenario/check: shown, but does not fail the suite."`
@@ -72,41 +79,6 @@ func (r Receiver) Validate() error {
 	return nil
 }
 
-// Dead is a queue of dead letters, which the harness consumes.
-type Dead struct {
-	Queue      Text   `yaml:"queue" required:"true" help:"Its name or URL, such as $dlq."`
-	EventID    string `yaml:"event_id" help:"The JSON path of the event's ID. A letter that holds the payload needs none."`
-	EndpointID string `yaml:"endpoint_id" help:"The JSON path of the ID that an endpoint step captured as endpoint_id."`
-	ForwardTo  Text   `yaml:"forward_to" help:"A queue to pass each letter on to, such as $forwarded."`
-}
-
-// Validate needs a queue, and refuses a loop.
-func (d Dead) Validate() error {
-	switch d.Queue {
-	case "":
-		return problem("queue", "name the dead-letter queue, such as $dlq")
-	case d.ForwardTo:
-		return problem("forward_to", "letters cannot be forwarded to the queue that they came from")
-	}
-	return nil
-}
-
-// Status reads the sender's record of an event.
-type Status struct {
-	Request   Request  `yaml:"request" required:"true" help:"Such as GET /events/$event_id."`
-	Path      Text     `yaml:"path" required:"true" help:"The JSON path of the status in the answer."`
-	Delivered []string `yaml:"delivered" required:"true" help:"The values that mean delivered."`
-	Dead      []string `yaml:"dead" help:"The values that mean given up."`
-}
-
-// Validate needs all but Dead.
-func (s Status) Validate() error {
-	if s.Request == "" || s.Path == "" || len(s.Delivered) == 0 {
-		return errors.New("give request, path and delivered, as in {request: GET /events/$event_id, path: status, delivered: [SUCCESS]}")
-	}
-	return nil
-}
-
 // Load reads a built-in profile, or else a file. An empty name means Default.
 func Load(nameOrPath string) (*Profile, error) {
 	nameOrPath = cmp.Or(nameOrPath, Default)
@@ -120,12 +92,16 @@ func Load(nameOrPath string) (*Profile, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	profile, err := decode(nameOrPath, file)
+	path, err := filepath.Abs(nameOrPath)
 	if err != nil {
 		return nil, err
 	}
-	profile.Dir, err = filepath.Abs(filepath.Dir(nameOrPath))
-	return profile, err
+	profile, err := decode(path, file)
+	if err != nil {
+		return nil, err
+	}
+	profile.Dir = filepath.Dir(path)
+	return profile, nil
 }
 
 // Parse reads a profile's text. The file's name gives the profile's, and begins each error.
@@ -138,8 +114,11 @@ func Parse(fileName string, source []byte) (*Profile, error) {
 }
 
 func decode(fileName string, file *yamlfile.File) (*Profile, error) {
-	base := filepath.Base(fileName)
-	profile := &Profile{Name: strings.TrimSuffix(base, filepath.Ext(base)), file: file}
+	name := strings.TrimSuffix(filepath.Base(fileName), filepath.Ext(fileName))
+	if folder := filepath.Base(filepath.Dir(fileName)); name == "profile" && folder != "." && folder != "/" {
+		name = folder
+	}
+	profile := &Profile{Name: name, file: file}
 	if err := file.Decode(profile); err != nil {
 		return nil, redact.New(profile.Document()).Error(err)
 	}
@@ -147,7 +126,7 @@ func decode(fileName string, file *yamlfile.File) (*Profile, error) {
 }
 
 // public are the keys that say where a secret is, as capture: {token: data.token} does, and hold none.
-var public = regexp.MustCompile(`^(delivery|receiver|known_failures|status\.path|\w+\.capture)\b`)
+var public = regexp.MustCompile(`^(delivery|receiver|known_failures|status\.path|(changes\.)?\w+\.capture)\b`)
 
 // Document is the profile for a run folder to keep, with no variable expanded.
 // It has no comments, since a secret in one could not be told from prose.
@@ -160,6 +139,8 @@ func (p *Profile) Validate() error {
 	switch {
 	case p.Publish == nil:
 		return errors.New("a profile needs publish, as in publish: {request: POST /events, body: {url: $url, data: $payload}}")
+	case strings.TrimSpace(p.Name) == "":
+		return problem("name", "give a name, or leave the key out")
 	case p.Reference && p.Promises != nil:
 		return problem("promises", "the reference service's promises follow the scenario's service block")
 	case p.Reference && len(p.Command) == 0:
@@ -172,15 +153,18 @@ func (p *Profile) Validate() error {
 			return problem("env", "%.60q is not the name of an environment variable", name)
 		}
 	}
-	var err error
+	err := p.checkProcesses()
+	if err != nil {
+		return err
+	}
 	if p.uses, err = p.checkVariables(); err != nil {
 		return err
 	}
 	switch {
 	case !p.uses.mentions("publish", varPayload, varPayloadString):
 		return problem("publish.body", "it must hold $payload or $payload_string")
-	case len(p.Endpoint) > 0 && p.uses.narrowest("publish") < topicLevel:
+	case p.subscribes() && p.uses.narrowest("publish") < topicLevel:
 		return problem("publish", "nothing here tells the sender which endpoint an event is for: use $topic, or a value that a topic or endpoint step captures")
 	}
-	return nil
+	return p.checkChanges()
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"sync"
 	"syscall"
 
 	vegeta "github.com/tsenart/vegeta/v12/lib"
@@ -40,8 +41,24 @@ func (s *Sender) PublishCanary(ctx context.Context, payload []byte) (id string, 
 	return answer.ID, nil
 }
 
+// PublishCanaries sends a payload to each of the topics, and goes on when one is refused. It returns the last refusal, or "".
+func (s *Sender) PublishCanaries(ctx context.Context, topics []int, payload []byte) (refusal string) {
+	api, publisher := s.Intake()
+	var last sync.Mutex
+	_ = inParallel(ctx, len(topics), func(ctx context.Context, i int) error {
+		answer := loadgen.Offer(ctx, api, publisher, loadgen.Event{Topic: topics[i], Payload: payload})
+		if answer.Error != "" && ctx.Err() == nil {
+			last.Lock()
+			defer last.Unlock()
+			refusal = answer.Error
+		}
+		return nil
+	})
+	return refusal
+}
+
 func (s *Sender) inputs(event loadgen.Event) *inputs {
-	return &inputs{scope: s.topic(event.Topic), payload: event.Payload}
+	return &inputs{scope: s.firstOf(event.Topic).scope, payload: event.Payload}
 }
 
 // byHTTP offers each event to a replica that is up, once.

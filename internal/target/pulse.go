@@ -21,7 +21,7 @@ func (s *Sender) WatchPulse(ctx context.Context, clock *history.Clock, sink hist
 		return
 	}
 	var all sync.WaitGroup
-	for _, r := range s.replicas {
+	for _, r := range s.replicas[:s.plan.Replicas] { // several processes have one address
 		all.Go(func() {
 			for ctx.Err() == nil {
 				began, next := clock.Now(), time.After(pulse)

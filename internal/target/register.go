@@ -17,49 +17,42 @@ type Registration struct {
 	CanarySecret string
 }
 
-// Register performs the topic and endpoint steps for the canary, and then for
-// all of the layout. Call it once, before the first Publish.
-func (s *Sender) Register(ctx context.Context, layout *history.Layout, urlOf func(endpoint int) string, canaryURL string) (Registration, error) {
-	defer s.log.release()
-	s.topics, s.endpoints = make([]*scope, len(layout.Topics())+1), make([]*scope, layout.Endpoints()+1)
-	if err := s.register(ctx, layout, urlOf, canaryURL); err != nil {
+// Register performs the topic and endpoint steps for the canary, then for all of
+// the layout, and then the after_endpoints steps. Call it once, before the first Publish.
+func (s *Sender) Register(ctx context.Context) (Registration, error) {
+	defer s.releaseLog()
+	if err := s.register(ctx); err != nil {
 		return Registration{}, s.explain(err)
 	}
-	for _, topic := range layout.Topics() {
-		s.topics[topic.Index] = s.endpoints[topic.FirstEndpoint]
-	}
-	s.topics[len(s.topics)-1] = s.endpoint(history.Canary)
-
 	registration := Registration{CanarySecret: s.endpoint(history.Canary).lookup(varSecret).text}
-	for _, endpoint := range s.endpoints[:layout.Endpoints()] {
-		registration.Secrets = append(registration.Secrets, endpoint.lookup(varSecret).text)
+	for i := range s.env.Layout.Endpoints() {
+		registration.Secrets = append(registration.Secrets, s.endpoint(i).lookup(varSecret).text)
 		if s.profile.uses.defined(varEndpointID) {
-			registration.EndpointIDs = append(registration.EndpointIDs, endpoint.lookup(varEndpointID).text)
+			registration.EndpointIDs = append(registration.EndpointIDs, s.endpoint(i).lookup(varEndpointID).text)
 		}
 	}
 	return registration, nil
 }
 
-func (s *Sender) register(ctx context.Context, layout *history.Layout, urlOf func(int) string, canaryURL string) error {
-	// The canary goes alone, so that a mistake in the profile is made once.
-	canary, err := s.newTopic(ctx, "canary")
-	if err != nil {
-		return err
+func (s *Sender) register(ctx context.Context) error {
+	topic := func(ctx context.Context, i int) error { return s.steps(ctx, "topic", s.profile.Topic, s.topics[i]) }
+	endpoint := func(ctx context.Context, i int) error {
+		return s.steps(ctx, "endpoint", s.profile.Endpoint, s.endpoint(i).scope)
 	}
-	if s.endpoints[layout.Endpoints()], err = s.newEndpoint(ctx, canary, canaryURL); err != nil {
-		return err
+	topics := len(s.env.Layout.Topics())
+	for _, stage := range []func() error{
+		// The canary goes alone, so that a mistake in the profile is made once.
+		func() error { return topic(ctx, topics) },
+		func() error { return endpoint(ctx, history.Canary) },
+		func() error { return inParallel(ctx, topics, topic) },
+		func() error { return inParallel(ctx, s.env.Layout.Endpoints(), endpoint) },
+		s.writeEndpoints, // with the secrets that were captured
+	} {
+		if err := stage(); err != nil {
+			return err
+		}
 	}
-	err = inParallel(ctx, len(layout.Topics()), func(ctx context.Context, topic int) (err error) {
-		s.topics[topic], err = s.newTopic(ctx, fmt.Sprint(topic))
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return inParallel(ctx, layout.Endpoints(), func(ctx context.Context, endpoint int) (err error) {
-		s.endpoints[endpoint], err = s.newEndpoint(ctx, s.topics[layout.TopicOf(endpoint).Index], urlOf(endpoint))
-		return err
-	})
+	return s.steps(ctx, "after_endpoints", s.profile.AfterEndpoints, s.variables)
 }
 
 func inParallel(ctx context.Context, count int, do func(context.Context, int) error) error {
@@ -74,32 +67,6 @@ func inParallel(ctx context.Context, count int, do func(context.Context, int) er
 	}
 	return context.Cause(ctx)
 }
-
-func (s *Sender) newTopic(ctx context.Context, name string) (*scope, error) {
-	topic := s.newScope(s.variables, topicLevel)
-	topic.values[varTopic] = text("hf_" + identifier(s.env.Run) + "_" + name)
-	return topic, s.steps(ctx, "topic", s.profile.Topic, topic)
-}
-
-func (s *Sender) newEndpoint(ctx context.Context, topic *scope, url string) (*scope, error) {
-	endpoint := s.newScope(topic, endpointLevel)
-	endpoint.values[varURL] = text(url)
-	return endpoint, s.steps(ctx, "endpoint", s.profile.Endpoint, endpoint)
-}
-
-func (s *Sender) newScope(parent *scope, at level) *scope {
-	child := parent.child()
-	if s.profile.uses.secretMade == at {
-		child.values[varSecret] = s.keep(newSecret())
-	}
-	return child
-}
-
-// endpoint and topic take history.Canary too.
-func (s *Sender) endpoint(index int) *scope {
-	return s.endpoints[(index+len(s.endpoints))%len(s.endpoints)]
-}
-func (s *Sender) topic(index int) *scope { return s.topics[(index+len(s.topics))%len(s.topics)] }
 
 // explain adds to a failed request the exit that caused it.
 func (s *Sender) explain(err error) error {

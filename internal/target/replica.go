@@ -5,13 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/hookforge/hookforge/internal/port"
 )
 
 // How long a sender may take to be ready, unless its profile says otherwise.
@@ -28,7 +25,9 @@ type replica struct {
 	sender    *Sender
 	name      string
 	logPrefix string
-	port      port.Port
+	number    int    // from 1; the processes of one sender share it, and their variables
+	role      string // its name in the profile's processes
+	command   Command
 	variables *scope
 	url       string
 	up        atomic.Bool // it is given events
@@ -40,24 +39,37 @@ type replica struct {
 	undos   map[Fault]func() error // of the control commands in force
 }
 
-func (s *Sender) newReplica(n int) (*replica, error) {
-	reserved, err := port.Reserve()
-	if err != nil {
-		return nil, fmt.Errorf("find a port for the sender: %w", err)
-	}
-	r := &replica{sender: s, name: "the sender", port: reserved, variables: s.variables.child(), holds: map[Fault]int{}, undos: map[Fault]func() error{}}
-	if s.plan.Replicas > 1 {
-		r.name, r.logPrefix = fmt.Sprintf("replica %d", n), fmt.Sprintf("[%d] ", n)
-	}
-	r.variables.values[varPort] = number(strconv.Itoa(reserved.Number))
-	r.url = strings.TrimRight(s.profile.URL.expand(&inputs{scope: r.variables}), "/")
-	if address := r.address(); address != "" {
-		if _, err := parseOrigin(address); err != nil {
-			reserved.Release()
-			return nil, fmt.Errorf("url (%s): %w", address, err)
+// addReplica adds the nth copy of the sender, with each of its processes.
+func (s *Sender) addReplica(n int) (err error) {
+	variables := s.variables.child()
+	if n > 1 {
+		if err := s.reservePort(variables, varPort); err != nil {
+			return err
 		}
 	}
-	return r, nil
+	roles, commands := s.profile.ProcessNames(), s.profile.Processes
+	if len(roles) == 0 {
+		roles, commands = []string{""}, map[string]Command{"": s.profile.Command}
+	}
+	for _, role := range roles {
+		r := &replica{
+			sender: s, name: "the sender", number: n, role: role, command: commands[role], variables: variables,
+			url:   strings.TrimRight(s.profile.URL.expand(&inputs{scope: variables}), "/"),
+			holds: map[Fault]int{}, undos: map[Fault]func() error{},
+		}
+		if role != "" {
+			r.name, r.logPrefix = "process "+role, "["+role+"] "
+		} else if s.plan.Replicas > 1 {
+			r.name, r.logPrefix = fmt.Sprintf("replica %d", n), fmt.Sprintf("[%d] ", n)
+		}
+		if address := r.address(); address != "" {
+			if _, err := parseOrigin(address); err != nil {
+				return fmt.Errorf("url (%s): %w", address, err)
+			}
+		}
+		s.replicas = append(s.replicas, r)
+	}
+	return nil
 }
 
 // pick balances requests over the replicas that are up. With none up, the request meets the fault.
@@ -91,10 +103,10 @@ func (r *replica) start(ctx context.Context) error {
 // launch needs the lock.
 func (r *replica) launch() error {
 	s := r.sender
-	arguments := append(s.profile.Command.expand(&inputs{scope: r.variables}), s.plan.flags...)
-	p, err := startProcess(child(s.profile.Dir, s.environment(r.variables), arguments), s.log, r.logPrefix)
+	arguments := append(r.command.expand(&inputs{scope: r.variables}), s.plan.flags...)
+	p, err := startProcess(child(s.profile.Dir, s.environment(r.variables), arguments), s.profile.stopSignal(), s.log, r.logPrefix)
 	if err != nil {
-		return fmt.Errorf("command (%s): %w", s.profile.Command, err)
+		return fmt.Errorf("%s (%s): %w", cmp.Or(r.role, "command"), r.command, err)
 	}
 	r.process, r.ending = p, false
 	s.meter.add(p.group)
@@ -124,13 +136,14 @@ func (r *replica) awaitReady(ctx context.Context, limit time.Duration) error {
 	since := time.Now()
 	var refusedSince time.Time
 	for pause := 5 * time.Millisecond; ; pause = min(pause*5/4, 100*time.Millisecond) {
+		held := r.isHeld()
 		r.mu.Lock()
-		held, p := r.held(), r.process
+		p := r.process
 		crashed := p != nil && !r.ending && isClosed(p.exited)
 		r.mu.Unlock()
 		switch {
 		case crashed:
-			return fmt.Errorf("%s (%s) %s", r.name, r.sender.profile.Command, p.obituary())
+			return fmt.Errorf("%s (%s) %s", r.name, r.command, p.obituary())
 		case held:
 			since, refusedSince = time.Now(), time.Time{}
 		default:
@@ -147,7 +160,7 @@ func (r *replica) awaitReady(ctx context.Context, limit time.Duration) error {
 				return fmt.Errorf("%s: %w", r.probeName(), err)
 			}
 			if err != nil && time.Since(since) > limit && !r.isHeld() {
-				return fmt.Errorf("%s: %s was not ready within %s (ready_within allows longer): %w", r.probeName(), r.name, limit, err)
+				return fmt.Errorf("%s: %s was not ready within %s (ready_within allows longer): %w", r.probeName(), r.whole(), limit, err)
 			}
 		}
 		select {
@@ -202,6 +215,14 @@ func (r *replica) address() string {
 	return "" // a later step captures it
 }
 
+// whole names what a probe asks, which is not any one of several processes.
+func (r *replica) whole() string {
+	if r.role != "" {
+		return "the sender"
+	}
+	return r.name
+}
+
 func (r *replica) probeName() string {
 	if ready := r.sender.profile.Ready; ready != "" {
 		return fmt.Sprintf("ready (%s)", strings.TrimSuffix(string(ready)+" at "+r.url, " at "))
@@ -217,5 +238,4 @@ func (r *replica) close() {
 	if p != nil {
 		_ = p.terminate(closeGrace) // the run is over: a slow exit is no finding
 	}
-	r.port.Release()
 }

@@ -3,23 +3,18 @@ package target
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
-	"path/filepath"
-	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/port"
 	"github.com/hookforge/hookforge/internal/queues"
 	"github.com/hookforge/hookforge/internal/redact"
 )
@@ -29,12 +24,14 @@ const closeGrace = 2 * time.Second
 
 // Environment is what one run gives its sender.
 type Environment struct {
-	Run        string      // the run's ID, which no other run shares
-	Dir        string      // an empty scratch folder, $dir; the caller removes it
-	Log        io.Writer   // gets the sender's output, without secrets, until Close returns
-	Queues     *queues.Set // if the plan uses queues
-	CA         string      // the path of the receiver's authority, with tls: auto
-	Executable string      // the reference service's program; by default, this one
+	Run        string // the run's ID, which no other run shares
+	Dir        string // an empty scratch folder, $dir; the caller removes it
+	Layout     *history.Layout
+	URL        func(endpoint int) string // also of history.Canary
+	Log        io.Writer                 // gets the sender's output, without secrets, until Close returns
+	Queues     *queues.Set               // if the plan uses queues
+	CA         string                    // the path of the receiver's authority, with tls: auto
+	Executable string                    // the reference service's program; by default, this one
 	// Secrets gains those that are made or captured. Errors and answers may quote them,
 	// so the caller hides those. By default it has the profile's.
 	Secrets *redact.Secrets
@@ -46,45 +43,37 @@ type Sender struct {
 	profile *Profile
 	env     Environment
 
-	secrets   *redact.Secrets
-	log       *senderLog
-	client    client
-	variables *scope // of the run
-	store     string // the reference service's
-	dropStore func() error
+	secrets    *redact.Secrets
+	log        *senderLog
+	releaseLog func()
+	client     client
+	variables  *scope // of the run
+	store      string // the reference service's
+	dropStore  func() error
 
+	ports    []port.Port
 	replicas []*replica
 	turn     atomic.Uint64
 	crashes  chan error
 	meter    meter
-	setUp    bool
+	// What Close has to undo.
+	needsTeardown, needsAfter bool
 
 	readStatus *call
 	statusPath template
 	publish    *call
 	publisher  *queues.Publisher
-	topics     []*scope // what a publish to each sees, the canary's last
-	endpoints  []*scope // likewise
+	topics     []*scope                   // the canary's last
+	endpoints  []atomic.Pointer[endpoint] // likewise
+	fileInUse  sync.Mutex                 // by a change that rewrites $endpoints
+	listed     map[letterKey]int          // the dead letters read so far
 
 	closeOnce sync.Once
 	closeErr  error
 }
 
-// CheckEnvironment reports the environment variables that the plan needs and that are not set.
-func (p Plan) CheckEnvironment() error {
-	names := p.profile.Variables()
-	if name, isVariable := storeVariable(p.settings.Store); isVariable && p.Reference {
-		names = append(names, name)
-	}
-	missing := slices.DeleteFunc(names, func(name string) bool { return os.Getenv(name) != "" })
-	if len(missing) > 0 {
-		return fmt.Errorf("target %s needs environment variables that are not set: %s", p.Name, strings.Join(missing, ", "))
-	}
-	return nil
-}
-
-// Start launches the sender if the profile has a command, waits until it is
-// ready, and performs the setup steps. If that fails, nothing is left running.
+// Start performs the before steps, launches the sender if the profile says how, waits
+// until it is ready, and performs the setup steps. If that fails, nothing is left running.
 // The sender outlives ctx, until Close.
 func Start(ctx context.Context, plan Plan, env Environment) (*Sender, error) {
 	if err := plan.CheckEnvironment(); err != nil {
@@ -98,9 +87,11 @@ func Start(ctx context.Context, plan Plan, env Environment) (*Sender, error) {
 		secrets: env.Secrets,
 		client:  newClient(),
 		crashes: make(chan error, MaxReplicas),
+		listed:  map[letterKey]int{},
 		publish: plan.profile.compile(plan.profile.Publish.Call),
 	}
 	s.log = &senderLog{out: cmp.Or(env.Log, io.Discard), secrets: s.secrets}
+	s.releaseLog = s.log.hold()
 	if status := s.profile.Status; status != nil {
 		s.readStatus, s.statusPath = s.profile.compile(Call{Request: status.Request}), must(parseText(string(status.Path), inString))
 	}
@@ -117,19 +108,28 @@ func (s *Sender) start(ctx context.Context) (err error) {
 	if err := s.setVariables(); err != nil {
 		return err
 	}
+	s.makeEndpoints()
+	if err := s.writeEndpoints(); err != nil {
+		return err
+	}
+	// If the first step fails, it may have met something that is not the run's to remove.
+	for i, step := range s.profile.Before {
+		if err := s.step(ctx, "before", i, step, s.variables); err != nil {
+			return err
+		}
+		s.needsTeardown, s.needsAfter = true, true
+	}
+	s.needsAfter = true
 	if s.plan.Reference {
 		if s.store, err = s.openStore(ctx); err != nil {
 			return err
 		}
 	}
 	for i := range s.plan.Replicas {
-		r, err := s.newReplica(i + 1)
-		if err != nil {
+		if err := s.addReplica(i + 1); err != nil {
 			return err
 		}
-		s.replicas = append(s.replicas, r)
 	}
-	s.variables.values[varPort] = s.replicas[0].variables.lookup(varPort)
 	starting, startCtx := errgroup.WithContext(ctx)
 	for _, r := range s.replicas {
 		starting.Go(func() error { return r.start(startCtx) })
@@ -140,7 +140,7 @@ func (s *Sender) start(ctx context.Context) (err error) {
 	if err := s.steps(ctx, "setup", s.profile.Setup, s.variables); err != nil {
 		return s.explain(err)
 	}
-	s.setUp = true
+	s.needsTeardown = true
 	if queue := s.profile.Publish.Queue; queue != "" {
 		if s.publisher, err = s.env.Queues.Publisher(ctx, queue.expand(&inputs{scope: s.variables})); err != nil {
 			return fmt.Errorf("publish (%s): %w", s.profile.Publish, err)
@@ -149,88 +149,11 @@ func (s *Sender) start(ctx context.Context) (err error) {
 	return nil
 }
 
-func (s *Sender) setVariables() (err error) {
-	if s.env.Dir, err = filepath.Abs(s.env.Dir); err != nil {
-		return err
-	}
-	settings := s.plan.settings
-	var waits []string
-	for _, wait := range settings.Waits() {
-		waits = append(waits, seconds(wait))
-	}
-	values := map[string]value{
-		varRun: text(s.env.Run), varDir: text(s.env.Dir),
-		varMaxAttempts: number(strconv.Itoa(settings.MaxAttempts)),
-		varTimeout:     number(seconds(time.Duration(settings.Timeout))),
-		varBackoff:     {text: strings.Join(waits, ","), json: "[" + strings.Join(waits, ",") + "]"},
-	}
-	s.variables = &scope{values: values}
-	for _, name := range s.profile.Variables() {
-		values[name] = text(os.Getenv(name))
-		s.secrets.Add(values[name].text, "$"+name)
-	}
-	if s.env.CA != "" {
-		ca, err := filepath.Abs(s.env.CA)
-		if err != nil {
-			return err
-		}
-		values[varCA] = text(ca)
-	}
-	if set := s.env.Queues; set != nil {
-		values[varSQS], values[varQueue], values[varDLQ], values[varForwarded] = text(set.Endpoint), text(set.Queue), text(set.DLQ), text(set.Forwarded)
-	} else if s.plan.UsesQueues {
-		return errors.New("the target uses queues, and the run has none")
-	}
-	values[varSecret] = s.keep(cmp.Or(s.profile.Secret.expand(&inputs{scope: s.variables}), newSecret()))
-	if s.plan.Reference {
-		if s.env.Executable == "" {
-			s.env.Executable, err = os.Executable()
-		}
-		values[varExecutable], values[varAPIKey] = text(s.env.Executable), s.keep(rand.Text())
-	}
-	return err
-}
-
-func seconds(d time.Duration) string { return strconv.FormatFloat(d.Seconds(), 'f', -1, 64) }
-
-func newSecret() string {
-	var key [32]byte
-	rand.Read(key[:])
-	return "whsec_" + base64.StdEncoding.EncodeToString(key[:])
-}
-
-// keep makes a secret into a value that no message will show.
-func (s *Sender) keep(secret string) value {
-	s.secrets.Add(secret, redact.Hidden)
-	return text(secret)
-}
-
-// environment is that of the sender and of the profile's commands. Later entries win.
-func (s *Sender) environment(in *scope) []string {
-	environment := os.Environ()
-	var queueEntries []string
-	if s.plan.UsesQueues {
-		queueEntries = s.env.Queues.Env()
-	}
-	environment = slices.DeleteFunc(environment, func(entry string) bool {
-		// A stray setting would change what is measured, and an account's credentials are not for an emulator.
-		return s.plan.Reference && strings.HasPrefix(entry, "HOOKFORGE_") || len(queueEntries) > 0 && strings.HasPrefix(entry, "AWS_")
-	})
-	environment = append(environment, queueEntries...)
-	if s.plan.Reference {
-		environment = append(environment, "HOOKFORGE_STORE="+s.store)
-	}
-	for _, name := range slices.Sorted(maps.Keys(s.profile.Env)) {
-		environment = append(environment, name+"="+s.profile.Env[name].expand(&inputs{scope: in}))
-	}
-	return environment
-}
-
 // Crashes gives one error for each started replica that exits by itself. It is not restarted.
 func (s *Sender) Crashes() <-chan error { return s.crashes }
 
 // Close undoes any fault on an external sender, performs the teardown steps,
-// collects the logs, and ends all that Start began. It may be called again.
+// collects the logs, ends all that Start began, and performs the after steps. It may be called again.
 func (s *Sender) Close() error {
 	s.closeOnce.Do(func() { s.closeErr = s.close(context.Background()) })
 	return s.closeErr
@@ -244,8 +167,8 @@ func (s *Sender) close(ctx context.Context) error {
 	for _, r := range s.replicas {
 		errs = append(errs, r.letGo())
 	}
-	if s.setUp {
-		errs = append(errs, s.steps(ctx, "teardown", s.profile.Teardown, s.variables.child()))
+	if s.needsTeardown {
+		errs = append(errs, s.undoingSteps(ctx, "teardown", s.profile.Teardown))
 	}
 	if logs := s.profile.Control.Logs; len(logs) > 0 && len(s.replicas) > 0 {
 		_, err := s.run(ctx, s.prepare(logs, s.variables))
@@ -258,9 +181,18 @@ func (s *Sender) close(ctx context.Context) error {
 		ending.Go(r.close)
 	}
 	ending.Wait()
+	if s.needsAfter {
+		errs = append(errs, s.undoingSteps(ctx, "after", s.profile.After))
+	}
+	for _, reserved := range s.ports {
+		reserved.Release()
+	}
+	if s.profile.uses.endpointsFile {
+		_ = os.Remove(s.endpointsFile()) // it holds secrets, and $dir may be kept
+	}
 	if s.dropStore != nil {
 		errs = append(errs, s.dropStore())
 	}
-	s.log.release()
+	s.releaseLog()
 	return errors.Join(errs...)
 }

@@ -121,6 +121,7 @@ func (c Call) Validate() error {
 type Step struct {
 	Call `yaml:",inline"`
 	Run  Command `yaml:"run" help:"A command, instead of a request. Captures read what it prints."`
+	Save Text    `yaml:"save" help:"A file in $dir for what the command printed, or the request was answered."`
 }
 
 // Steps are done in order.
@@ -133,8 +134,33 @@ func (s Step) Validate() error {
 		return errors.New("a step has either request or run")
 	case len(s.Run) > 0 && (s.Body != nil || s.Headers != nil):
 		return errors.New("body and headers belong to a request, not to run")
+	case s.Save != "" && (!inDir.MatchString(string(s.Save)) || strings.Contains(string(s.Save), "/../")):
+		return problem("save", "name a file in the run's own folder, as in $dir/config.json")
 	}
 	return nil
+}
+
+var inDir = regexp.MustCompile(`^\$(dir|\{dir\})/.`)
+
+// variables lists those that the step itself names.
+func (s Step) variables() (names []string) {
+	texts := slices.Concat([]Text{Text(s.Request), Text(s.Body), s.Save}, s.Run, slices.Collect(maps.Values(s.Headers)))
+	for _, text := range texts {
+		for _, part := range text.template() {
+			if part.variable != "" {
+				names = append(names, part.variable)
+			}
+		}
+	}
+	return names
+}
+
+func (s Steps) mention(name string) bool {
+	return slices.ContainsFunc(s, func(step Step) bool { return slices.Contains(step.variables(), name) })
+}
+
+func (s Steps) capture(name string) bool {
+	return slices.ContainsFunc(s, func(step Step) bool { return step.Capture[name] != "" })
 }
 
 func (s Step) String() string { return cmp.Or(string(s.Request), s.Run.String()) }

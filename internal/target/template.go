@@ -34,7 +34,7 @@ const (
 )
 
 var (
-	dollar       = regexp.MustCompile(`\$(\$|[A-Za-z_]\w*|\{[A-Za-z_]\w*\}|)`)
+	dollar       = regexp.MustCompile(`\$(\$|[A-Za-z_]\w*|\{[A-Za-z_]\w*\}|\{port:[\w-]+\}|)`)
 	jsonString   = regexp.MustCompile(`"(?:[^"\\]|\\.)*":?`)
 	loneVariable = regexp.MustCompile(`^"\$([A-Za-z_]\w*)"$`)
 )

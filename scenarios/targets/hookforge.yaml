@@ -11,6 +11,10 @@ endpoint:
   - request: POST /v1/endpoints
     body: {url: $url, eventTypes: [$topic]}
     capture: {endpoint_id: id, secret: secret}
+changes:
+  rotate: [{request: POST /v1/endpoints/$endpoint_id/rotate-secret, capture: {secret: secret}}]
+  delete: [{request: DELETE /v1/endpoints/$endpoint_id}]
+  move: [{request: PATCH /v1/endpoints/$endpoint_id, body: {url: $url}}]
 publish:
   request: POST /v1/events
   body: {type: $topic, payload: $payload}

@@ -183,6 +183,9 @@ func (c *Core[T]) Counts(now time.Duration) Counts {
 	}
 }
 
+// ResetPeak starts the count of PeakInFlight again.
+func (c *Core[T]) ResetPeak() { c.peak = 0 }
+
 // Purge drops every message, those in flight included, and says how many.
 func (c *Core[T]) Purge(now time.Duration) int {
 	held := c.Counts(now).Held()

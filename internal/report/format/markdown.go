@@ -39,16 +39,26 @@ func (c Cell) markdown() string {
 	return markdownLine(c.Text)
 }
 
+// bullet has what a program printed as code within it.
+func bullet(text string) string {
+	const inCode = "\n      "
+	prose, printed := quoted(text)
+	if printed == nil {
+		return "- " + markdownLine(text) + "\n"
+	}
+	return "- " + markdownLine(prose) + "\n" + inCode + strings.Join(printed, inCode) + "\n"
+}
+
 func (l List) markdown() (text string) {
 	for _, item := range l {
-		text += "- " + markdownLine(item) + "\n"
+		text += bullet(item)
 	}
 	return text
 }
 
 func (items Items) markdown() (text string) {
 	for _, item := range items {
-		text += "- " + markdownLine(item.Label.Text+": "+item.Text.Text) + "\n"
+		text += bullet(item.Label.Text + ": " + item.Text.Text)
 	}
 	return text
 }

@@ -136,7 +136,12 @@ func (Fold) print(*Terminal) {}
 // Item prints a label, and text that wraps in the columns from indent on.
 func (t *Terminal) Item(indent int, label, text Cell) {
 	margin := t.margin(indent, label)
-	for _, line := range Wrap(Plain(text.Text), t.Columns-indent) {
+	prose, printed := quoted(text.Text)
+	lines := Wrap(Plain(prose), t.Columns-indent)
+	for _, line := range printed {
+		lines = append(lines, "  "+line)
+	}
+	for _, line := range lines {
 		fmt.Fprintln(t.w, strings.TrimRight(margin+t.paint(text.Style, line), " "))
 		margin = pad("", indent)
 	}

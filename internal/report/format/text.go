@@ -24,6 +24,20 @@ func Plain(text string) string {
 	return plain.String()
 }
 
+// quoted splits off what a program printed, which follows a text as lines indented by four spaces.
+func quoted(text string) (before string, lines []string) {
+	before, rest, found := strings.Cut(text, "\n    ")
+	if !found {
+		return text, nil
+	}
+	for line := range strings.SplitSeq("    "+rest, "\n") {
+		line = strings.ReplaceAll(strings.TrimPrefix(line, "    "), "\t", "    ")
+		indent := len(line) - len(strings.TrimLeft(line, " "))
+		lines = append(lines, line[:indent]+Plain(line))
+	}
+	return before, lines
+}
+
 // Width is the number of a terminal's columns that plain text takes.
 func Width(text string) (columns int) {
 	for _, r := range text {

@@ -28,7 +28,7 @@ const fmt = {
   moment: (s) => s.toFixed(3) + "s",
   bytes: (n) => (n < 2 ** 30 ? fmt.number(n / 2 ** 20) + " MB" : fmt.number(n / 2 ** 30) + " GB"),
   date: (text) => new Date(text).toISOString().slice(0, 16).replace("T", " ") + " UTC",
-  sentence: (text) => (/[.!?]$/.test(text) ? text : text + "."),
+  sentence: (text) => (/[.!?]$|\n/.test(text) ? text : text + "."),
   percent(part, whole) {
     const share = (100 * part) / Math.max(whole, 1);
     if (part > 0 && share < 0.01) return "<0.01%";

@@ -32,7 +32,7 @@ function runLink(run) {
 function troubleCard(run) {
   return el("div.card.problem." + (tone(run) === "fail" || run.regressions ? "" : "expected"),
     el("h3", badge(run), runLink(run)),
-    run.verdict !== "pass" && el("p", fmt.sentence(run.reason)),
+    run.verdict !== "pass" && el("p.lines", fmt.sentence(run.reason)),
     list(run.regressions?.slice(0, 5).map((text) => "Against the baseline, " + text)));
 }
 

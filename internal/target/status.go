@@ -7,13 +7,32 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/hookforge/hookforge/internal/history"
 )
+
+// Status reads the sender's record of an event.
+type Status struct {
+	Request   Request  `yaml:"request" required:"true" help:"Such as GET /events/$event_id."`
+	Path      Text     `yaml:"path" required:"true" help:"The JSON path of the status in the answer."`
+	Delivered []string `yaml:"delivered" required:"true" help:"The values that mean delivered."`
+	Dead      []string `yaml:"dead" help:"The values that mean given up."`
+	Waiting   []string `yaml:"waiting" help:"The values that mean a retry is scheduled."`
+}
+
+// Validate needs all but Dead and Waiting, and one meaning for each value.
+func (s Status) Validate() error {
+	if s.Request == "" || s.Path == "" || len(s.Delivered) == 0 {
+		return errors.New("give request, path and delivered, as in {request: GET /events/$event_id, path: status, delivered: [SUCCESS]}")
+	}
+	for _, value := range slices.Concat(s.Dead, s.Waiting) {
+		if slices.Contains(s.Delivered, value) || slices.Contains(s.Dead, value) && slices.Contains(s.Waiting, value) {
+			return fmt.Errorf("%.60q is in more than one of delivered, dead and waiting", value)
+		}
+	}
+	return nil
+}
 
 // ReadStatus reads the sender's own record of an event at an endpoint, which may
 // be history.Canary. The value is the sender's word for it, or what went wrong.
@@ -28,6 +47,8 @@ func (s *Sender) ReadStatus(ctx context.Context, eventID string, endpoint int) (
 		claim = history.ClaimsDelivered
 	case slices.Contains(status.Dead, found):
 		claim = history.ClaimsDead
+	case slices.Contains(status.Waiting, found):
+		claim = history.ClaimsWaiting
 	default:
 		claim = history.ClaimsOpen
 	}
@@ -82,49 +103,4 @@ func (s *Sender) CheckStatus(ctx context.Context, canaryID string) error {
 		}
 		time.Sleep(50 * time.Millisecond)
 	}
-}
-
-// CheckDead proves the profile's dead section: a misspelt queue would otherwise look like a sender without dead letters.
-func (s *Sender) CheckDead(ctx context.Context) error {
-	dead, in := s.profile.Dead, &inputs{scope: s.variables}
-	if dead == nil {
-		return nil
-	}
-	return s.deadError(s.env.Queues.CanWatch(ctx, dead.Queue.expand(in), dead.ForwardTo.expand(in)))
-}
-
-func (s *Sender) deadError(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("dead (queue %s): %w", s.profile.Dead.Queue, err)
-}
-
-// WatchDead records each arrival in the sender's dead-letter queue, until ctx
-// ends. An error means that arrivals may have been missed. Without a dead
-// section it returns at once.
-func (s *Sender) WatchDead(ctx context.Context, clock *history.Clock, sink history.Sink) error {
-	dead := s.profile.Dead
-	if dead == nil {
-		return nil
-	}
-	in := &inputs{scope: s.variables}
-	err := s.env.Queues.Watch(ctx, dead.Queue.expand(in), dead.ForwardTo.expand(in), func(body string) {
-		letter := &history.DeadLetter{At: clock.Now(), EventID: field(body, dead.EventID), EndpointID: field(body, dead.EndpointID)}
-		if event, found := history.FindMarker([]byte(body), s.env.Run); found && event == history.Canary {
-			return
-		} else if found {
-			letter.Event = &event
-		}
-		sink(history.Record{DeadLetter: letter})
-	})
-	return s.deadError(err)
-}
-
-// field copies the value, so that a record does not keep the whole letter alive.
-func field(body, path string) string {
-	if path == "" {
-		return ""
-	}
-	return strings.Clone(gjson.Get(body, path).String())
 }
