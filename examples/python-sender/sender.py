@@ -71,8 +71,13 @@ async def attempt(event, url, secret, body):
             f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n"
             f"X-Event-Id: {event}\r\nStripe-Signature: t={timestamp},v1={signature}\r\n\r\n").encode() + body)
         line, headers = await read_head(reader)
-        # Only the status matters. Rather than read a body, which may never end, hang up.
-        kept = headers.get("content-length") == "0" and headers.get("connection") != "close"
+        while line[1].startswith("1"):  # an interim answer, such as 103
+            line, headers = await read_head(reader)
+        # Only the status matters. A short body is read so as to keep the connection; any other may never end.
+        length = int(headers.get("content-length", 0 if line[1] == "204" else -1))
+        if 0 <= length <= 65536:
+            await reader.readexactly(length)
+            kept = headers.get("connection") != "close"
         return int(line[1])
     finally:
         if kept:

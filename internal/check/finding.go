@@ -56,6 +56,9 @@ func (v *view) margin() (m totals.Margin) {
 	if slices.ContainsFunc(v.Delivery.Attempts, func(a *history.Attempt) bool { return a.Borrowed }) {
 		m.Borrowed = 1
 	}
+	if last := v.Last(); v.Taken != nil && last != nil && (last.Withheld || !last.Taken()) && len(v.Follows) == 0 && v.Silent != evidence.Yes {
+		m.Unrepeated = 1
+	}
 	// An attempt that was spoiled breaks no rule, but its retry is not the sender's doing.
 	spoiled, limit := 0, v.promises.MaxAttempts
 	if len(v.Delivery.Attempts) > 1 || v.Taken == nil || v.Dead {

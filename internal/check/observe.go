@@ -51,12 +51,13 @@ func (j *Judge) observe(e Expectation, r *Result, all *account) Observation {
 	}
 	margin, traits := all.totals.MarginOf(part), e.metric.traits
 	unfinished := m.Pending-m.Waiting+r.All.Unsent > 0 || j.End == nil
+	mayRepeat := traits&perAttempt != 0 && e.holdsFor(value, value+float64(margin.Unrepeated), m)
 	switch {
 	case e.holdsFor(value, value, m):
 		o.Verdict = Pass
 	case margin.Borrowed > 0 && e.reach(margin.Borrowed, m) > 0 && within(e.reach(margin.Borrowed, m)+e.excused(margin)):
 		o.Verdict, o.Reason = Skipped, "the sender batches, so some events got the answer that the rules had for another"
-	case m.Waiting > 0 && e.mayYetHold(value, m):
+	case m.Waiting > 0 && e.mayYetHold(value, m), mayRepeat && j.Header.Sees.StatusWaiting && !j.Header.Sees.Hurry:
 		o.Verdict, o.Reason = Skipped, "it depends on retries that are due after the run"
 	case within(e.excused(margin)):
 		o.Reason = "it was missed only through excused cases"
@@ -64,6 +65,8 @@ func (j *Judge) observe(e Expectation, r *Result, all *account) Observation {
 		o.Reason = "it was missed only through the events that were not accepted in time"
 	case (traits&growing != 0 || e.metric.unit == perSecond) && unfinished && e.holdsFor(value, math.Inf(1), m):
 		o.Reason = "it might have held if every event had been sent and had settled"
+	case mayRepeat:
+		o.Reason = "it depends on retries that had not come yet; if those take minutes, add hurry or status.waiting to the profile"
 	case traits&waiting != 0 && within(margin.Unpromised):
 		o.Reason = unpromised
 	case e.metric.name == "dlq" && j.MissedLetters() && e.holdsFor(value, math.Inf(1), m):

@@ -220,3 +220,10 @@ func TestReorderedIsWhatComparingEveryPairGives(t *testing.T) {
 		}
 	}
 }
+
+func TestARepeatThatIsNotDueYetIsNotMissed(t *testing.T) {
+	lostAck := func(r *trial) { r.try(0, 200).Fault = receiver.LostAck; r.expect("duplicates == 1") }
+	expectVerdicts(t, check.Fail, []verdictCase{{"expected duplicates == 1", lostAck}})
+	expectVerdicts(t, check.Inconclusive, []verdictCase{{"add hurry or status.waiting", func(r *trial) { lostAck(r); r.waitsMinutes() }}})
+	expectVerdicts(t, check.Pass, []verdictCase{{"was skipped", func(r *trial) { lostAck(r); r.waitsMinutes(); r.tellsWaiting() }}})
+}

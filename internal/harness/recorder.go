@@ -27,7 +27,7 @@ type recorder struct {
 
 	mutex sync.Mutex
 	file  *history.Writer
-	judge *check.Judge // nil until begin
+	judge *check.Judge // nil until begin, and after close
 	spare []history.Record
 	err   error
 }
@@ -65,7 +65,7 @@ func (r *recorder) note(note history.Note) {
 	}
 }
 
-// use brings the judge up to date and lends it. Before begin it does nothing.
+// use brings the judge up to date and lends it. Before begin and after close it does nothing.
 func (r *recorder) use(f func(*check.Judge)) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
@@ -109,7 +109,10 @@ func (r *recorder) flush() (err error) {
 func (r *recorder) close(end history.End) (j *check.Judge, err error) {
 	r.begin()
 	r.add(history.Record{End: &end})
-	r.use(func(live *check.Judge) { j, err = live, errors.Join(r.err, r.file.Close()) })
+	r.use(func(live *check.Judge) {
+		j, err = live, errors.Join(r.err, r.file.Close())
+		r.judge = nil // it is the caller's now, and no live page may ask it
+	})
 	if err == nil {
 		return j, nil
 	}

@@ -56,9 +56,7 @@ func (r *run) watchPulse(ctx context.Context) { r.sender.WatchPulse(ctx, &r.cloc
 func (r *run) hurry(ctx context.Context) {
 	for r.plan.Sees.Hurry && !r.drained.Load() {
 		hurried := &history.Hurry{From: r.clock.Now()}
-		if err := r.sender.Hurry(ctx); err != nil && ctx.Err() != nil {
-			return
-		} else if err != nil {
+		if err := r.sender.Hurry(ctx); err != nil && ctx.Err() == nil { // one that the run's end cut off may have done its work
 			hurried.Error = err.Error()
 		}
 		hurried.To = r.clock.Now()

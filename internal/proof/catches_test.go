@@ -20,12 +20,16 @@ type catch struct {
 	also     []string // the checks that the bug may break as well
 	seenIn   string   // where a real sender had it
 
+	kind    kind // of sender, if not the one on a queue
 	only    *int // the one event that it touches, if not all
 	times   int  // as in plant
 	endless bool // the sender never comes to rest, so the drain is cut short
 }
 
 func list(names ...string) []string { return names }
+
+// afterRepeats is what else a sender breaks that retries a success until it gives up.
+var afterRepeats = list("dlq-correct", "status-agrees")
 
 var catches = []catch{
 	{bug: bug.RefusesPublishes, does: "Answers one publish with 503", scenario: "steady", by: list("accepts"), only: new(500)},
@@ -74,8 +78,38 @@ var catches = []catch{
 		by: list("connections <= 50%"), seenIn: "hookdeck/outpost#1017"},
 	{bug: bug.SharesWorkers, does: "Lets hanging endpoints take all its workers", scenario: "noisy-neighbour",
 		by: list("healthy.latency.p99 < 4s"), seenIn: "keygen-sh/keygen-api#771"},
-	{bug: bug.WaitsForEver, does: "Has no timeout", scenario: "timeouts", by: list("pending == 0"), endless: true},
+	{bug: bug.WaitsForEver, does: "Has no timeout", scenario: "timeouts", by: list("timeout"), endless: true},
 	{bug: bug.IgnoresGone, does: "Goes on sending to an endpoint after its 410", scenario: "gone", by: list("gone.attempts < 100%")},
+
+	{bug: bug.WantsOnly200, does: "Counts only a 200 as a success", scenario: "other-2xx",
+		by: list("success-is-final"), also: afterRepeats, seenIn: "keel-hq/keel#827"},
+	{bug: bug.DropsNul, does: "Accepts and drops an event with `\\u0000` in its payload", scenario: "awkward-payloads",
+		by: list("no-loss"), seenIn: "hasura/graphql-engine#6782"},
+	{bug: bug.WantsJSON, does: "Fails an attempt whose answer is not JSON", scenario: "odd-answers",
+		by: list("success-is-final"), also: afterRepeats, seenIn: "getlago/lago-api#329"},
+	{bug: bug.TakesInterim, does: "Takes a 103 for the answer", scenario: "odd-answers",
+		by: list("success-is-final"), also: afterRepeats, seenIn: "snoyberg/http-client#521"},
+	{bug: bug.WantsASCII, does: "Fails an attempt whose answer has a header beyond ASCII", scenario: "odd-answers",
+		by: list("success-is-final"), also: afterRepeats, seenIn: "hook0/hook0@f8c1659f"},
+	{bug: bug.DropsQuery, does: "Drops the endpoint's query string", scenario: "url-intact", by: list("well-formed"), seenIn: "getlago/lago#123"},
+	{bug: bug.OmitsContentType, does: "Sends no `Content-Type`", scenario: "steady", by: list("well-formed"), seenIn: "zulip/zulip#10741"},
+	{bug: bug.IgnoresDates, does: "Ignores a `Retry-After` that is a date", scenario: "retry-after-date", by: list("retry-after"), seenIn: "zeroclaw-labs/zeroclaw#7027"},
+	{bug: bug.LeaksBodies, does: "Never reads or closes an answer's body", scenario: "connection-reuse", by: list("no-leak"), seenIn: "minio/minio#3645"},
+	{bug: bug.AbandonsRequest, does: "Stops waiting for one answer, and leaves its connection open", scenario: "timeouts",
+		by: list("no-leak"), only: new(1), times: 1, endless: true},
+	{bug: bug.WaitsTooLong, does: "Waits four times its timeout for one answer", scenario: "timeouts", by: list("timeout"), only: new(1)},
+	{bug: bug.KeepsOldSecret, does: "Signs retries with the secret of the first attempt", scenario: "rotation",
+		by: list("follows-changes"), seenIn: "NangoHQ/nango#7082"},
+	{bug: bug.RotatesOnce, does: "Ignores the second rotation", scenario: "rotation", by: list("follows-changes"), seenIn: "hookdeck/outpost#951"},
+	{bug: bug.RetriesDeleted, does: "Goes on retrying at a deleted endpoint", scenario: "deletion",
+		by: list("follows-changes"), seenIn: "keygen-sh/keygen-api#139", endless: true},
+	{bug: bug.KeepsOldURL, does: "Retries one event at its endpoint's former URL", scenario: "move", by: list("follows-changes"), only: new(1)},
+	{bug: bug.LacksJitter, does: "Has no jitter", scenario: "retry-storm", by: list("jitter"), seenIn: "svix/svix-webhooks#533"},
+	{bug: bug.SkipsAhead, does: "Sends later events while an earlier one waits for its retry", scenario: "in-order", kind: ordered,
+		by: list("in-order"), seenIn: "polarsource/polar#6789"},
+	{bug: bug.TrustsAnyone, does: "Sends one event without verifying the certificate", scenario: "untrusted-certificate", by: list("verifies-tls"), only: new(1)},
+	{bug: bug.RecoversFirstPage, does: "Takes up only 1,000 open deliveries after a restart", scenario: "deep-restart",
+		by: list("no-loss"), also: list("status-agrees")},
 }
 
 func (c catch) plant() bug.Plant {
@@ -100,7 +134,9 @@ func TestEveryCheckHasItsBugs(t *testing.T) {
 		if !slices.ContainsFunc(catches, func(c catch) bool { return c.by[0] == name }) {
 			t.Errorf("no broken sender is caught by %s", name)
 		}
-		if !slices.ContainsFunc(needles, func(n needle) bool { return namer(n.bug) == name }) {
+		// It takes two events to break their order, and a crowd to lack jitter.
+		if name != "in-order" && name != "jitter" && !slices.ContainsFunc(needles, func(n needle) bool { return namer(n.bug) == name }) &&
+			!slices.ContainsFunc(catches, func(c catch) bool { return c.by[0] == name && c.only != nil }) {
 			t.Errorf("no bug for %s is planted in a single event", name)
 		}
 	}

@@ -40,6 +40,7 @@ var needles = []needle{
 	{bug.GivesUpEarly, "failing", true},
 	{bug.HidesFailure, "failing", false},
 	{bug.HidesSuccess, "healthy", false},
+	{bug.OmitsContentType, "healthy", false},
 }
 
 // faults each strike at 2s, while the events of the first second wait for their second attempt.
@@ -62,7 +63,7 @@ const lastSecond = 132
 func plantedTrials(t *testing.T) []trial {
 	s := load(t, "testdata/haystack.yaml")
 	scattered := scatter(s, 0, 600, 0)
-	trials := []trial{{"planted/one-in-10000", s, scattered, func(outcome harness.Outcome) mistakes {
+	trials := []trial{{"planted/one-in-10000", s, scattered, nil, func(outcome harness.Outcome) mistakes {
 		m := scattered.judge(outcome)
 		if sent := outcome.All.Planned - outcome.All.Unsent; sent != 10_000 {
 			m.miss("%d events were sent", sent)
@@ -74,7 +75,7 @@ func plantedTrials(t *testing.T) []trial {
 		s := load(t, "testdata/planted.yaml", "chaos=[{at: 2s, "+fault.step+"}]")
 		during := scatter(s, 0, 0, fault.excuses)
 		all := slices.Concat(during, scatter(s, lastSecond, 0, 0))
-		trials = append(trials, trial{"planted/" + fault.name, s, all, func(outcome harness.Outcome) mistakes {
+		trials = append(trials, trial{"planted/" + fault.name, s, all, nil, func(outcome harness.Outcome) mistakes {
 			m := all.judge(outcome)
 			for _, p := range during {
 				if p.Bug != bug.RefusesPublishes && !openDuringFault(outcome.Ledger, p.Event) {

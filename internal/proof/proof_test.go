@@ -42,6 +42,10 @@ endpoint:
   - request: POST /endpoints
     body: {topic: $topic, url: $url, secret: $secret}
     capture: {endpoint_id: id}
+changes:
+  rotate: [{request: PATCH /endpoints/$endpoint_id, body: {secret: $secret}}]
+  delete: [{request: PATCH /endpoints/$endpoint_id, body: {gone: true}}]
+  move: [{request: PATCH /endpoints/$endpoint_id, body: {url: $url}}]
 publish:
   request: POST /topics/$topic
   body: $payload
@@ -56,6 +60,8 @@ promises:
   retry_after: true
   follows_redirects: false
   gone_disables: true
+  jitter: true
+  verifies_tls: true
   timeout: $timeout_seconds
   retry_within: 5s
 `
@@ -105,6 +111,7 @@ type trial struct {
 	name     string
 	scenario *scenario.Scenario
 	plants   plants
+	kind     kind
 	judge    func(harness.Outcome) mistakes
 }
 
@@ -124,12 +131,15 @@ func (m *mistakes) miss(format string, args ...any) {
 
 func TestE2EProof(t *testing.T) {
 	if testing.Short() {
-		t.Skip("it runs some sixty scenarios")
+		t.Skip("it runs some hundred scenarios")
 	}
-	b := newBench(t)
+	newBench(t).holdAll(t, slices.Concat(plantedTrials(t), brokenTrials(t), correctTrials(t))) // the longest first
+}
+
+func (b bench) holdAll(t *testing.T, trials []trial) {
 	var runs errgroup.Group
 	runs.SetLimit(sideBySide)
-	for _, tr := range slices.Concat(plantedTrials(t), brokenTrials(t), correctTrials(t)) { // the longest first
+	for _, tr := range trials {
 		// Runs start in the order of the list. One that -run leaves out takes no turn.
 		begun := make(chan struct{})
 		begin := sync.OnceFunc(func() { close(begun) })
@@ -176,7 +186,7 @@ func (tr trial) run(t *testing.T, b bench, dir string) harness.Outcome {
 	if err != nil {
 		t.Fatal(err)
 	}
-	profile, err := target.Parse("test-sender.yaml", fmt.Appendf(nil, profileFormat, b.sender, plants))
+	profile, err := target.Parse("test-sender.yaml", []byte(tr.kind.edit(fmt.Sprintf(profileFormat, b.sender, plants))))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -205,7 +215,7 @@ func load(t *testing.T, name string, sets ...string) *scenario.Scenario {
 func correctTrials(t *testing.T) (trials []trial) {
 	names := []string{"pause", "queue-duplicates", "mixed-faults"}
 	for _, c := range catches {
-		if !slices.Contains(names, c.scenario) {
+		if !slices.Contains(names, c.scenario) && c.kind == nil {
 			names = append(names, c.scenario)
 		}
 	}
@@ -222,7 +232,7 @@ func passes(outcome harness.Outcome) (m mistakes) {
 		m.miss("the correct sender was not passed")
 	}
 	for _, c := range outcome.Checks {
-		if c.Verdict == check.Skipped {
+		if c.Verdict == check.Skipped && (c.Name != "jitter" || outcome.Summary.Scenario == "retry-storm") { // which alone has the retries for it
 			m.miss("%s was skipped: %s", c.Name, c.Reason)
 		}
 	}
@@ -235,7 +245,7 @@ func brokenTrials(t *testing.T) (trials []trial) {
 		if c.endless {
 			sets = []string{"drain=6s"}
 		}
-		trials = append(trials, trial{"broken/" + string(c.bug), load(t, c.scenario, sets...), plants{c.plant()}, c.judge})
+		trials = append(trials, trial{"broken/" + string(c.bug), load(t, c.scenario, sets...), plants{c.plant()}, c.kind, c.judge})
 	}
 	return trials
 }

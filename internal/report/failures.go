@@ -58,6 +58,9 @@ func (s story) items() format.Items {
 		if step.Kind == faultStep {
 			step.Text = "fault: " + step.Text
 		}
+		for _, line := range step.Request {
+			step.Text += "\n    " + line
+		}
 		items = append(items, styles[step.Kind].Item(format.Moment(step.At), step.Text))
 	}
 	return items

@@ -109,6 +109,9 @@ func countItems(s summary.Summary) format.Items {
 			unlessZero(m.Declined, "declined")+unlessZero(m.Unknown, "unknown")+unlessZero(m.Unsent, "unsent")),
 		format.Normal.Item("attempts", format.Count(m.Attempts)+" in all"+unlessZero(m.Redeliveries, "redeliveries")+unlessZero(m.Duplicates, "duplicates")),
 	}
+	if m.Requests > 0 && m.Requests < m.Attempts {
+		items = append(items, format.Normal.Item("batches", format.Plural(m.Requests, "request", "requests")+" carried them"))
+	}
 	var took []string
 	for attempts, deliveries := range m.ByAttempts {
 		if deliveries > 0 {

@@ -51,6 +51,8 @@ type step struct {
 	Until totals.Seconds `json:"until"`
 	Kind  stepKind       `json:"kind"`
 	Text  string         `json:"text"`
+	// Request is its first line and its headers, for the few that are evidence of a flaw.
+	Request []string `json:"request,omitempty"`
 }
 
 // mostRequests bounds the story of a sender that never stops retrying.
@@ -95,7 +97,7 @@ func tell(l *ledger.Ledger, chosen check.Story) story {
 }
 
 func (s *story) add(kind stepKind, at, until time.Duration, text string) {
-	s.Steps = append(s.Steps, step{totals.InSeconds(at), totals.InSeconds(until), kind, text})
+	s.Steps = append(s.Steps, step{At: totals.InSeconds(at), Until: totals.InSeconds(until), Kind: kind, Text: text})
 }
 
 func (s *story) addPublish(e *ledger.Event) {
@@ -136,6 +138,9 @@ func (s *story) addRequests(requests []*history.Attempt, name string) {
 			text += fmt.Sprintf(" (%s before it are left out)", format.Count(i-mostRequests))
 		}
 		s.add(kind, a.Arrived, a.Ended, text)
+		if a.Shown != nil {
+			s.Steps[len(s.Steps)-1].Request = append([]string{a.Shown.Target}, a.Shown.Headers...)
+		}
 	}
 }
 
@@ -155,6 +160,18 @@ func describe(a *history.Attempt) string {
 	}
 	if a.Payload != "" {
 		parts = append(parts, "payload "+string(a.Payload))
+	}
+	if a.Form != "" {
+		parts = append(parts, "not well-formed")
+	}
+	if a.Borrowed {
+		parts = append(parts, "answered as the first event of its batch")
+	}
+	if a.Ignores > 0 {
+		parts = append(parts, fmt.Sprint("as before chaos step ", a.Ignores))
+	}
+	if a.Shown != nil {
+		return strings.Join(parts, ", ") + " (" + a.Shown.Difference + ")"
 	}
 	return strings.Join(parts, ", ")
 }
@@ -188,18 +205,22 @@ func (s *story) addFaults(l *ledger.Ledger, d *ledger.Delivery, group history.Gr
 }
 
 func (s *story) addFaultStep(f fault) {
-	s.Steps = append(s.Steps, step{f.From, f.To, faultStep, fmt.Sprintf("%s, until %s", f.Label, format.Moment(f.To))})
+	s.Steps = append(s.Steps, step{At: f.From, Until: f.To, Kind: faultStep, Text: fmt.Sprintf("%s, until %s", f.Label, format.Moment(f.To))})
 }
 
 func outcomeOf(l *ledger.Ledger, d *ledger.Delivery) string {
 	attempts := format.Plural(len(d.Attempts), "attempt", "attempts")
-	switch {
+	switch _, gone := l.GoneAt(max(d.Endpoint, 0)); {
 	case d.Event.Reopened:
 		return fmt.Sprintf("%s long before; hookforge explain tells that part too", d.State)
 	case len(d.Event.Deliveries) == 0:
 		return "sent to an endpoint that it was not for"
 	case d.State == ledger.Delivered && d.Event.Published:
 		return fmt.Sprintf("delivered %s after its scheduled time, with %s", format.Duration(d.Taken.Arrived-d.Event.Scheduled), attempts)
+	case d.Waiting:
+		return "pending: waiting for a retry, by the sender's own record, after " + attempts
+	case d.State == ledger.Rejected && gone && !l.Refuses(d.Last()):
+		return "rejected: its endpoint was to get nothing more, after " + attempts
 	case d.State == ledger.Rejected:
 		return "rejected: refused for good, after " + attempts
 	case d.State == ledger.Exhausted && d.Dead:

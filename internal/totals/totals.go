@@ -135,12 +135,14 @@ type Margin struct {
 	Unpromised   int // deliveries that are pending only since nobody promised how long that may last
 	Missed       int // answers that the sender missed, and may fairly have stopped waiting for
 	Borrowed     int // deliveries that were given the answer for another event of their batch
+	Unrepeated   int // deliveries that were taken without the sender's knowing, and whose retry may still come
 }
 
 // Add takes another's deliveries in.
 func (m *Margin) Add(other Margin) {
 	*m = Margin{
 		m.Attempts + other.Attempts, max(m.MostAttempts, other.MostAttempts), m.Outcomes + other.Outcomes,
-		m.Unaccepted + other.Unaccepted, m.Unpromised + other.Unpromised, m.Missed + other.Missed, m.Borrowed + other.Borrowed,
+		m.Unaccepted + other.Unaccepted, m.Unpromised + other.Unpromised, m.Missed + other.Missed,
+		m.Borrowed + other.Borrowed, m.Unrepeated + other.Unrepeated,
 	}
 }

@@ -40,6 +40,26 @@ const (
 	SharesWorkers     Name = "shares-workers"
 	WaitsForEver      Name = "waits-for-ever"
 	IgnoresGone       Name = "ignores-gone"
+
+	WantsOnly200      Name = "wants-only-200"
+	DropsNul          Name = "drops-nul"
+	WantsJSON         Name = "wants-json"
+	DropsQuery        Name = "drops-query"
+	OmitsContentType  Name = "omits-content-type"
+	IgnoresDates      Name = "ignores-dates"
+	TakesInterim      Name = "takes-interim"
+	WantsASCII        Name = "wants-ascii"
+	LeaksBodies       Name = "leaks-bodies"
+	AbandonsRequest   Name = "abandons-request"
+	WaitsTooLong      Name = "waits-too-long"
+	KeepsOldSecret    Name = "keeps-old-secret"
+	RotatesOnce       Name = "rotates-once"
+	KeepsOldURL       Name = "keeps-old-url"
+	RetriesDeleted    Name = "retries-deleted"
+	LacksJitter       Name = "lacks-jitter"
+	SkipsAhead        Name = "skips-ahead"
+	TrustsAnyone      Name = "trusts-anyone"
+	RecoversFirstPage Name = "recovers-first-page"
 )
 
 // EveryEvent stands in a Plant for an event's number.

@@ -5,16 +5,21 @@ import (
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
+	"crypto/tls"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	mathrand "math/rand/v2"
 	"net/http"
+	"net/http/httptrace"
+	"net/textproto"
 	"strconv"
 	"strings"
 	"syscall"
 	"time"
+	"unicode"
 
 	"github.com/hookforge/hookforge/internal/proof/testdata/bug"
 )
@@ -53,7 +58,7 @@ func (s *sender) work(d delivery) {
 
 	for {
 		to := s.endpoint(d.Endpoint)
-		if to.Gone {
+		if to.Gone && (d.Attempts == 0 || !s.bugs.strike(bug.RetriesDeleted, &d)) {
 			d.State = refused
 			break
 		}
@@ -76,6 +81,9 @@ func (s *sender) decide(d *delivery, to endpoint, a answer) {
 	if strikes(bug.FlattensBackoff) {
 		wait = s.backoff[0]
 	}
+	if !strikes(bug.LacksJitter) {
+		wait += mathrand.N(wait/5 + 1)
+	}
 	if a.retryAfter > wait && !strikes(bug.IgnoresRetryAfter) {
 		wait = a.retryAfter
 	}
@@ -87,7 +95,7 @@ func (s *sender) decide(d *delivery, to endpoint, a answer) {
 	}
 	switch {
 	case a.huge && strikes(bug.ChokesOnAnswers):
-	case a.status/100 == 2:
+	case a.status/100 == 2 && (a.status == http.StatusOK || !strikes(bug.WantsOnly200)):
 		if !strikes(bug.RepeatsSuccess) {
 			d.State = delivered
 		}
@@ -108,33 +116,73 @@ func (s *sender) decide(d *delivery, to endpoint, a answer) {
 	}
 }
 
-func (s *sender) attempt(d *delivery, to endpoint) answer {
-	client := http.Client{Transport: s.transport, Timeout: s.timeout}
-	if !s.bugs.strike(bug.FollowsRedirects, d) {
+func (s *sender) attempt(d *delivery, to endpoint, riders ...delivery) answer {
+	strikes := func(b bug.Name) bool { return s.bugs.strike(b, d) }
+	client, request := http.Client{Transport: s.transport, Timeout: s.timeout}, s.request(d, to, riders)
+	if !strikes(bug.FollowsRedirects) {
 		client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	}
-	if s.bugs.strike(bug.WaitsForEver, d) {
+	leaks := strikes(bug.LeaksBodies)
+	switch {
+	case leaks || strikes(bug.WaitsForEver):
 		client.Timeout = 0
+	case strikes(bug.WaitsTooLong):
+		client.Timeout *= 4
+	case strikes(bug.AbandonsRequest):
+		go s.transport.RoundTrip(request)
+		time.Sleep(s.timeout)
+		return answer{}
+	case strikes(bug.TrustsAnyone):
+		client.Transport = &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true}
+	case strikes(bug.TakesInterim):
+		request = request.WithContext(httptrace.WithClientTrace(request.Context(), &httptrace.ClientTrace{
+			Got1xxResponse: func(status int, _ textproto.MIMEHeader) error { return fmt.Errorf("status %d", status) },
+		}))
 	}
-	response, err := client.Do(s.request(d, to))
+	response, err := client.Do(request)
 	if err != nil {
 		return answer{err: err}
 	}
+	if leaks {
+		return answer{status: response.StatusCode}
+	}
 	defer response.Body.Close()
 	// The status stands, whatever becomes of the body.
-	read, _ := io.CopyN(io.Discard, response.Body, answerLimit)
-	wait, _ := strconv.Atoi(response.Header.Get("Retry-After"))
-	return answer{status: response.StatusCode, retryAfter: time.Duration(wait) * time.Second, huge: read == answerLimit}
+	body, _ := io.ReadAll(io.LimitReader(response.Body, answerLimit))
+	if !json.Valid(body) && strikes(bug.WantsJSON) ||
+		strings.ContainsFunc(fmt.Sprint(response.Header), func(r rune) bool { return r > unicode.MaxASCII }) && strikes(bug.WantsASCII) {
+		return answer{}
+	}
+	asked := response.Header.Get("Retry-After")
+	seconds, _ := strconv.Atoi(asked)
+	wait := time.Duration(seconds) * time.Second
+	if date, err := http.ParseTime(asked); err == nil && !strikes(bug.IgnoresDates) {
+		wait = time.Until(date)
+	}
+	return answer{status: response.StatusCode, retryAfter: wait, huge: len(body) == answerLimit}
 }
 
 // request signs as Standard Webhooks prescribes.
-func (s *sender) request(d *delivery, to endpoint) *http.Request {
+func (s *sender) request(d *delivery, to endpoint, riders []delivery) *http.Request {
 	s.mu.Lock()
-	body := s.payloads[d.Event]
+	payloads, ids := [][]byte{s.payloads[d.Event]}, []string{d.Event}
+	for _, rider := range riders {
+		payloads, ids = append(payloads, s.payloads[rider.Event]), append(ids, rider.Event)
+	}
 	s.mu.Unlock()
+	body, contentType := s.wrap(payloads, ids)
 	id, now := d.Event, time.Now().Unix()
 	if d.Attempts == 0 {
-		d.FirstSigned = now
+		d.FirstSigned, d.FirstTo = now, new(to)
+	}
+	if s.bugs.strike(bug.KeepsOldSecret, d) {
+		to.Secret = d.FirstTo.Secret
+	}
+	if s.bugs.strike(bug.KeepsOldURL, d) {
+		to.URL = d.FirstTo.URL
+	}
+	if s.bugs.strike(bug.DropsQuery, d) {
+		to.URL, _, _ = strings.Cut(to.URL, "?")
 	}
 	if s.bugs.strike(bug.ReusesTimestamp, d) {
 		now = d.FirstSigned
@@ -158,9 +206,17 @@ func (s *sender) request(d *delivery, to endpoint) *http.Request {
 	orExit(err)
 	mac := hmac.New(sha256.New, secret)
 	fmt.Fprintf(mac, "%s.%d.%s", id, now, signed)
+	if s.gzip {
+		body = compress(body)
+	}
 	r, err := http.NewRequest(http.MethodPost, to.URL, bytes.NewReader(body))
 	orExit(err)
-	r.Header.Set("Content-Type", "application/json")
+	if s.gzip {
+		r.Header.Set("Content-Encoding", "gzip")
+	}
+	if !s.bugs.strike(bug.OmitsContentType, d) {
+		r.Header.Set("Content-Type", contentType)
+	}
 	r.Header.Set("Webhook-Id", id)
 	r.Header.Set("Webhook-Timestamp", strconv.FormatInt(now, 10))
 	r.Header.Set("Webhook-Signature", "v1,"+base64.StdEncoding.EncodeToString(mac.Sum(nil)))

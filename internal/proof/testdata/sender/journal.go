@@ -13,6 +13,7 @@ import (
 type endpoint struct {
 	ID, Topic, URL, Secret string
 	Gone                   bool
+	Rotations              int
 }
 
 type key struct {
@@ -39,8 +40,9 @@ type delivery struct {
 
 	// Only bugs use these.
 	Number      int
-	Strikes     int   `json:",omitzero"`
-	FirstSigned int64 `json:",omitzero"`
+	Strikes     int       `json:",omitzero"`
+	FirstSigned int64     `json:",omitzero"`
+	FirstTo     *endpoint `json:"-"`
 }
 
 // entry is one line of the journal.
@@ -66,11 +68,18 @@ func (s *sender) apply(e entry) {
 		s.endpoints[e.Endpoint.ID] = *e.Endpoint
 		if s.slots[e.Endpoint.ID] == nil {
 			s.slots[e.Endpoint.ID] = make(chan struct{}, endpointSlots)
+			if s.batch > 0 {
+				go s.runLane(e.Endpoint.ID)
+			}
 		}
 	}
 	for _, d := range e.Deliveries {
 		if e.Payload != nil {
 			s.payloads[d.Event] = e.Payload
+			s.lanes[d.Endpoint] = append(s.lanes[d.Endpoint], d.key)
+		}
+		if d.State == dead {
+			s.givenUp = append(s.givenUp, d.key)
 		}
 		s.deliveries[d.key] = d
 		delete(s.waiting, d.key)
@@ -82,6 +91,8 @@ func (s *sender) apply(e entry) {
 
 // recover replays the journal, and cuts off a line that a kill left unfinished.
 func (s *sender) recover(path string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
 	orExit(err)
 	content, err := io.ReadAll(file)
@@ -95,6 +106,11 @@ func (s *sender) recover(path string) {
 	}
 	if s.bugs.has(bug.ForgetsOnRestart) {
 		clear(s.waiting)
+	}
+	for k := range s.waiting {
+		if len(s.waiting) > firstPage && s.bugs.has(bug.RecoversFirstPage) {
+			delete(s.waiting, k)
+		}
 	}
 	s.journal = file
 }

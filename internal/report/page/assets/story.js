@@ -12,7 +12,8 @@ function storyCard(story) {
       ["Outcome", story.outcome],
     ]),
     timeline(story),
-    el("ol.steps", story.steps.map((step) => el("li." + step.kind, el("time", fmt.moment(step.at)), el("i"), el("span", step.text)))));
+    el("ol.steps", story.steps.map((step) => el("li." + step.kind, el("time", fmt.moment(step.at)), el("i"),
+      el("div", step.text, step.request && el("pre", step.request.join("\n")))))));
 }
 
 function timeline({ steps, faults, state }) {
