@@ -191,6 +191,7 @@ func TestControl(t *testing.T) {
 	h := newHandler(t, Options{})
 	control := Groups{"shop": h}.Control()
 	const rules = `[{during: 0s..1h, attempts: 1.., events: 100%, status: 503, retry_after: 2s},
+		{attempts: 3, status: 429, retry_after: 1s, as_date: true, interim: 103, headers: {X-Note: é}, body: ""},
 		{above: 600/m, chance: 0.5%, delay: {p50: 1ms, p99: 2ms}}, {attempts: 2, above: 4, fault: lost-ack, delay: 1ms}]`
 	if got := call(control, "PUT", "/groups/shop/rules", rules); got.Code != 200 {
 		t.Fatal(got.Body)

@@ -48,6 +48,28 @@ func TestSenselessRulesAreRefused(t *testing.T) {
 	}
 }
 
+func TestSenselessAnswersAreRefused(t *testing.T) {
+	for rule, want := range map[string]string{
+		`headers: {X-Note: "a\r\nb: c"}`:         "line break",
+		`headers: {"X Note": a}`:                 "not the name of a header",
+		`headers: {content-length: 3}`:           "only the receiver sets it",
+		`headers: {Transfer-Encoding: chunked}`:  "only the receiver sets it",
+		`status: 429, headers: {Retry-After: 3}`: "use retry_after",
+		`status: 307, headers: {Location: /x}`:   "of its own",
+		`status: 429, as_date: true`:             "has none",
+		`interim: 101`:                           "102 to 199",
+		`interim: 200`:                           "102 to 199",
+		`status: 204, body: x`:                   "has no body",
+		`fault: drip, body: x`:                   "of its own",
+		`fault: lost-ack, body: ""`:              "sends no answer",
+		`fault: refuse, interim: 103`:            "only during",
+	} {
+		if _, err := ParseRules("[{" + rule + "}]"); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want an error with %q", rule, err, want)
+		}
+	}
+}
+
 func TestWindowsAndVaries(t *testing.T) {
 	rules := parse(t, `
 - {during: 1s..2s, status: 200}
