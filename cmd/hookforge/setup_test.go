@@ -132,7 +132,12 @@ func TestASetUpMistakeExits2AndIsNeverLoss(t *testing.T) {
 		"no $url":            {rightKey, []string{", url: $url", ""}, `never tells the sender where to deliver`},
 		"misspelt DLQ":       {rightKey, []string{"promises", "dead: {queue: deda}\npromises"}, `dead \(queue deda\): there is no queue "deda" on embedded`},
 		"untrusted receiver": {rightKey, []string{"promises", "receiver: {tls: auto}\npromises"}, `canary.*TLS handshake failed.*\$ca`},
-		"payload dropped":    {rightKey, []string{"data: $payload", "data: {}, other: $payload"}, `canary.*without the payload`},
+		"one subscription": {rightKey, []string{"url: $url", "url: $first", // every topic leads to the canary's URL
+			"endpoint: [", "endpoint: [{run: [sh, -c, 'echo $url >> $dir/urls; head -1 $dir/urls'], capture: {first: .}}, "},
+			`no canary event reached endpoint 0, in group default, within 10s`},
+		"hurry fails":     {rightKey, []string{"promises", "hurry: [{request: POST /now}]\npromises"}, `hurry step 1 \(POST /now\): the sender answered 404`},
+		"misspelt list":   {rightKey, []string{"promises", "dead: {request: GET /deda}\npromises"}, `dead \(GET /deda\): the sender answered 404`},
+		"payload dropped": {rightKey, []string{"data: $payload", "data: {}, other: $payload"}, `canary.*without the payload`},
 	}
 	trials := map[string]*trial{}
 	for name, mistake := range mistakes { // side by side, since the canary's wait is most of the time

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/hookforge/hookforge/internal/history"
-	"github.com/hookforge/hookforge/internal/units"
 	"github.com/tidwall/gjson"
 )
 
@@ -74,7 +73,7 @@ func (d Dead) items(answer string) (items []string, err error) {
 			items = append(items, item.String())
 		}
 	case !valid && (d.Each != "" || d.Request != ""):
-		return nil, fmt.Errorf("the answer is not JSON, or is over %s", units.Bytes(largestAnswer))
+		return nil, errors.New("the answer is not JSON")
 	case d.Each != "":
 		return nil, fmt.Errorf("the answer has no list at %q", d.Each)
 	case d.Request != "" || valid && strings.Contains(answer, "\n"):

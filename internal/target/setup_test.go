@@ -145,7 +145,7 @@ func TestAnInterruptEndsSetUp(t *testing.T) {
 		interrupt()
 		<-release
 	})
-	_, err := Start(ctx, plan(t, url+publishLine+"setup: [{request: PUT /}]", DefaultSettings()), Environment{Dir: t.TempDir()})
+	_, err := Start(ctx, plan(t, url+publishLine+"setup: [{request: PUT /}]", DefaultSettings()), Environment{Dir: t.TempDir(), Layout: history.NewLayout([]history.Group{oneEndpoint}), URL: urlOf})
 	contains(t, err, "setup step 1 (PUT /): context canceled")
 }
 
