@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -120,10 +123,24 @@ func TestCanariesPassARateLimitAndAreInNoFigure(t *testing.T) {
 	}
 }
 
-func TestTheProfileIsSuspectedIfNoAttemptAgreedWithIt(t *testing.T) {
-	r := against(t, rightKey, "promises", "delivery: {payload_path: elsewhere}\npromises")
-	_, s := r.start().finish()
-	if !slices.ContainsFunc(s.Notes, func(n summary.Note) bool { return strings.Contains(n.Text, "delivery section may be wrong") }) {
-		t.Error(&r.output)
+func TestTheProfileIsSuspectedOnlyIfNoAttemptAgreedWithIt(t *testing.T) {
+	for changed, suspected := range map[string]bool{`"hookforge"`: true, "-canary": false} {
+		// This sender changes the payloads that hold that text.
+		server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+			body, _ := io.ReadAll(r.Body)
+			if bytes.Contains(body, []byte(changed)) {
+				body = bytes.Replace(body, []byte("{"), []byte(`{"added":1,`), 1)
+			}
+			if answer, err := http.Post(r.URL.Query().Get("to"), "application/json", bytes.NewReader(body)); err == nil {
+				answer.Body.Close()
+			}
+		}))
+		defer server.Close()
+		r := newTrial(t, fewEvents+"drain: 200ms", "--target", "sender.yaml")
+		r.write("sender.yaml", "publish: {request: 'POST "+server.URL+"/?to=$url'}")
+		_, s := r.start().finish()
+		if slices.ContainsFunc(s.Notes, func(n summary.Note) bool { return strings.Contains(n.Text, "delivery section may be wrong") }) != suspected {
+			t.Error(&r.output)
+		}
 	}
 }

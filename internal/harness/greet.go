@@ -83,7 +83,7 @@ func (r *run) awaitGreetings(ctx context.Context) ([]int, error) {
 func (r *run) whileGreeted(ctx context.Context, patience time.Duration) []int {
 	missing := r.receiver.Ungreeted()
 	for since := time.Now(); len(missing) > 0 && time.Since(since) < patience && ctx.Err() == nil; {
-		pause(ctx, greetingPoll)
+		pause(ctx, greetingPoll+time.Duration(len(missing))*2*time.Microsecond) // a long list is costly to make
 		if left := r.receiver.Ungreeted(); len(left) < len(missing) {
 			missing, since = left, time.Now()
 		}
