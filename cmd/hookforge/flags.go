@@ -110,7 +110,7 @@ func makeRoom(out string, names []string) error {
 		if _, err := os.Lstat(dir); err != nil {
 			continue
 		}
-		if s, err := summary.Read(dir); err != nil || s.Ending != history.SetupFailed && s.Ending != history.Skipped {
+		if !neverPlayed(dir) {
 			return fmt.Errorf("%s already exists, and a run never overwrites another: choose another --out", dir)
 		}
 		unplayed = append(unplayed, dir)
@@ -121,6 +121,15 @@ func makeRoom(out string, names []string) error {
 		}
 	}
 	return nil
+}
+
+// neverPlayed is also true of a search's folder with nothing but such runs in it.
+func neverPlayed(dir string) bool {
+	if s, err := summary.Read(dir); err == nil {
+		return s.Ending == history.SetupFailed || s.Ending == history.Skipped
+	}
+	inside, _ := os.ReadDir(dir)
+	return len(inside) > 0 && !slices.ContainsFunc(inside, func(e fs.DirEntry) bool { return !e.IsDir() || !neverPlayed(filepath.Join(dir, e.Name())) })
 }
 
 // makeWritable creates a folder for results, or says before any run why it cannot take them.

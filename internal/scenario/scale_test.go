@@ -62,7 +62,7 @@ expect: [exhausted == 10, dlq == 10%, attempts == 130, accepted == 100%, lost ==
 
 func TestAChangeNeedsEndpointsThatAreThere(t *testing.T) {
 	for chaos, want := range map[string]string{
-		"[{endpoints: defualt, change: move}]":                                                       `did you mean "default"`,
+		"[{endpoints: defaults, change: move}]":                                                      `did you mean "default"`,
 		"[{at: 2s, endpoints: default, change: move}, {at: 1s, endpoints: default, change: delete}]": "chaos.0.endpoints: another step deletes them at 1s",
 	} {
 		if _, err := scaled("load: [{burst: 1}]\nchaos: "+chaos, 1); !strings.Contains(fmt.Sprint(err), want) {

@@ -72,7 +72,8 @@ func (s *Sender) Change(ctx context.Context, change Change, step int, endpoints 
 		return errors.New(reason)
 	}
 	defer s.log.hold()()
-	return inParallel(ctx, len(endpoints), func(ctx context.Context, i int) error {
+	// A failure begins no further change, but must not cut off those under way.
+	return inParallel(ctx, len(endpoints), func(_ context.Context, i int) error {
 		number := endpoints[i]
 		next := &endpoint{scope: s.endpoint(number).child(), deleted: change == Delete}
 		switch change {

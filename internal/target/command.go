@@ -57,10 +57,10 @@ func await(ctx context.Context, cmd *exec.Cmd) error {
 	return err
 }
 
-func (s *Sender) run(ctx context.Context, cmd *exec.Cmd) ([]byte, error) {
+func (s *Sender) run(ctx context.Context, cmd *exec.Cmd, use outputUse) ([]byte, error) {
 	g := startGuard(nil)
 	defer g.dismiss()
-	return s.execute(ctx, cmd, g, logged)
+	return s.execute(ctx, cmd, g, use)
 }
 
 func (s *Sender) runWithUndo(ctx context.Context, cmd, undoCmd *exec.Cmd) (undo func() error, err error) {

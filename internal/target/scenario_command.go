@@ -13,7 +13,7 @@ import (
 // Call undo once, even after an error. If the harness dies first, the undo command runs then.
 func (s *Sender) Run(ctx context.Context, dir string, command, undoCommand []string) (undo func() error, err error) {
 	if len(undoCommand) == 0 {
-		_, err = s.run(ctx, s.withVariables(dir, command))
+		_, err = s.run(ctx, s.withVariables(dir, command), logged)
 		return func() error { return nil }, err
 	}
 	return s.runWithUndo(ctx, s.withVariables(dir, command), s.withVariables(dir, undoCommand))

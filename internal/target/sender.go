@@ -171,7 +171,7 @@ func (s *Sender) close(ctx context.Context) error {
 		errs = append(errs, s.undoingSteps(ctx, "teardown", s.profile.Teardown))
 	}
 	if logs := s.profile.Control.Logs; len(logs) > 0 && len(s.replicas) > 0 {
-		_, err := s.run(ctx, s.prepare(logs, s.variables))
+		_, err := s.run(ctx, s.prepare(logs, s.variables), logged)
 		errs = append(errs, controlError("logs", logs, err))
 	}
 	s.client.CloseIdleConnections()

@@ -56,9 +56,7 @@ func (s *Sender) step(ctx context.Context, section string, index int, step Step,
 // answerTo makes a step's request, or runs its command.
 func (s *Sender) answerTo(ctx context.Context, step Step, in *scope, use outputUse) (resp response, err error) {
 	if len(step.Run) > 0 {
-		g := startGuard(nil)
-		defer g.dismiss()
-		resp.body, err = s.execute(ctx, s.prepare(step.Run, in), g, use)
+		resp.body, err = s.run(ctx, s.prepare(step.Run, in), use)
 		return resp, err
 	}
 	c, base := s.profile.compile(step.Call), ""

@@ -15,7 +15,8 @@ import (
 )
 
 func TestASenderIsConfiguredByFile(t *testing.T) {
-	r := setUp(t, started()[:strings.Index(started(), "publish")]+publishLine+`
+	start, _, _ := strings.Cut(started(), "publish")
+	r := setUp(t, start+publishLine+`
 before:
   - {run: [cat, $endpoints], save: $dir/etc/hooks.json}
   - {run: [echo, db1], capture: {db: .}}
