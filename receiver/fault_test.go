@@ -235,9 +235,7 @@ func TestTLS(t *testing.T) {
 			t.Errorf("the URL is %s", r.URL(0))
 		}
 		roots := x509.NewCertPool()
-		if !roots.AppendCertsFromPEM(r.CA()) {
-			roots.AppendCertsFromPEM(authority)
-		}
+		roots.AppendCertsFromPEM(map[bool][]byte{true: r.CA(), false: authority}[source.Auto])
 		w := dial(t, r.URL(0))
 		w.Conn = tls.Client(w.Conn, &tls.Config{RootCAs: roots, ServerName: host})
 		w.reader.Reset(w.Conn)

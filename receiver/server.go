@@ -117,9 +117,7 @@ func (s *Server) listen() error {
 	if err != nil {
 		return fmt.Errorf("the receiver's certificate: %w", err)
 	}
-	if s.config.TLS != nil && s.config.TLS.Auto {
-		s.ca = signer.pem()
-	}
+	s.ca = signer.pem()
 	shared, listener, err := s.addPort(net.JoinHostPort(bind, number), host, usual)
 	if err != nil {
 		return err
@@ -162,7 +160,7 @@ func (s *Server) addPort(address, host string, secure *tls.Config) (*port, net.L
 	return p, listener, nil
 }
 
-// CA is the PEM certificate that the sender must trust, if TLS is auto.
+// CA is the PEM certificate that the sender must trust if TLS is auto, and to tell what is wrong with one that is Expired or has the WrongName.
 func (s *Server) CA() []byte { return s.ca }
 
 // Open is the number of requests that have arrived and are not yet recorded.

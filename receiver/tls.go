@@ -61,7 +61,7 @@ func (c Certificate) Validate() error {
 	return nil
 }
 
-// config is nil without TLS. The authority is a new one, which only Auto has the sender trust.
+// config is nil without TLS. The authority is a new one in any case.
 func (t *TLS) config(host string) (a authority, config *tls.Config, err error) {
 	switch a, err = newAuthority(); {
 	case err != nil || t == nil:

@@ -54,7 +54,7 @@ func (c *scheme) verify(k *key, h headers, id string, body []byte) (v verdict) {
 	return v
 }
 
-// A timestamp past this, in about the year 5000, is in the wrong unit.
+// A timestamp past this, in about the year 5000, is in the wrong unit. Some libraries take it, and could then be sent it again for ever.
 const lastPlausibleSecond = 1e11
 
 // verifyTimestamp also returns the timestamp as it goes into the signed text.
@@ -67,15 +67,12 @@ func (c *scheme) verifyTimestamp(m message) ([]byte, verdict) {
 		return nil, verdict{flaw: Missing, reason: "no timestamp in the " + c.timestamp.header + " header"}
 	}
 	text, seconds, err := c.readTime(found[0])
-	if err != nil || seconds <= 0 || seconds > lastPlausibleSecond && !c.isPreset() {
+	if err != nil || seconds <= 0 || seconds > lastPlausibleSecond {
 		return nil, verdict{flaw: Wrong, reason: "the timestamp is not in the scheme's format"}
 	}
-	v := verdict{reason: c.library.objectionToTime(seconds)}
+	v := verdict{signed: seconds, reason: c.library.objectionToTime(seconds)}
 	if v.reason != "" {
 		v.flaw = Wrong
-	}
-	if seconds <= lastPlausibleSecond {
-		v.signed = seconds
 	}
 	return text, v
 }

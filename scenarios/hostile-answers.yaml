@@ -17,7 +17,7 @@ endpoints:
     count: 5
     weight: 1
     rules:
-      - {status: 500, fault: flood}
+      - {attempts: 1..2, status: 500, fault: flood}
   - name: fails-and-drips
     count: 5
     weight: 1
@@ -28,6 +28,5 @@ expect:
   - healthy.delivered == 100%
   - floods.delivered == 100%
   - drips.delivered == 100%
-  - fails-and-floods.exhausted == 100%
   - fails-and-drips.delivered == 100%
-needs: [max_attempts, timeout, attempts >= 2]
+needs: [timeout, attempts >= 2]

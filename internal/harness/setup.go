@@ -129,9 +129,9 @@ func (r *run) startSender(ctx context.Context) error {
 		Run: r.header.Run, Dir: scratch, Layout: r.Scenario.Layout(), URL: r.receiver.URL,
 		Log: log, Queues: r.queues, Executable: r.Executable, Secrets: r.secrets,
 	}
-	if authority := r.receiver.CA(); authority != nil {
+	if r.plan.UsesCA {
 		environment.CA = filepath.Join(scratch, "ca.pem")
-		if err := os.WriteFile(environment.CA, authority, 0o644); err != nil {
+		if err := os.WriteFile(environment.CA, r.receiver.CA(), 0o644); err != nil {
 			return err
 		}
 	}

@@ -83,7 +83,7 @@ type span struct {
 	shown      string
 }
 
-var signingSecret = regexp.MustCompile(`whsec_[\w+/=-]+`)
+var signingSecret = regexp.MustCompile(`wh(sec|sk)_[\w+/=-]+`)
 
 // Hide takes out the known secrets, however they are escaped, and what is a secret
 // by its look alone: a URL's password, and a signing secret.

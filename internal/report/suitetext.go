@@ -14,8 +14,12 @@ import (
 // PrintLine writes one scenario of a suite.
 func PrintLine(w io.Writer, s summary.Summary) {
 	text := mainReason(s)
-	if len(s.Reasons) == 0 {
+	skipped := slices.DeleteFunc(slices.Clone(s.Expectations), func(o check.Observation) bool { return o.Verdict != check.Skipped })
+	switch {
+	case len(s.Reasons) == 0:
 		text = outcomes(s) + ", p99 " + p99(s.Metrics)
+	case s.Verdict == check.Pass && len(skipped) > 0:
+		text = outcomes(s) + "; " + format.Plural(len(skipped), "expectation", "expectations") + " skipped"
 	}
 	name := format.Plain(s.Scenario)
 	line := fmt.Sprintf("%s%s %6s  %s", name, strings.Repeat(" ", max(22-format.Width(name), 0)), format.Seconds(s.Duration), format.Plain(text))

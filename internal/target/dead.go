@@ -7,8 +7,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/hookforge/hookforge/internal/history"
 	"github.com/tidwall/gjson"
+
+	"github.com/hookforge/hookforge/internal/history"
 )
 
 // Dead is where dead letters are: a queue, which the harness consumes, or a list, which it reads again and again.

@@ -8,8 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hookforge/hookforge/internal/history"
 	"github.com/tidwall/gjson"
+
+	"github.com/hookforge/hookforge/internal/history"
 )
 
 const listPause = 250 * time.Millisecond

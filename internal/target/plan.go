@@ -31,6 +31,7 @@ type Plan struct {
 	Replicas    int
 	// StatusPerEndpoint says whether a status is that of one delivery, not of a whole event.
 	StatusPerEndpoint bool
+	UsesCA            bool
 	// GivesURL says whether the sender is ever told where the receiver is.
 	GivesURL bool
 	// CanaryWithin is how long the canary may take to arrive.
@@ -65,6 +66,7 @@ func (p *Profile) Resolve(settings Settings) (Plan, error) {
 		Reference:         p.Reference,
 		Replicas:          1,
 		StatusPerEndpoint: p.uses.narrowest("status") == endpointLevel,
+		UsesCA:            slices.Contains(p.uses.all(), varCA),
 		GivesURL:          slices.Contains(p.uses.all(), varURL) || p.uses.endpointsFile,
 		CanaryWithin:      max(canaryWithin, time.Duration(p.ReadyWithin)),
 		profile:           p,

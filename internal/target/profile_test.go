@@ -41,7 +41,7 @@ func TestMistakesHaveAPlaceAndACause(t *testing.T) {
 		minimal + "setup: [{run: [x], capture: {t: $.data}}]":                         "without a $",
 		minimal + "command: ./sender --port 80":                                       "command: expected a list",
 		minimal + "command: [x, 5$]":                                                  "command.1: a $ must be followed",
-		minimal + "env: {CA: $ca}":                                                    "$ca needs receiver: {tls: auto}",
+		minimal + "env: {CA: $ca}\nreceiver: {tls: {cert: a, key: b}}":                "$ca has not signed the certificate",
 		minimal + "env: {K: $api_key}":                                                "unknown variable",
 		minimal + "control: {kill: {run: [x]}}":                                       "give both run and undo",
 		minimal + "receiver: {listen: '0.0.0.0:80'}":                                  "each run takes free ports",

@@ -128,8 +128,8 @@ func (c *scopeChecker) use(key string, t template) {
 
 func (c *scopeChecker) check(name string) error {
 	switch tls := c.profile.Receiver.TLS; {
-	case name == varCA && (tls == nil || !tls.Auto):
-		return fmt.Errorf("$%s needs receiver: {tls: auto}", name)
+	case name == varCA && tls != nil && !tls.Auto:
+		return fmt.Errorf("$%s has not signed the certificate that receiver.tls names", name)
 	case name == varEndpoints && !c.defined(name):
 		c.endpointsFile = true
 		return nil

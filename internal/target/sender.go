@@ -30,7 +30,7 @@ type Environment struct {
 	URL        func(endpoint int) string // also of history.Canary
 	Log        io.Writer                 // gets the sender's output, without secrets, until Close returns
 	Queues     *queues.Set               // if the plan uses queues
-	CA         string                    // the path of the receiver's authority, with tls: auto
+	CA         string                    // the path of the receiver's authority, if the plan uses it
 	Executable string                    // the reference service's program; by default, this one
 	// Secrets gains those that are made or captured. Errors and answers may quote them,
 	// so the caller hides those. By default it has the profile's.

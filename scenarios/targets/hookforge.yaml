@@ -2,7 +2,7 @@
 # The harness adds the flags, the store and the promises that the scenario's service block implies.
 reference: true
 command: [$hookforge, serve, "--listen=127.0.0.1:$port", --queue=$queue, --dlq=$forwarded]
-env: {HOOKFORGE_API_KEY: $api_key}
+env: {HOOKFORGE_API_KEY: $api_key, SSL_CERT_FILE: $ca}
 url: http://127.0.0.1:$port
 headers: {Authorization: Bearer $api_key}
 ready: GET /readyz
