@@ -20,4 +20,4 @@ expect:
   - last-chance.delivered == 100%
   - poisoned.dlq == 10%
   - poisoned.delivered == 90%
-needs: [dead, max_attempts, attempts >= 4]
+needs: [dead, max_attempts, attempts >= 4, retrying <= 45s]

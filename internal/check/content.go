@@ -1,6 +1,7 @@
 package check
 
 import (
+	"slices"
 	"time"
 
 	"github.com/hookforge/hookforge/internal/evidence"
@@ -26,6 +27,9 @@ func payloadIntact(v *view) finding {
 
 func signatureValid(v *view) finding {
 	for i, a := range v.Attempts {
+		if a.Signature == history.Wrong && slices.ContainsFunc(v.run.Steps, func(s *evidence.Step) bool { return isChange(s) && s.Error != "" && s.From <= a.Arrived }) {
+			return finding{doubt: "a change of endpoints failed half-way, so the harness may not know the secret"}
+		}
 		if a.Signature != "" {
 			return violation("the signature of attempt %d is %s%s", i+1, a.Signature, difference(a.Attempt))
 		}

@@ -38,7 +38,11 @@ func followsChanges(v *view) finding {
 		}
 		step := v.run.Step(a.Ignores - 1)
 		if step != nil && step.Error == "" && v.run.Undisturbed(evidence.Span{From: step.To, To: v.reading.SetOut(a)}) > v.promises.ChangesWithin {
-			return violation("attempt %d came %v after %s, and took no account of it", i+1, a.Arrived-step.To, nameOf(step))
+			how := "still had only the former secret or URL"
+			if step.Releases {
+				how = "still went to the endpoint"
+			}
+			return violation("attempt %d %s, %v after %s", i+1, how, a.Arrived-step.To, nameOf(step))
 		}
 	}
 	return finding{}

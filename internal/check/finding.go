@@ -79,6 +79,10 @@ func (v *view) margin() (m totals.Margin) {
 		}
 	}
 	m.Attempts = max(v.excused, spoiled)
+	// A repeat that was excused may itself fail, and is then rightly retried.
+	if final := slices.IndexFunc(v.Delivery.Attempts, func(a *history.Attempt) bool { return a.Taken() || v.run.Refuses(a) }); m.Attempts > 0 && final >= 0 {
+		m.Attempts = max(m.Attempts, len(v.Delivery.Attempts)-1-final)
+	}
 	if m.MostAttempts = m.Attempts; m.Attempts > 0 && (v.State == ledger.Exhausted || v.Dead || limit > 0 && len(v.Attempts) > limit) {
 		m.Outcomes = 1
 	}

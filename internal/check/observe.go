@@ -26,6 +26,8 @@ func (j *Judge) observeAll(r *Result, all *account) (unmet []string) {
 	return unmet
 }
 
+const unsettled = "it might have held if every event had been sent and had settled"
+
 // observe judges an expectation. A missed bound only fails the sender if nothing else can account for it.
 func (j *Judge) observe(e Expectation, r *Result, all *account) Observation {
 	if e.unreadable != nil {
@@ -64,7 +66,7 @@ func (j *Judge) observe(e Expectation, r *Result, all *account) Observation {
 	case within(e.excused(margin) + e.unaccepted(margin, m)):
 		o.Reason = "it was missed only through the events that were not accepted in time"
 	case (traits&growing != 0 || e.metric.unit == perSecond) && unfinished && e.holdsFor(value, math.Inf(1), m):
-		o.Reason = "it might have held if every event had been sent and had settled"
+		o.Reason = unsettled
 	case mayRepeat:
 		o.Reason = "it depends on retries that had not come yet; if those take minutes, add hurry or status.waiting to the profile"
 	case traits&waiting != 0 && within(margin.Unpromised):

@@ -227,3 +227,45 @@ func TestARepeatThatIsNotDueYetIsNotMissed(t *testing.T) {
 	expectVerdicts(t, check.Inconclusive, []verdictCase{{"add hurry or status.waiting", func(r *trial) { lostAck(r); r.waitsMinutes() }}})
 	expectVerdicts(t, check.Pass, []verdictCase{{"was skipped", func(r *trial) { lostAck(r); r.waitsMinutes(); r.tellsWaiting() }}})
 }
+
+func TestAShortSilenceLosesOnlyWhatIsNotWaiting(t *testing.T) {
+	says := func(claims ...history.Claim) func(*trial) {
+		return func(r *trial) {
+			r.waitsMinutes()
+			r.tellsWaiting()
+			r.header.Promises.RetryWithin = 15 * sec
+			r.try(0, 500)
+			for _, claim := range claims {
+				r.says(claim)
+			}
+		}
+	}
+	expectVerdicts(t, check.Pass, []verdictCase{{"waiting for a retry", says(history.ClaimsWaiting)}})
+	expectVerdicts(t, check.Inconclusive, []verdictCase{{"still pending", says()}, {"still pending", says(history.ClaimUnreadable)}})
+	expectVerdicts(t, check.Fail, []verdictCase{
+		{"no-loss failed once", says(history.ClaimsOpen)},
+		{"no-loss failed once", func(r *trial) {
+			says(history.ClaimsWaiting)(r)
+			r.end.At = time.Hour
+			r.records[2].Status.At = time.Hour
+		}},
+	})
+}
+
+func TestTheRetriesOfAnExcusedRepeatAreExcusedToo(t *testing.T) {
+	expectVerdicts(t, check.Inconclusive, []verdictCase{{"only through excused cases", func(r *trial) {
+		r.try(0, 200).Ended += 100 * ms
+		r.kill(50*ms, sec)
+		r.try(2*sec, 503)
+		r.try(5*sec, 200)
+		r.expect("duplicates == 0")
+	}}})
+}
+
+func TestAFailedRotationFailsNoSignature(t *testing.T) {
+	expectVerdicts(t, check.Inconclusive, []verdictCase{{"failed: no capture", func(r *trial) {
+		r.change("rotate")
+		r.records[len(r.records)-1].Chaos.Error = "no capture"
+		r.try(sec, 200).Signature = history.Wrong
+	}}})
+}

@@ -106,6 +106,7 @@ func (j *Judge) weigh(r *Result, doubts, slight []string) {
 			known = append(known, missed+listed)
 		case o.Verdict == Fail:
 			failures = append(failures, missed)
+		case o.Reason == unsettled && len(doubts) > 0: // one of those says why
 		case o.Verdict == Inconclusive:
 			doubts = append(doubts, fmt.Sprintf("%q could not be decided: %s", o.Expect, o.Reason))
 		}

@@ -89,6 +89,12 @@ func TestBuiltInScenariosMeetTheirOwnExpectations(t *testing.T) {
 				}
 				return
 			}
+			if name == "untrusted-certificate" {
+				if err := o.Validate(); err == nil || !strings.Contains(err.Error(), "only a real run") {
+					t.Fatalf("a bad certificate gave %v", err)
+				}
+				return
+			}
 			want := check.Pass
 			if name == "connection-reuse" {
 				want = check.Inconclusive // a forecast has no connections to count

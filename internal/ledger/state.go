@@ -34,6 +34,9 @@ func (l *Ledger) resolveAs(e *Event, silent evidence.Certainty) {
 	for i := range e.Deliveries {
 		d := &e.Deliveries[i]
 		d.Silent, d.Dead, d.Settled = silent, d.endsInLetter(), 0
+		if silent != evidence.No && l.End != nil && l.waitsPastSilence(d) {
+			d.Silent = evidence.No
+		}
 		switch d.phase {
 		case notOwed:
 			d.State = NotOwed
@@ -55,13 +58,24 @@ func (l *Ledger) Due(d *Delivery) time.Duration {
 	return d.LastSign() + l.Header.Promises.LeastBackoff(len(d.Attempts), len(d.Attempts))
 }
 
+// waitsPastSilence reports whether a delivery's retry may be scheduled for later than retry_within allows for.
+// A sender that tells of its waiting retries may promise that, and its record then has to say so.
+func (l *Ledger) waitsPastSilence(d *Delivery) bool {
+	promised, n := l.Header.Promises, len(d.Attempts)
+	if l.Header.Sees.Hurry || promised.LeastBackoff(n, n) < promised.RetryWithin || l.spent(d) || d.Last() != nil && d.Last().Taken() && !d.Last().Withheld {
+		return false
+	}
+	due := l.Due(d)
+	return due > 0 && l.Now < due+promised.RetryWithin && (d.Claim == nil || d.Claim.Claim == history.ClaimsWaiting || d.Claim.Claim == history.ClaimUnreadable)
+}
+
 // isWaiting takes the sender's word for a retry that is not due yet, unless the harness has made it so.
 func (l *Ledger) isWaiting(d *Delivery) bool {
 	if d.Claim == nil || d.Claim.Claim != history.ClaimsWaiting || d.Claim.At < d.LastSign() || l.Header.Sees.Hurry {
 		return false
 	}
 	due := l.Due(d)
-	return due > d.Claim.At || due > 0 && len(l.Header.Promises.Backoff) == 0
+	return due > 0 && due+evidence.ShortWait > d.Claim.At || due > 0 && len(l.Header.Promises.Backoff) == 0
 }
 
 // LostUnder reports whether a delivery that seems to have ended as it should is lost under a stricter reading.

@@ -36,7 +36,8 @@ func (s Scenario) Resolved() redact.Document {
 	return document(s.YAML())
 }
 
-var public = regexp.MustCompile(`^description$`)
+// public are the keys that hold no secret: a query and an answer are made up for the run's own receiver.
+var public = regexp.MustCompile(`^(description$|endpoints\.(query|rules)\b)`)
 
 func document(yaml []byte) redact.Document { return redact.Document{YAML: yaml, Public: public} }
 

@@ -1,10 +1,12 @@
 package target
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/invopop/jsonschema"
@@ -13,7 +15,7 @@ import (
 )
 
 // amountForm is that of the needs that say how much a scenario's expectations count on.
-var amountForm = regexp.MustCompile(`^(attempts *>=|retrying *>=|timeout *>=|permanent ) *(\S+)$`)
+var amountForm = regexp.MustCompile(`^(attempts *>=|retrying *[<>]=|timeout *>=|permanent ) *(\S+)$`)
 
 func (n Need) lookup() (need, error) {
 	if named, known := needs[n]; known {
@@ -39,8 +41,13 @@ func (n Need) lookup() (need, error) {
 			return slices.Contains(p.Promises.Permanent, int(number))
 		}}, notNumber
 	case 'r':
+		if strings.Contains(parts[1], "<") {
+			return need{fmt.Sprintf("retries that are over within %v, or a hurry", length), func(p Plan) bool {
+				return p.retrying() <= time.Duration(length)
+			}}, notLength
+		}
 		return need{fmt.Sprintf("retries that go on for %v (promises.max_attempts and backoff)", length), func(p Plan) bool {
-			return p.retriesFor(time.Duration(length))
+			return p.Promises.MaxAttempts == 0 || len(p.Promises.Backoff) == 0 && !p.Sees.Hurry || p.retrying() >= time.Duration(length)
 		}}, notLength
 	}
 	return need{fmt.Sprintf("a timeout of at least %v (promises.timeout)", length), func(p Plan) bool {
@@ -48,19 +55,17 @@ func (n Need) lookup() (need, error) {
 	}}, notLength
 }
 
-// retriesFor is false only if the promises say that the sender may give up sooner.
-func (p Plan) retriesFor(length time.Duration) bool {
-	if p.Promises.MaxAttempts == 0 || len(p.Promises.Backoff) == 0 && !p.Sees.Hurry {
-		return true
-	}
+// retrying adds up the promised waits between a delivery's attempts, as a run would see them.
+func (p Plan) retrying() (total time.Duration) {
+	const hurried = time.Second // the least between two hurries
 	for retry := 1; retry < p.Promises.MaxAttempts; retry++ {
-		if wait := p.Promises.LeastBackoff(retry, retry); p.Sees.Hurry && (wait == 0 || wait > time.Second) {
-			length -= time.Second // the least between two hurries
-		} else {
-			length -= wait
+		wait := p.Promises.LeastBackoff(retry, retry)
+		if p.Sees.Hurry {
+			wait = min(cmp.Or(wait, hurried), hurried)
 		}
+		total += wait
 	}
-	return length <= 0
+	return total
 }
 
 // JSONSchema describes the written forms.

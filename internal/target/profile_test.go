@@ -1,9 +1,11 @@
 package target
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -96,16 +98,19 @@ func TestPromises(t *testing.T) {
 	for text, want := range map[string]history.Promises{
 		"{}": {RetryWithin: 30 * time.Second, Assumed: true},
 		"{max_attempts: $max_attempts, timeout: $timeout_seconds, backoff: $backoff_seconds, retry_within: 10s}": {
-			MaxAttempts: 6, Timeout: 2 * time.Second, Backoff: waits, RetryWithin: 10 * time.Second},
+			MaxAttempts: 6, Timeout: 2 * time.Second, Backoff: waits, RetryWithin: 18 * time.Second}, // twice the scenario's longest wait
+		"{max_attempts: unlimited, order: endpoint, jitter: true, verifies_tls: true, changes_within: 1m, backoff: [1m]}": {
+			Unlimited: true, Ordered: true, Jitter: true, VerifiesTLS: true, ChangesWithin: time.Minute, Backoff: []time.Duration{time.Minute}, RetryWithin: 30 * time.Second, Assumed: true},
 		"{max_attempts: 2, timeout: 5s, backoff: [1s, 9s], follows_redirects: false, permanent: ['!404', 404, 410, 501]}": {
 			MaxAttempts: 2, Timeout: 5 * time.Second, Backoff: waits, NoRedirects: true, Permanent: []int{410, 501}, RetryWithin: 30 * time.Second, Assumed: true},
 	} {
+		want.ChangesWithin = cmp.Or(want.ChangesWithin, 5*time.Second)
 		equal(t, plan(t, minimal+"promises: "+text, settings).Promises, want)
 	}
-	profile, err := Parse("sender.yaml", []byte(minimal+"promises: {backoff: $backoff_seconds, retry_within: 9s}"))
+	profile, err := Parse("sender.yaml", []byte(minimal+"promises: {backoff: [1s, 9s], retry_within: 9s}"))
 	noError(t, err)
 	_, err = profile.Resolve(settings)
-	contains(t, err, "sender.yaml:3:53: promises.retry_within: 9s is not above the longest backoff, 9s")
+	contains(t, err, "sender.yaml:3:45: promises.retry_within: 9s is not above the longest backoff, 9s")
 }
 
 func TestReferenceFollowsTheSettings(t *testing.T) {
@@ -121,14 +126,14 @@ func TestReferenceFollowsTheSettings(t *testing.T) {
 	equal(t, plan.Sees, history.Sees{Signature: true, ID: true, Dead: true, Status: true, StatusDead: true})
 	equal(t, plan.StatusPerEndpoint, true)
 	for need := range needs {
-		equal(t, plan.Lacks([]Need{need}), "")
+		equal(t, plan.Lacks([]Need{need}) == "", need != "order")
 	}
 }
 
 func TestLacks(t *testing.T) {
 	bare := plan(t, minimal, DefaultSettings())
 	for need := range needs {
-		contains(t, bare.Lacks([]Need{need}), "it needs ")
+		equal(t, strings.HasPrefix(bare.Lacks([]Need{need}), "it needs "), need != "parallel") // which only a promise takes away
 	}
 	for text, want := range map[string][]Need{
 		minimal + "command: [x]":                           {"kill", "pause", "stop"},
@@ -140,7 +145,7 @@ func TestLacks(t *testing.T) {
 	} {
 		var met []Need
 		for _, name := range Need("").Choices() {
-			if plan(t, text, DefaultSettings()).Lacks([]Need{Need(name)}) == "" {
+			if plan(t, text, DefaultSettings()).Lacks([]Need{Need(name)}) == "" && name != "parallel" {
 				met = append(met, Need(name))
 			}
 		}

@@ -185,8 +185,10 @@ func (p Promises) resolve(s Settings, sees history.Sees) (history.Promises, erro
 		promised.Backoff = durations(s.Backoff)
 		promised.RetryWithin = max(promised.RetryWithin, 2*slices.Max(promised.Backoff))
 	}
-	if longest := slices.Max(append([]time.Duration{0}, promised.Backoff...)); promised.RetryWithin <= longest && !promised.Assumed && !sees.Hurry {
-		return promised, problem("retry_within", "%s is not above the longest backoff, %s, so a delivery that is only waiting would count as lost (unless the profile has a hurry)",
+	// In order, an event also waits behind another's retry, and its own record need not say so.
+	knowsWaits := sees.Hurry || sees.StatusWaiting && !promised.Ordered
+	if longest := slices.Max(append([]time.Duration{0}, promised.Backoff...)); promised.RetryWithin <= longest && !promised.Assumed && !knowsWaits {
+		return promised, problem("retry_within", "%s is not above the longest backoff, %s, so a delivery that is only waiting would count as lost (for waits of minutes, add hurry or status.waiting)",
 			units.Duration(promised.RetryWithin), units.Duration(longest))
 	}
 	return promised, nil

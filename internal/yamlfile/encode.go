@@ -11,7 +11,7 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
-// From is the reverse of Decode, for structs, lists and single values: the file that decodes to v.
+// From is the reverse of Decode, for structs, maps, lists and single values: the file that decodes to v.
 // It leaves out nil pointers, and the zero fields that are tagged omitempty.
 func From(name string, v any) *File { return &File{name: name, root: encode(reflect.ValueOf(v))} }
 
@@ -28,6 +28,10 @@ func encode(v reflect.Value) *yaml.Node {
 	case reflect.Slice:
 		for _, item := range v.Seq2() {
 			n.Content = append(n.Content, encode(item))
+		}
+	case reflect.Map:
+		for _, key := range slices.SortedFunc(v.Seq(), func(a, b reflect.Value) int { return strings.Compare(a.String(), b.String()) }) {
+			n.Content = append(n.Content, encode(key), encode(v.MapIndex(key)))
 		}
 	case reflect.Struct:
 		for _, f := range fieldsOf(v.Type()) {
