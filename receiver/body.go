@@ -107,6 +107,9 @@ func isForm(h headers, body []byte) bool {
 	return strings.HasPrefix(strings.ToLower(cmp.Or(view(h.get("Content-Type")), form)), form)
 }
 
+// maxFields allows each event of the largest batch a few. A form with more is not read, since each grows as JSON.
+const maxFields = 10 * MaxEvents
+
 // formAsJSON keeps the fields' order and their repeats. A field that is badly escaped stays as it is.
 func formAsJSON(form string) []byte {
 	appendText := func(object []byte, text string) []byte {
@@ -114,7 +117,11 @@ func formAsJSON(form string) []byte {
 		return gjson.AppendJSONString(object, cmp.Or(unescaped, text))
 	}
 	var object []byte
+	fields := 0
 	for field := range strings.SplitSeq(form, "&") {
+		if fields++; fields > maxFields {
+			return nil
+		}
 		name, value, _ := strings.Cut(field, "=")
 		object = appendText(append(appendText(append(object, ','), name), ':'), value)
 	}

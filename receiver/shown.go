@@ -50,7 +50,25 @@ func (s *Server) show(r *request, a *history.Attempt, signatureReason, published
 	case history.ChangedURL:
 		differences = append(differences, "the query "+s.queryOf(a.Endpoint)+" was due, unchanged")
 	}
-	return &history.Shown{Target: printable(r.method + " " + r.target), Headers: s.showHeaders(r), Difference: printable(strings.Join(differences, "; "))}
+	return &history.Shown{Target: printable(r.method + " " + s.showTarget(r.target, a.Endpoint)), Headers: s.showHeaders(r), Difference: printable(strings.Join(differences, "; "))}
+}
+
+// showTarget hides the credentials that a sender adds to a URL. The group's own query is made up.
+func (s *Server) showTarget(target string, endpoint int) string {
+	path, query, found := strings.Cut(target, "?")
+	if !found {
+		return path
+	}
+	parameters, own := strings.Split(query, "&"), "&"
+	if endpoint != history.Canary {
+		own += s.queryOf(endpoint)
+	}
+	for i, parameter := range parameters {
+		if name, _, _ := strings.Cut(parameter, "="); redact.IsSecretName(name) && !strings.Contains(own, "&"+name+"=") {
+			parameters[i] = name + "=" + redact.Hidden
+		}
+	}
+	return path + "?" + strings.Join(parameters, "&")
 }
 
 func (s *Server) showHeaders(r *request) (lines []string) {

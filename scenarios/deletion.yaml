@@ -7,9 +7,10 @@ endpoints:
     count: 5
     weight: 1
     rules: # these retries are waiting at the change, and go on until well after it
-      - {during: 0s.., status: 503, retry_after: 7s}
+      - {during: 0s.., status: 503, retry_after: 7s, delay: 900ms}
 service: {max_attempts: 20}
 chaos:
   - {at: 1s, endpoints: removed, change: delete}
 expect:
   - untouched.delivered == 100%
+needs: [attempts >= 4, retrying <= 45s, changes <= 5s]

@@ -181,7 +181,7 @@ promises`)
 		}
 	}
 	if got := strings.Join(passed, " "); code != 0 || summary.Metrics.Delivered != 4 ||
-		got != "accepts no-loss no-phantom payload-intact stable-id success-is-final status-agrees" {
+		got != "accepts no-loss no-phantom payload-intact stable-id success-is-final status-agrees well-formed no-leak" {
 		t.Errorf("exit %d, passed %s\n%s", code, got, &r.output)
 	}
 }

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/hookforge/hookforge/internal/evidence"
@@ -45,20 +46,20 @@ func leftOpen(v *view) finding {
 	return finding{}
 }
 
-// mostPools is how many workers of a sender may each keep a connection of their own to one endpoint.
+// usualIdle is how many workers of a sender may each keep a connection of their own to one endpoint, unless it promises otherwise.
 // Each of those passes over the others' idle connections, just as a sender passes over those that it has leaked.
-const mostPools = 128
+const usualIdle = 128
 
 func passedOver(j *Judge, _ *account, found *tally) {
 	if j.End == nil {
 		return
 	}
 	for _, leak := range j.End.Leaks {
-		if leak.Connections <= mostPools || leak.Endpoint < 0 || leak.Endpoint >= j.Layout.Endpoints() {
+		if leak.Connections <= cmp.Or(j.Header.Promises.IdleConnections, usualIdle) || leak.Endpoint < 0 || leak.Endpoint >= j.Layout.Endpoints() {
 			continue
 		}
 		d := j.standIn(leak.Event, leak.Endpoint)
-		what := words("its connection lay idle from %v to the end, as did %d others to its endpoint, while the sender opened new ones; does it read and close each answer's body?", leak.Since, leak.Connections-1)
+		what := words("its connection lay idle from %v to the end, as did %d others to its endpoint, while the sender opened new ones; does it read and close each answer's body? (If each of its workers keeps one, set promises.idle_connections)", leak.Since, leak.Connections-1)
 		if j.WasSlow(evidence.Span{From: leak.Since, To: j.Now}) {
 			found.needed[evidence.SlowSender].add(d, what) // it may not have got round to the answers
 		} else {

@@ -56,7 +56,8 @@ func (v *view) margin() (m totals.Margin) {
 	if slices.ContainsFunc(v.Delivery.Attempts, func(a *history.Attempt) bool { return a.Borrowed }) {
 		m.Borrowed = 1
 	}
-	if last := v.Last(); v.run.End != nil && v.Taken != nil && last != nil && (last.Withheld || !last.Taken()) && len(v.Follows) == 0 && v.Silent != evidence.Yes {
+	if last := v.Last(); v.run.End != nil && v.Taken != nil && last != nil && (last.Withheld || !last.Taken()) && len(v.Follows) == 0 && v.Silent != evidence.Yes &&
+		(v.Claim == nil || v.Claim.Claim != history.ClaimsDelivered && v.Claim.Claim != history.ClaimsDead) {
 		m.Unrepeated = 1
 	}
 	// An attempt that was spoiled breaks no rule, but its retry is not the sender's doing.

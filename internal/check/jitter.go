@@ -1,7 +1,6 @@
 package check
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -16,7 +15,7 @@ import (
 const (
 	leastWaits, keptWaits = 60, 200
 	leastSpread           = 50 // one part in so many
-	// justBefore is how recently a stall must have ended to have bunched arrivals up.
+	// justBefore is how recently anything slow must have ended to have bunched arrivals up.
 	justBefore = 100 * time.Millisecond
 )
 
@@ -29,7 +28,7 @@ func (w *firstWaits) note(v *view) {
 	}
 	first, retry := &v.under(evidence.Any).Attempts[0], &v.Attempts[1]
 	if first.Status >= 400 && first.Fault == "" && first.RetryAfter == 0 && first.Place == 0 && retry.Arrived > first.Ended && !v.run.Hurried(first, retry) &&
-		v.reading.Faults(retry.Arrived) == 0 && v.run.Stalled(retry.Arrived-justBefore, retry.Arrived) == 0 {
+		v.reading.Faults(retry.Arrived) == 0 && v.run.Undisturbed(evidence.Span{From: retry.Arrived - justBefore, To: retry.Arrived}) == justBefore {
 		w.keep(v.Delivery)
 	}
 }
@@ -42,16 +41,20 @@ func (w *firstWaits) keep(deliveries ...*ledger.Delivery) {
 	}
 }
 
-func firstWait(d *ledger.Delivery) time.Duration { return d.Attempts[1].Arrived - d.Attempts[0].Ended }
-
+// jitter looks at the waits, and at when they ended: a sender that only looks for due retries now and then undoes its own jitter.
 func jitter(_ *Judge, all *account, found *tally) {
 	n := len(all.waits)
 	if n < leastWaits {
 		return
 	}
-	byWait := slices.SortedStableFunc(slices.Values(all.waits), func(a, b *ledger.Delivery) int { return cmp.Compare(firstWait(a), firstWait(b)) })
-	if low, high := firstWait(byWait[n/4]), firstWait(byWait[n*3/4]); high-low < low/leastSpread {
-		found.violations.add(byWait[n/2], words("of %d deliveries that failed, half came back after %v, to within %v of each other", n, low, high-low))
+	var waits, returns []time.Duration
+	for _, d := range all.waits {
+		waits, returns = append(waits, d.Attempts[1].Arrived-d.Attempts[0].Ended), append(returns, d.Attempts[1].Arrived)
+	}
+	slices.Sort(waits)
+	slices.Sort(returns)
+	if wait, spread := waits[n/4], min(waits[n*3/4]-waits[n/4], returns[n*3/4]-returns[n/4]); spread < wait/leastSpread {
+		found.violations.add(all.waits[0], words("of %d deliveries that failed, half came back after about %v, within %v of each other", n, wait, spread))
 	}
 }
 

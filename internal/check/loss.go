@@ -10,8 +10,8 @@ func noLoss(v *view) finding {
 	switch last := v.Last(); {
 	case v.Waiting:
 		return finding{}
-	case v.State == ledger.Pending && v.putOff() != "":
-		return finding{doubt: v.putOff()}
+	case v.State == ledger.Pending && v.advice() != "":
+		return finding{doubt: v.advice()}
 	case v.State == ledger.Pending && v.Silent == evidence.Yes:
 		return finding{doubt: "a fault may have hidden the last attempts, and neither a dead letter that names its endpoint nor a status call tells whether the sender gave up on them or lost them"}
 	case v.State == ledger.Pending && v.promises.Assumed:
@@ -35,17 +35,19 @@ func noLoss(v *view) finding {
 	}
 }
 
-// putOff says what the profile lacks, if a pending delivery's retry may be too far off for any run to wait for.
-func (v *view) putOff() string {
+// advice says what the profile lacks, if a pending delivery's retry may be too far off for any run to wait for.
+func (v *view) advice() string {
 	n, sees := len(v.Attempts), v.run.Header.Sees
 	switch long := max(v.promises.LeastBackoff(n, n), v.promises.RetryWithin/4) > evidence.ShortWait; {
 	case v.run.HurryError != "" && v.Silent == evidence.No:
 		return "the profile's hurry failed: " + v.run.HurryError
 	case sees.Hurry && v.Claim != nil && v.Claim.Claim == history.ClaimsWaiting && v.Silent != evidence.No:
 		return "the sender says that their retries are still waiting, so the profile's hurry does not make them due"
-	case sees.Hurry && v.promises.RetryWithin > v.run.Now && !v.promises.Assumed:
-		return "with hurry, promises.retry_within is how soon the sender makes a retry that is due: lower it to seconds"
-	case long && !sees.Hurry && !sees.StatusWaiting && v.run.Due(v.Delivery) > 0:
+	case sees.StatusWaiting && !sees.Hurry && len(v.promises.Backoff) == 0:
+		return "to tell a retry that is waiting from one that never comes takes promises.backoff"
+	case (sees.Hurry || sees.StatusWaiting) && v.promises.RetryWithin > v.run.Now && !v.promises.Assumed:
+		return "with hurry or status.waiting, promises.retry_within is how soon the sender makes a retry that is due: lower it to seconds"
+	case long && !sees.Hurry && !sees.StatusWaiting && n > 0:
 		return "their retries may not be due for minutes: add hurry or status.waiting to the profile, to test such a schedule in seconds"
 	}
 	return ""

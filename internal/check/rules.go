@@ -65,7 +65,7 @@ var rules = []rule{
 		needs: "status call", has: func(h *history.Header) bool { return h.Sees.Status },
 		means: "The sender's own record of a delivery agrees with what the receiver saw."},
 	{name: "well-formed", judge: wellFormed, late: wellFormed, lacks: noneArrived, wire: true, concerns: recordsForm,
-		means: "Every request has a Content-Type, and keeps its endpoint's path and query."},
+		means: "Every request has a Content-Type, and all of its endpoint's query, unchanged."},
 	{name: "timeout", judge: timeout, lacks: noneArrived, concerns: recordsForm,
 		needs: "timeout", has: func(h *history.Header) bool { return h.Promises.Timeout > 0 },
 		means: "The sender does not wait far longer for an answer than it promises to."},

@@ -68,6 +68,14 @@ var wholeRunBugs = []verdictCase{
 	{"in-order failed once, first for event run-0", func(r *trial) { r.oneEndpoint(); r.try(0, 500); r.try(1100*ms, 200) }},
 	{"in-order failed once", func(r *trial) { r.oneEndpoint(); r.try(10*ms+sec, 200).Place = 1 }},
 	{"jitter failed", func(r *trial) { r.storm(func(event int) time.Duration { return 5*sec + time.Duration(event)*ms }) }},
+	{"jitter failed", func(r *trial) { // the failures are spread out, and one tick finds them all due
+		r.storm(func(int) time.Duration { return 5 * sec })
+		for i, record := range r.records[2:] {
+			if a := record.Attempt; a != nil && a.Status == 503 {
+				a.Ended += time.Duration(i) * 2 * ms
+			}
+		}
+	}},
 	{"verifies-tls failed once", func(r *trial) { r.badCertificate(1); r.works() }},
 	{"follows-changes failed once", func(r *trial) { step := r.change("rotate"); r.try(0, 500); r.try(6*sec, 200).Ignores = step }},
 	{"follows-changes failed once", func(r *trial) { step := r.change("delete"); r.try(0, 500); r.try(6*sec, 500).Ignores = step }},
@@ -89,6 +97,10 @@ func TestWhatOnlyLooksLikeThoseBugs(t *testing.T) {
 		{"", func(r *trial) { step := r.change("move"); r.try(0, 500); r.try(4*sec, 200).Ignores = step }},
 		{"", func(r *trial) { r.change("delete"); r.try(0, 500); r.expect("first.rejected == 1") }},
 		{"", func(r *trial) { r.works(); r.end.Leaks = []history.Leak{{Connections: 64}} }},
+		{"", func(r *trial) {
+			r.works()
+			r.end.Leaks, r.header.Promises.IdleConnections = []history.Leak{{Connections: 400}}, 400
+		}},
 		{"", func(r *trial) { a := r.try(0, 429); a.RetryAfter, a.Dated = 3900*ms, true; r.try(3*sec, 200) }},
 	})
 	expectVerdicts(t, check.Inconclusive, []verdictCase{
@@ -133,6 +145,7 @@ func TestTheSendersRecordStandsInForARetryThatIsFarOff(t *testing.T) {
 		return func(r *trial) {
 			r.waitsMinutes()
 			r.tellsWaiting()
+			r.header.Promises.RetryWithin = 15 * sec
 			r.try(0, status)
 			r.says(claim)
 			r.expect(expect...)
@@ -140,6 +153,17 @@ func TestTheSendersRecordStandsInForARetryThatIsFarOff(t *testing.T) {
 	}
 	expectVerdicts(t, check.Pass, []verdictCase{
 		{"1 delivery is waiting for a retry after the run", says(500, history.ClaimsWaiting, "delivered == 100%", "attempts == 3", "pending == 0")},
+		{"waiting for a retry", func(r *trial) { // its first two attempts were refused unseen
+			r.waitsMinutes()
+			r.tellsWaiting()
+			r.header.Promises.Backoff, r.header.Promises.RetryWithin = []time.Duration{sec, 5 * time.Minute}, 15*sec
+			r.shut(3 * sec)
+			r.says(history.ClaimsWaiting)
+		}},
+		{"waiting for a retry", func(r *trial) {
+			says(500, history.ClaimsWaiting)(r)
+			r.header.Promises.Backoff, r.header.Promises.RetryWithin = []time.Duration{80 * sec, 5 * time.Minute}, 81*sec
+		}},
 	})
 	expectVerdicts(t, check.Fail, []verdictCase{
 		{"no-loss failed once", says(408, history.ClaimsDead)},
@@ -149,7 +173,12 @@ func TestTheSendersRecordStandsInForARetryThatIsFarOff(t *testing.T) {
 		{"expected rejected == 2", says(500, history.ClaimsWaiting, "rejected == 2")},
 	})
 	expectVerdicts(t, check.Inconclusive, []verdictCase{
-		{"still pending", says(500, history.ClaimsOpen)},
+		{"lower it to seconds", func(r *trial) { says(500, history.ClaimsOpen)(r); r.header.Promises.RetryWithin = time.Hour }},
+		{"takes promises.backoff", func(r *trial) {
+			says(500, history.ClaimsWaiting)(r)
+			r.header.Promises.Backoff, r.header.Promises.Assumed = nil, true
+		}},
+		{"to catch up", func(r *trial) { says(200, history.ClaimsWaiting)(r); r.records[2].Status.At = 11 * sec }},
 		{"still pending", func(r *trial) { r.waitsMinutes(); r.tellsWaiting(); r.says(history.ClaimsWaiting) }}, // never attempted
 		{"add hurry or status.waiting", func(r *trial) { r.waitsMinutes(); r.try(0, 500) }},
 	})
@@ -223,7 +252,8 @@ func TestReorderedIsWhatComparingEveryPairGives(t *testing.T) {
 
 func TestARepeatThatIsNotDueYetIsNotMissed(t *testing.T) {
 	lostAck := func(r *trial) { r.try(0, 200).Fault = receiver.LostAck; r.expect("duplicates == 1") }
-	expectVerdicts(t, check.Fail, []verdictCase{{"expected duplicates == 1", lostAck}})
+	expectVerdicts(t, check.Fail, []verdictCase{{"expected duplicates == 1", lostAck},
+		{"expected duplicates == 1", func(r *trial) { lostAck(r); r.waitsMinutes(); r.tellsWaiting(); r.says(history.ClaimsDead) }}})
 	expectVerdicts(t, check.Inconclusive, []verdictCase{{"add hurry or status.waiting", func(r *trial) { lostAck(r); r.waitsMinutes() }}})
 	expectVerdicts(t, check.Pass, []verdictCase{{"was skipped", func(r *trial) { lostAck(r); r.waitsMinutes(); r.tellsWaiting() }}})
 }
@@ -268,4 +298,22 @@ func TestAFailedRotationFailsNoSignature(t *testing.T) {
 		r.records[len(r.records)-1].Chaos.Error = "no capture"
 		r.try(sec, 200).Signature = history.Wrong
 	}}})
+}
+
+func TestAnEventStaysOpenUntilTheHurryThatItMetIsOnRecord(t *testing.T) {
+	s := fullStyle()
+	s.sees.Status, s.sees.Hurry, s.promises.Backoff = false, true, []time.Duration{time.Minute}
+	header := &history.Header{Run: "run", Planned: 60, LoadEnds: 60 * sec, Promises: s.promises, Sees: s.sees, Groups: []history.Group{{Name: "all", Count: 1, Weight: 1}}}
+	var records []history.Record
+	for event := range header.Planned {
+		story := newStory(event, 0, time.Duration(event)*sec)
+		story.try(0, 500)
+		story.try(500*ms, 200)
+		if records = append(records, story.records...); event%20 == 19 {
+			records = append(records, history.Record{Hurry: &history.Hurry{From: story.start - 19*sec, To: story.start + 900*ms}})
+		}
+	}
+	if j := eager(t, header, records); named(j.Result(), "backoff").Violations > 0 || len(j.Open()) == header.Planned {
+		t.Errorf("%d events are open: %+v", len(j.Open()), named(j.Result(), "backoff"))
+	}
 }

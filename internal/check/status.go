@@ -21,7 +21,7 @@ func statusAgrees(v *view) finding {
 	switch overdue := v.run.CaughtUp(v.LastSign(), v.Claim); {
 	case overdue == evidence.No:
 		return finding{doubt: "the run ended before the sender's records had retry_within to catch up"}
-	case overdue == evidence.Maybe && v.Claim.Claim == history.ClaimsOpen:
+	case overdue == evidence.Maybe && (v.Claim.Claim == history.ClaimsOpen || v.Claim.Claim == history.ClaimsWaiting):
 		return finding{doubt: unpromised}
 	case v.State == ledger.Delivered && (v.Claim.Claim != history.ClaimsOpen || !v.run.Header.Sees.StatusDead):
 		// A sender that was halted just after its last attempt never learned that it worked.

@@ -25,6 +25,18 @@ func (r *Run) Hurried(before, after *Attempt) bool {
 	return r.hurries.overlapping(Span{before.Over.From, after.Arrived}) > 0
 }
 
+// HurriesKnown is the time up to which every hurry is on record, which happens only once it has ended.
+func (r *Run) HurriesKnown() time.Duration {
+	switch ends := r.hurries.tos; {
+	case !r.Header.Sees.Hurry:
+		return r.Now
+	case len(ends) == 0:
+		return 0
+	default:
+		return ends[len(ends)-1]
+	}
+}
+
 // allDue is when all that the sender had put off by some time was made due, or now if that is yet to come.
 func (r *Run) allDue(since, now time.Duration) time.Duration {
 	if !r.Header.Sees.Hurry {

@@ -38,9 +38,10 @@ func (r *Run) calm(since, now time.Duration) time.Duration {
 const ShortWait = 10 * time.Second
 
 // CaughtUp tells whether the sender's records had the time to, between since and a reading of them.
-// One that tells a waiting retry from an end must be right about both without waiting out its schedule.
+// A record that tells a waiting retry from an end does not show an end by lagging, so that is believed sooner.
 func (r *Run) CaughtUp(since time.Duration, read *history.Status) Certainty {
-	if r.Header.Sees.StatusWaiting && read.Claim != history.ClaimsOpen && r.calm(r.afterChaos(since), read.At) >= ShortWait {
+	ended := read.Claim == history.ClaimsDelivered || read.Claim == history.ClaimsDead
+	if r.Header.Sees.StatusWaiting && ended && r.calm(r.afterChaos(since), read.At) >= ShortWait {
 		return Yes
 	}
 	return r.HadTime(since, read.At)
@@ -64,13 +65,17 @@ func (r *Run) Outlasted(since, now time.Duration) bool {
 
 // Silent tells whether nothing more will come to a group's endpoints. While their port is shut, nothing could be seen to.
 func (r *Run) Silent(group int, now time.Duration) Certainty {
-	since := r.active
+	return r.HadTime(max(r.active, r.Reopened(group, now)), now)
+}
+
+// Reopened is when the last of the windows that have shut a group's port ends.
+func (r *Run) Reopened(group int, now time.Duration) (at time.Duration) {
 	for _, shut := range r.shut[group] {
 		if shut.From <= now {
-			since = max(since, shut.To)
+			at = max(at, min(shut.To, history.LongestTime))
 		}
 	}
-	return r.HadTime(since, now)
+	return at
 }
 
 // AllSilent is Silent for every group.

@@ -50,8 +50,8 @@ func (r *run) quiet(ctx context.Context) (quiet bool, stage string) {
 	var silent evidence.Certainty
 	held := r.receiver.Open() > 0 // read first: a held attempt has no record yet
 	r.recorder.use(func(j *check.Judge) {
-		if settled, silent = j.Settled(), j.AllSilent(r.clock.Now()); !held && r.nothingIsDue(ctx, j) {
-			silent = evidence.Yes
+		if settled, silent = j.Settled(), j.AllSilent(r.clock.Now()); !held && (r.plan.Sees.Hurry || r.plan.Sees.StatusWaiting) {
+			silent = r.silentApartFromWaits(j, silent)
 		}
 	})
 	if !settled {
@@ -61,22 +61,24 @@ func (r *run) quiet(ctx context.Context) (quiet bool, stage string) {
 	return !held && (silent != evidence.No || r.Brief || r.plan.Reference && r.queues != nil && r.queues.Empty(ctx)), watching
 }
 
-// nothingIsDue spares a run the wait for a retry_within that would outlast it, if the profile has a quicker way to tell.
-func (r *run) nothingIsDue(ctx context.Context, j *check.Judge) bool {
-	deadline, _ := ctx.Deadline()
-	sees, promised, end := r.plan.Sees, r.plan.Promises, r.clock.At(deadline)
-	switch {
-	case !sees.Hurry && !sees.StatusWaiting, !promised.Assumed && promised.RetryWithin < time.Duration(r.Scenario.Drain), j.Idle(r.clock.Now()) < evidence.ShortWait:
-		return false
-	case sees.Hurry:
-		return j.Settled()
+// silentApartFromWaits is for a profile that has a quick way to tell of waiting retries. The run
+// then waits for those that are due soon, but for no others, nor for a retry_within that would outlast it.
+func (r *run) silentApartFromWaits(j *check.Judge, silent evidence.Certainty) evidence.Certainty {
+	now, promised := r.clock.Now(), r.plan.Promises
+	tooLong := promised.Assumed || promised.RetryWithin >= time.Duration(r.Scenario.Drain)
+	if silent != evidence.Yes && (!tooLong || j.Idle(now) < evidence.ShortWait) {
+		return silent
 	}
 	for _, e := range j.Open() {
 		for i := range e.Deliveries {
-			if d := &e.Deliveries[i]; d.Unsettled() && j.Due(d) < end {
-				return false
+			d := &e.Deliveries[i]
+			if !d.Unsettled() {
+				continue
+			}
+			if putOff := j.PutOff(d, now); putOff && j.Due(d) < now+evidence.ShortWait || !putOff && silent != evidence.Yes {
+				return evidence.No
 			}
 		}
 	}
-	return true
+	return evidence.Yes
 }

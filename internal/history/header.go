@@ -106,6 +106,8 @@ type Promises struct {
 	Ordered     bool `json:"ordered,omitempty"`            // at each endpoint
 	Jitter      bool `json:"jitter,omitempty"`
 	VerifiesTLS bool `json:"verifies_tls,omitempty"`
+	// IdleConnections is how many it may keep to one endpoint while it opens others.
+	IdleConnections int `json:"idle_connections,omitempty"`
 	// ChangesWithin is how long after a change of an endpoint the sender may still go by what it was.
 	ChangesWithin time.Duration `json:"changes_within,omitempty"`
 	// RateLimit is the most publishes a second that the scenario told the sender to accept.

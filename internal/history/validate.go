@@ -41,11 +41,16 @@ func (h *Header) Validate() error {
 	return nil
 }
 
-// LeastBackoff is the shortest wait promised before any of the retries from first to last, counted from 1.
+// Waits are those promised before the retries from first to last, counted from 1. There must be a schedule.
+func (p Promises) Waits(first, last int) []time.Duration {
+	clamp := func(retry int) int { return min(max(retry, 1), len(p.Backoff)) }
+	return p.Backoff[clamp(first)-1 : clamp(max(first, last))]
+}
+
+// LeastBackoff is the shortest of them, or 0 without a schedule.
 func (p Promises) LeastBackoff(first, last int) time.Duration {
 	if len(p.Backoff) == 0 {
 		return 0
 	}
-	clamp := func(retry int) int { return min(max(retry, 1), len(p.Backoff)) }
-	return slices.Min(p.Backoff[clamp(first)-1 : clamp(max(first, last))])
+	return slices.Min(p.Waits(first, last))
 }

@@ -67,7 +67,7 @@ func (l *Ledger) closeOldEvents() {
 		return
 	}
 	l.catchUp(c.watched)
-	c.horizon = c.known
+	c.horizon = min(c.known, l.HurriesKnown())
 	for _, e := range c.watched {
 		if e.Number == c.published && e.Published {
 			c.published, c.known = c.published+1, e.Sent

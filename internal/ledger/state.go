@@ -34,7 +34,7 @@ func (l *Ledger) resolveAs(e *Event, silent evidence.Certainty) {
 	for i := range e.Deliveries {
 		d := &e.Deliveries[i]
 		d.Silent, d.Dead, d.Settled = silent, d.endsInLetter(), 0
-		if silent != evidence.No && l.End != nil && l.waitsPastSilence(d) {
+		if silent != evidence.No && l.End != nil && l.PutOff(d, l.Now) {
 			d.Silent = evidence.No
 		}
 		switch d.phase {
@@ -50,32 +50,34 @@ func (l *Ledger) resolveAs(e *Event, silent evidence.Certainty) {
 	}
 }
 
-// Due is the earliest that the promised schedule lets a delivery's next attempt come. It is 0 until one may have failed.
+// Due is when a delivery's next attempt is, by the promised schedule. It is 0 unless one may have failed.
+// Attempts at a shut port move it along the schedule unseen, so it is then the latest that they allow.
 func (l *Ledger) Due(d *Delivery) time.Duration {
-	if l.Read(&l.reading, evidence.Chaos, d); len(d.Attempts)+l.Unseen(d, &l.reading) == 0 {
+	l.Read(&l.reading, evidence.Chaos, d)
+	n, unseen, last := len(d.Attempts), l.Unseen(d, &l.reading), d.LastSign()
+	if n+unseen == 0 || len(l.Header.Promises.Backoff) == 0 {
 		return 0
 	}
-	return d.LastSign() + l.Header.Promises.LeastBackoff(len(d.Attempts), len(d.Attempts))
+	if unseen > 0 {
+		last = max(last, l.Reopened(d.Event.Group, l.Now))
+	}
+	return last + slices.Max(l.Header.Promises.Waits(n, n+unseen))
 }
 
-// waitsPastSilence reports whether a delivery's retry may be scheduled for later than retry_within allows for.
-// A sender that tells of its waiting retries may promise that, and its record then has to say so.
-func (l *Ledger) waitsPastSilence(d *Delivery) bool {
-	promised, n := l.Header.Promises, len(d.Attempts)
-	if l.Header.Sees.Hurry || promised.LeastBackoff(n, n) < promised.RetryWithin || l.spent(d) || d.Last() != nil && d.Last().Taken() && !d.Last().Withheld {
+// PutOff reports whether the sender may still be waiting for a delivery's retry. One that tells of
+// its waiting retries has retry_within from when they are due, unless its record says that none is.
+func (l *Ledger) PutOff(d *Delivery, now time.Duration) bool {
+	if last := d.Last(); !l.Header.Sees.StatusWaiting || l.Header.Sees.Hurry || l.spent(d) || last != nil && last.Taken() && !last.Withheld {
 		return false
 	}
 	due := l.Due(d)
-	return due > 0 && l.Now < due+promised.RetryWithin && (d.Claim == nil || d.Claim.Claim == history.ClaimsWaiting || d.Claim.Claim == history.ClaimUnreadable)
+	return due > 0 && now < due+l.Header.Promises.RetryWithin &&
+		(d.Claim == nil || d.Claim.Claim == history.ClaimsWaiting || d.Claim.Claim == history.ClaimUnreadable)
 }
 
 // isWaiting takes the sender's word for a retry that is not due yet, unless the harness has made it so.
 func (l *Ledger) isWaiting(d *Delivery) bool {
-	if d.Claim == nil || d.Claim.Claim != history.ClaimsWaiting || d.Claim.At < d.LastSign() || l.Header.Sees.Hurry {
-		return false
-	}
-	due := l.Due(d)
-	return due > 0 && due+evidence.ShortWait > d.Claim.At || due > 0 && len(l.Header.Promises.Backoff) == 0
+	return d.Claim != nil && d.Claim.Claim == history.ClaimsWaiting && !l.Header.Sees.Hurry && d.LastSign() <= d.Claim.At && d.Claim.At < l.Due(d)
 }
 
 // LostUnder reports whether a delivery that seems to have ended as it should is lost under a stricter reading.

@@ -40,7 +40,7 @@ var (
 	ordered     = inLanes("-batch=1, -ordered, -format=form", promises, promises+"  order: endpoint\n")
 
 	hurried  = slowly(promises, "hurry: [{request: POST /hurry}]\n"+promises)
-	waiting  = slowly("retry_within: 5s", "retry_within: 10m", "dead: [refused, dead]", "dead: [refused, dead, forgotten], waiting: [retrying]")
+	waiting  = slowly("dead: [refused, dead]", "dead: [refused, dead, forgotten], waiting: [retrying]")
 	untimely = slowly("retry_within: 5s", "retry_within: 10m")
 )
 
@@ -83,7 +83,10 @@ func TestE2EAScheduleOfMinutesIsTestedInSeconds(t *testing.T) {
 		{hurried, "restart", "", check.Pass, ""},
 		{hurried, "request-timeout-408", bug.DropsOn408, check.Fail, "no-loss"},
 		{hurried, "other-2xx", bug.WantsOnly200, check.Fail, "success-is-final"},
-		{waiting, "dead-letter", "", check.Pass, "waiting for a retry after the run"},
+		{waiting, "flaky-5xx", "", check.Pass, "waiting for a retry after the run"},
+{waiting, "outage", "", check.Pass, "waiting for a retry after the run"},
+{hurried, "deletion", "", check.Pass, ""},
+{hurried, "rotation", bug.KeepsOldSecret, check.Fail, "follows-changes"},
 		{waiting, "steady", "", check.Pass, ""},
 		{waiting, "request-timeout-408", bug.DropsOn408, check.Fail, "no-loss"},
 		{waiting, "other-2xx", bug.WantsOnly200, check.Fail, "status-agrees"},

@@ -15,7 +15,7 @@ import (
 )
 
 // amountForm is that of the needs that say how much a scenario's expectations count on.
-var amountForm = regexp.MustCompile(`^(attempts *>=|retrying *[<>]=|timeout *>=|permanent ) *(\S+)$`)
+var amountForm = regexp.MustCompile(`^(attempts *>=|retrying *[<>]=|timeout *>=|changes *<=|permanent ) *(\S+)$`)
 
 func (n Need) lookup() (need, error) {
 	if named, known := needs[n]; known {
@@ -36,6 +36,10 @@ func (n Need) lookup() (need, error) {
 		return need{fmt.Sprintf("at least %d attempts (promises.max_attempts)", number), func(p Plan) bool {
 			return p.Promises.MaxAttempts == 0 || p.Promises.MaxAttempts >= int(number)
 		}}, notNumber
+	case 'c':
+		return need{fmt.Sprintf("a sender that follows a change within %v (promises.changes_within): lengthen a copy of it for this one", length), func(p Plan) bool {
+			return p.Promises.ChangesWithin <= time.Duration(length)
+		}}, notLength
 	case 'p':
 		return need{fmt.Sprintf("a sender that does not retry a %d (promises.permanent)", number), func(p Plan) bool {
 			return slices.Contains(p.Promises.Permanent, int(number))

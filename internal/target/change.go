@@ -78,9 +78,13 @@ func (s *Sender) Change(ctx context.Context, change Change, step int, endpoints 
 		next := &endpoint{scope: s.endpoint(number).child(), deleted: change == Delete}
 		switch change {
 		case Rotate:
+			former := next.lookup(varSecret).text
 			next.values[varSecret] = s.keep(newSecret())
 			return at.Rotate(step, number, func() (string, error) {
 				err := s.tell(ctx, change, number, next)
+				if err == nil && next.lookup(varSecret).text == former {
+					err = errors.New("changes.rotate captured the same secret as before")
+				}
 				return next.lookup(varSecret).text, err
 			})
 		case Move:

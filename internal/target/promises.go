@@ -36,6 +36,7 @@ type Promises struct {
 	Order            string         `yaml:"order" enum:"endpoint" help:"With endpoint: at each, an event that was accepted before another was published is taken before it."`
 	Jitter           bool           `yaml:"jitter" help:"Whether deliveries that failed together come back at different times."`
 	VerifiesTLS      bool           `yaml:"verifies_tls" help:"Whether a certificate that is untrusted, expired or for another name is refused."`
+	IdleConnections  int            `yaml:"idle_connections" min:"1" help:"How many it may keep to one endpoint while it opens others, as when each worker has its own; 128 by default."`
 	ChangesWithin    units.Duration `yaml:"changes_within" help:"How long after one of the changes the sender may still go by what the endpoint was; 5s by default."`
 }
 
@@ -157,19 +158,20 @@ func expandStatuses(sets []StatusSet) []int {
 
 func (p Promises) resolve(s Settings, sees history.Sees) (history.Promises, error) {
 	promised := history.Promises{
-		MaxAttempts:   max(int(p.MaxAttempts), 0),
-		Unlimited:     p.MaxAttempts == unlimited,
-		Permanent:     expandStatuses(p.Permanent),
-		Backoff:       durations(p.Backoff),
-		RetryAfter:    p.RetryAfter,
-		NoRedirects:   p.FollowsRedirects != nil && !*p.FollowsRedirects,
-		GoneDisables:  p.GoneDisables,
-		Timeout:       time.Duration(p.Timeout),
-		RetryWithin:   time.Duration(p.RetryWithin),
-		Ordered:       p.Order != "",
-		Jitter:        p.Jitter,
-		VerifiesTLS:   p.VerifiesTLS,
-		ChangesWithin: cmp.Or(time.Duration(p.ChangesWithin), defaultChangesWithin),
+		MaxAttempts:     max(int(p.MaxAttempts), 0),
+		Unlimited:       p.MaxAttempts == unlimited,
+		Permanent:       expandStatuses(p.Permanent),
+		Backoff:         durations(p.Backoff),
+		RetryAfter:      p.RetryAfter,
+		NoRedirects:     p.FollowsRedirects != nil && !*p.FollowsRedirects,
+		GoneDisables:    p.GoneDisables,
+		Timeout:         time.Duration(p.Timeout),
+		RetryWithin:     time.Duration(p.RetryWithin),
+		Ordered:         p.Order != "",
+		Jitter:          p.Jitter,
+		VerifiesTLS:     p.VerifiesTLS,
+		IdleConnections: p.IdleConnections,
+		ChangesWithin:   cmp.Or(time.Duration(p.ChangesWithin), defaultChangesWithin),
 	}
 	if p.MaxAttempts == fromScenario {
 		promised.MaxAttempts = s.MaxAttempts

@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -26,10 +25,11 @@ var (
 
 // withVariables gives a scenario's command the run's variables, and leaves every other dollar sign alone.
 // A shell's script gets them from its environment, so that in `for dir in a b; do ls $dir; done` its own wins.
+// That of a shell behind sudo or docker exec gets them as text, since the environment may not reach it.
 func (s *Sender) withVariables(dir string, command []string) *exec.Cmd {
 	arguments, environment := make([]string, len(command)), os.Environ()
 	for i, argument := range command {
-		isScript := i > 0 && scriptFlag.MatchString(command[i-1]) && slices.ContainsFunc(command[:i], shell.MatchString)
+		isScript := i > 0 && scriptFlag.MatchString(command[i-1]) && shell.MatchString(command[0])
 		arguments[i] = dollar.ReplaceAllStringFunc(argument, func(written string) string {
 			name := strings.Trim(written, "${}")
 			if v, known := s.variables.values[name]; known && !fromEnvironment(name) && (!isScript || isNamedPort(name)) {
