@@ -106,6 +106,7 @@ linters:
           files: ["${base-path}/internal/target/**", "${base-path}/internal/chaos/**", "${base-path}/internal/scenario/**", "${base-path}/internal/harness/**", "${base-path}/internal/forecast/**", "!$test"]
           deny:
             - pkg: github.com/hookforge/hookforge/internal/capacity
+            - pkg: github.com/hookforge/hookforge/internal/probe
 formatters:
   enable: [gofmt]
 issues:

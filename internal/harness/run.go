@@ -46,6 +46,9 @@ type Options struct {
 	Progress func(stage string, now time.Duration, counts ledger.Counts)
 	// Watch, if set, is given a way to ask the judge when the load begins.
 	Watch func(snapshot func(use func(*check.Judge)))
+	// OnRequest and OnRegister, if set, are given what no history holds: whole requests, and the endpoints' secrets.
+	OnRequest  func(receiver.Request)
+	OnRegister func(target.Registration)
 }
 
 // Outcome is a finished run.

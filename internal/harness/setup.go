@@ -101,7 +101,7 @@ func (r *run) startReceiver(context.Context) (err error) {
 		Run: r.header.Run, Seed: r.header.Seed, Planned: r.header.Planned,
 		Layout: r.Scenario.Layout(), Groups: r.Scenario.ReceiverGroups(), Payload: r.payloads.Append,
 		Delivery: r.plan.Delivery, Listen: r.plan.Receiver.Listen, Host: r.plan.Receiver.Host, TLS: r.plan.Receiver.TLS,
-		Clock: &r.clock, Sink: r.recordAttempt,
+		Clock: &r.clock, Sink: r.recordAttempt, OnRequest: r.OnRequest,
 	})
 	if err != nil {
 		return fmt.Errorf("starting the receiver: %w", err)
@@ -151,6 +151,9 @@ func (r *run) register(ctx context.Context) error {
 	registration, err := r.sender.Register(ctx)
 	if err != nil {
 		return err
+	}
+	if r.OnRegister != nil {
+		r.OnRegister(registration)
 	}
 	r.header.EndpointIDs = registration.EndpointIDs
 	for endpoint, secret := range registration.Secrets {
