@@ -37,7 +37,7 @@ func (s *seen) sortStatuses(statuses []int) (retried, final []int) {
 	return retried, final
 }
 
-func list(statuses []int) string {
+func inWords(statuses []int) string {
 	return strings.ReplaceAll(strings.Trim(fmt.Sprint(statuses), "[]"), " ", ", ")
 }
 
@@ -48,11 +48,11 @@ func mustBeRetried(status int) bool {
 func (f *findings) permanent(s *seen) finding {
 	const key = "permanent"
 	if repeated, _ := s.sortStatuses(successes); len(repeated) > 0 {
-		f.warn("a success is retried: %s", list(repeated))
+		f.warn("a success is retried: %s", inWords(repeated))
 	}
 	retried, final := s.sortStatuses(slices.Concat(redirects, refusals, failures))
 	if dropped := slices.DeleteFunc(slices.Clone(final), func(status int) bool { return !mustBeRetried(status) }); len(dropped) > 0 {
-		f.warn("a failure that may pass is not retried: %s", list(dropped))
+		f.warn("a failure that may pass is not retried: %s", inWords(dropped))
 	}
 	final = slices.DeleteFunc(final, mustBeRetried)
 	if slices.ContainsFunc(refusals, func(status int) bool {
@@ -92,7 +92,8 @@ func (f *findings) redirects(s *seen) finding {
 	var tried, followed, emptied []int
 	for _, status := range redirects {
 		for _, d := range s.attempted(statusGroup(status)) {
-			if tried = append(tried, status); len(d.Follows) > 0 {
+			tried = append(tried, status)
+			if len(d.Follows) > 0 {
 				followed = append(followed, status)
 			}
 			if slices.ContainsFunc(d.Follows, func(a *history.Attempt) bool { return a.Payload == history.Missing }) {
@@ -104,10 +105,10 @@ func (f *findings) redirects(s *seen) finding {
 	case len(tried) < len(redirects):
 		return unknown(key, "not every redirect was seen")
 	case len(emptied) > 0:
-		f.warn("a redirect is followed without the body, which loses the event: %s", list(emptied))
-		return finding{key, "false", "it follows " + list(followed) + ": see the warning", s.own.Promises.NoRedirects}
+		f.warn("a redirect is followed without the body, which loses the event: %s", inWords(emptied))
+		return finding{key, "false", "it follows " + inWords(followed) + ": see the warning", s.own.Promises.NoRedirects}
 	case len(followed) > 0:
-		return finding{key, "true", "it follows " + list(followed) + ", with the body", s.own.Promises.NoRedirects}
+		return finding{key, "true", "it follows " + inWords(followed) + ", with the body", s.own.Promises.NoRedirects}
 	}
 	return finding{key, "false", "it followed none", !s.own.Promises.NoRedirects}
 }
@@ -163,7 +164,8 @@ func (f *findings) verifiesTLS(s *seen) finding {
 	var taken []string
 	tried := true
 	for _, c := range certificates {
-		if tried = tried && s.handshakes[string(c)] > 0; len(s.attempted(string(c))) > 0 {
+		tried = tried && s.handshakes[string(c)] > 0
+		if len(s.attempted(string(c))) > 0 {
 			taken = append(taken, string(c))
 		}
 	}
@@ -179,7 +181,7 @@ func (f *findings) verifiesTLS(s *seen) finding {
 
 // form warns of what the suite checks without any promise.
 func (f *findings) form(s *seen) {
-	var untyped, changedURL, changedPayload bool
+	var untyped, changedPayload bool
 	for _, deliveries := range s.groups {
 		for _, d := range deliveries {
 			for _, a := range d.Attempts {
@@ -187,14 +189,10 @@ func (f *findings) form(s *seen) {
 			}
 		}
 	}
-	// An attempt records one defect at most, so the URL is read from the request.
-	for _, r := range s.requests {
-		changedURL = changedURL || r.lostQuery
-	}
 	if untyped {
 		f.warn("requests have no Content-Type")
 	}
-	if changedURL {
+	if slices.ContainsFunc(s.requests, func(r request) bool { return r.lostQuery }) {
 		f.warn("the query of an endpoint's URL is dropped or changed")
 	}
 	if changedPayload {

@@ -85,7 +85,8 @@ func (c *candidate) see(e event, value string) {
 		c.changes = c.changes || first != value
 		return
 	}
-	if c.byEvent[e.marker] = value; value == e.published {
+	c.byEvent[e.marker] = value
+	if value == e.published {
 		c.published++
 	}
 }
@@ -98,7 +99,8 @@ func (c *candidate) rank() (rank int) {
 		return 0
 	}
 	for _, merit := range []bool{c.isPublished(), !c.changes, eventIDName.MatchString(c.name), true} { // the weightiest first
-		if rank *= 2; merit {
+		rank *= 2
+		if merit {
 			rank++
 		}
 	}
@@ -134,7 +136,8 @@ func (f *findings) id(s *seen) (found finding, path string) {
 		found = unknown("id_header", "no header or field looks like an ID and differs between events")
 	case best.changes:
 		f.warn("the ID in %s changes on a retry, so a receiver cannot tell a repeat from a new event", best.name)
-		if found.note = "see the warning"; !best.isPublished() && !eventIDName.MatchString(best.name) {
+		found.note = "see the warning"
+		if !best.isPublished() && !eventIDName.MatchString(best.name) {
 			found = unknown("id_header", best.name+" may name the request, and not the event")
 		}
 	case sightings == len(best.byEvent):

@@ -122,10 +122,11 @@ func (r *recording) keep(request receiver.Request) {
 }
 
 func (p *Probe) play(ctx context.Context, s *scenario.Scenario, options Options, into *recording) error {
-	// What the profile claims must not end a run early, or fail its set-up. A queue's redrive policy needs the limit on attempts.
+	// What the profile claims must not end a run early, or fail its set-up.
 	unproved := *p.profile
-	if unproved.Delivery.Signature = nil; unproved.Promises != nil {
-		unproved.Promises = &target.Promises{MaxAttempts: unproved.Promises.MaxAttempts}
+	unproved.Delivery.Signature, unproved.Promises = nil, &target.Promises{}
+	if p.plan.UsesQueues && p.profile.Promises != nil {
+		unproved.Promises.MaxAttempts = p.profile.Promises.MaxAttempts // it sets the queue's redrive policy
 	}
 	dir := filepath.Join(options.Dir, s.Name)
 	into.scenario, into.history = s, filepath.Join(dir, history.FileName)

@@ -56,7 +56,8 @@ func newRetries(s *seen) (r retries) {
 				w, r.longest = append(w, d.wait(retry)), max(r.longest, d.wait(retry))
 			}
 		}
-		if slices.Sort(w); len(w) > len(list)/2 {
+		slices.Sort(w)
+		if len(w) > len(list)/2 {
 			r.waits = append(r.waits, w)
 		}
 	}
@@ -72,7 +73,7 @@ func (f *findings) maxAttempts(s *seen, r retries) finding {
 	found := finding{key: key, value: strconv.Itoa(r.attempts), note: fmt.Sprintf("%d attempts, then none for %v", r.attempts, about(r.silence)), differs: own.MaxAttempts != r.attempts}
 	switch {
 	case r.attempts == 0:
-		return unknown(key, "no failing endpoint was seen")
+		return unknown(key, "no attempt at a failing endpoint was seen")
 	case r.stopped && r.attempts == 1:
 		f.warn("a 500 is never retried")
 		found.value = ""
@@ -136,7 +137,7 @@ func (f *findings) backoff(s *seen, r retries) finding {
 	return found
 }
 
-// jitter must show in the second waits too: a sender that polls spreads the first, and still comes back all at once.
+// jitter must show in later waits too: a sender that polls spreads the first, and still comes back all at once.
 func jitter(s *seen, r retries) finding {
 	switch {
 	case s.own.Sees.Hurry:
@@ -144,12 +145,19 @@ func jitter(s *seen, r retries) finding {
 	case len(r.waits) < 2:
 		return unknown("jitter", "it takes two retries")
 	}
-	for _, w := range r.waits[:2] {
-		if w.spread() < max(w.median()/30, early) { // the check asks for a fiftieth
-			return finding{key: "jitter", note: "no: deliveries that failed together came back together", differs: s.own.Promises.Jitter}
-		}
+	var noise waits // a busy machine spreads first attempts as it does retries
+	for _, d := range s.attempted(failing) {
+		noise = append(noise, d.Attempts[0].Arrived-d.Event.Scheduled)
 	}
-	return finding{key: "jitter", value: "true", differs: !s.own.Promises.Jitter, note: "the waits vary"}
+	slices.Sort(noise)
+	first := r.waits[:min(len(r.waits), 3)]
+	switch {
+	case slices.ContainsFunc(first, func(w waits) bool { return w.spread() < max(w.median()/30, early) }): // the check asks for a fiftieth
+		return finding{key: "jitter", note: "no: deliveries that failed together came back together", differs: s.own.Promises.Jitter}
+	case slices.ContainsFunc(first, func(w waits) bool { return w.spread() < 2*noise.spread() }):
+		return unknown("jitter", "the waits vary, but so do first attempts")
+	}
+	return finding{"jitter", "true", "the waits vary", !s.own.Promises.Jitter}
 }
 
 func (f *findings) retryAfter(s *seen, r retries) finding {
@@ -157,7 +165,9 @@ func (f *findings) retryAfter(s *seen, r retries) finding {
 	switch {
 	case s.own.Sees.Hurry:
 		return unknown(key, hurried)
-	case len(r.waits) == 0 || slices.Max(r.waits[0]) > askToWait*2/3:
+	case len(r.waits) == 0:
+		return unknown(key, "no retry was seen")
+	case slices.Max(r.waits[0]) > askToWait*2/3:
 		return unknown(key, fmt.Sprintf("its own first wait is not well under the %v that were asked for", askToWait))
 	}
 	honours := map[string]bool{}
@@ -183,7 +193,7 @@ func (f *findings) timeout(s *seen) finding {
 	const key = "timeout"
 	list, given := s.attempted(hanging), time.Duration(settings().Timeout)
 	if len(list) == 0 {
-		return unknown(key, "no hanging endpoint was seen")
+		return unknown(key, "no attempt at a hanging endpoint was seen")
 	}
 	var held waits
 	for _, d := range list {
@@ -191,10 +201,12 @@ func (f *findings) timeout(s *seen) finding {
 			held = append(held, a.Ended-a.Arrived)
 		}
 	}
-	if slices.Sort(held); len(held) == 0 {
+	slices.Sort(held)
+	if len(held) == 0 {
 		a := list[0].Attempts[0]
 		found := finding{key: key, note: fmt.Sprintf("a request was still open after %v", about(a.Ended-a.Arrived)), differs: s.own.Promises.Timeout < a.Ended-a.Arrived}
-		if f.warn("it has no timeout, or does not hang up: %s", found.note); s.passes["timeout_seconds"] {
+		f.warn("it has no timeout, or does not hang up: %s", found.note)
+		if s.passes["timeout_seconds"] {
 			found.value = "$timeout_seconds"
 		}
 		return found
