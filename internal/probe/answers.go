@@ -80,6 +80,9 @@ func (f *findings) permanent(s *seen) finding {
 	found.differs = slices.ContainsFunc(retried, own) || slices.ContainsFunc(final, func(status int) bool { return !own(status) })
 	if len(sets) > 0 {
 		found.value, found.note = "["+strings.Join(sets, ", ")+"]", fmt.Sprintf("from %d statuses", len(retried)+len(final))
+		if final[0] < http.StatusBadRequest {
+			found.note += ". Check that a redirect is recorded as a failure: from outside, a success looks the same"
+		}
 		if found.differs && len(s.own.Promises.Permanent) > 0 {
 			found.note = "it does not retry " + found.value
 		}

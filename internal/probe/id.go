@@ -135,10 +135,10 @@ func (f *findings) id(s *seen) (found finding, path string) {
 	case best.rank() == 0:
 		found = unknown("id_header", "no header or field looks like an ID and differs between events")
 	case best.changes:
-		f.warn("the ID in %s changes on a retry, so a receiver cannot tell a repeat from a new event", best.name)
+		f.warn("the ID in %s changes on a retry, so a receiver cannot tell a repeat from a new event", found.value)
 		found.note = "see the warning"
 		if !best.isPublished() && !eventIDName.MatchString(best.name) {
-			found = unknown("id_header", best.name+" may name the request, and not the event")
+			found = unknown("id_header", found.value+" may name the request, and not the event")
 		}
 	case sightings == len(best.byEvent):
 		found.note = "differs between events; no retry was seen"
