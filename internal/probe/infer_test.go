@@ -231,8 +231,9 @@ func TestSignature(t *testing.T) {
 		if scheme != nil && scheme.Verify(secret, r.Header, "e0", r.Wire) != nil {
 			t.Errorf("%s: the scheme that was printed does not verify", want)
 		}
-		complete(t, start+"delivery: {signature: slack}\n", s, "signature: slack\n", "# signature is kept")
 	}
+	unsigned := requests("PAYLOAD", func(http.Header, string, string, int) {})
+	complete(t, start+"delivery: {signature: slack}\n", unsigned, "signature: slack\n", "# signature is kept")
 }
 
 func TestTheAuthorsTextIsKept(t *testing.T) {
