@@ -83,3 +83,12 @@ func TestShownHeadersHoldNoCredentials(t *testing.T) {
 		t.Error(all)
 	}
 }
+
+func TestAShownURLHoldsNoCredentialOfTheSenders(t *testing.T) {
+	r := startRig(t, func(c *Config) { c.Groups[0].Query = "token=a%2Fb" }, "[]")
+	address, _, _ := strings.Cut(r.URL(0), "?")
+	dial(t, address+"?token=a/b&api_key=hush&n=1").send(0).want(200)
+	if got := (<-r.attempts).Shown.Target; !strings.HasSuffix(got, "?token=a/b&api_key=[redacted]&n=1") {
+		t.Error(got)
+	}
+}

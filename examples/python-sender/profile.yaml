@@ -17,4 +17,5 @@ promises:
   backoff: $backoff_seconds
   timeout: $timeout_seconds
   follows_redirects: false
+  verifies_tls: true
   retry_within: 8s

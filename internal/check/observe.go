@@ -57,7 +57,7 @@ func (j *Judge) observe(e Expectation, r *Result, all *account) Observation {
 	switch {
 	case e.holdsFor(value, value, m):
 		o.Verdict = Pass
-	case margin.Borrowed > 0 && e.reach(margin.Borrowed, m) > 0 && within(e.reach(margin.Borrowed, m)+e.excused(margin)):
+	case m.Lost == 0 && e.reach(margin.Borrowed, m) > 0 && within(e.reach(margin.Borrowed, m)+e.excused(margin)):
 		o.Verdict, o.Reason = Skipped, "the sender batches, so some events got the answer that the rules had for another"
 	case m.Waiting > 0 && e.mayYetHold(value, m), mayRepeat && j.Header.Sees.StatusWaiting && !j.Header.Sees.Hurry:
 		o.Verdict, o.Reason = Skipped, "it depends on retries that are due after the run"

@@ -317,3 +317,12 @@ func TestAnEventStaysOpenUntilTheHurryThatItMetIsOnRecord(t *testing.T) {
 		t.Errorf("%d events are open: %+v", len(j.Open()), named(j.Result(), "backoff"))
 	}
 }
+
+func TestASenderMayTakeLongerAfterAKill(t *testing.T) {
+	forgets := func(r *trial) { r.try(0, 500).Ended += 100 * ms; r.header.Promises.RecoversWithin = 120 * sec }
+	expectVerdicts(t, check.Inconclusive, []verdictCase{{"may still have been working", func(r *trial) { forgets(r); r.kill(50*ms, sec) }}})
+	expectVerdicts(t, check.Fail, []verdictCase{
+		{"no-loss", forgets},
+		{"no-loss", func(r *trial) { forgets(r); r.kill(50*ms, sec); r.end.At = 122 * sec }},
+	})
+}

@@ -22,12 +22,7 @@ func (r *Run) HadTime(since, now time.Duration) Certainty {
 	return Yes
 }
 
-func (r *Run) afterChaos(at time.Duration) time.Duration {
-	if byEnd := r.indexed().byEnd; len(byEnd) > 0 {
-		return min(max(at, byEnd[len(byEnd)-1].To), history.LongestTime)
-	}
-	return at
-}
+func (r *Run) afterChaos(at time.Duration) time.Duration { return max(at, r.indexed().over) }
 
 // calm is the time between two others in which nothing was slow.
 func (r *Run) calm(since, now time.Duration) time.Duration {

@@ -63,6 +63,7 @@ type stepIndex struct {
 	all, excusing, recurring spans
 	inForce                  cover
 	byEnd                    []*Step
+	over                     time.Duration // when silence begins to count again
 }
 
 func (r *Run) indexed() *stepIndex {
@@ -71,6 +72,11 @@ func (r *Run) indexed() *stepIndex {
 		return x
 	}
 	for _, s := range r.Steps {
+		over := min(s.To, history.LongestTime)
+		if promised := r.Header.Promises; s.Upsets() {
+			over += min(max(promised.RecoversWithin-promised.RetryWithin, 0), history.LongestTime)
+		}
+		x.over = max(x.over, over)
 		x.all.add(s.Span)
 		x.inForce.add(Span{s.From, min(s.To, history.LongestTime)})
 		if s.excuses() {

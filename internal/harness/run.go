@@ -6,10 +6,12 @@ import (
 	"crypto/rand"
 	"errors"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
 
+	"github.com/hookforge/hookforge/internal/chaos"
 	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/ledger"
@@ -19,6 +21,7 @@ import (
 	"github.com/hookforge/hookforge/internal/scenario"
 	"github.com/hookforge/hookforge/internal/summary"
 	"github.com/hookforge/hookforge/internal/target"
+	"github.com/hookforge/hookforge/internal/units"
 	"github.com/hookforge/hookforge/loadgen"
 	"github.com/hookforge/hookforge/receiver"
 )
@@ -133,6 +136,10 @@ func newRun(options Options) (*run, error) {
 	}
 	if err := CreateFolder(options.Dir, options.Scenario, options.Profile); err != nil {
 		return nil, err
+	}
+	if s := *options.Scenario; slices.ContainsFunc(s.Chaos, func(step chaos.Step) bool { return step.Traits().Upsets() }) {
+		s.Drain += units.Duration(plan.Promises.RecoversWithin)
+		options.Scenario = &s
 	}
 	r := &run{Options: options, plan: plan, header: NewHeader(options.Scenario, plan, options.Origin)}
 	r.header.SQS = options.Queues.Backend().Label(options.Scenario.Queue.Like)

@@ -55,6 +55,9 @@ func (r *run) endOfFailedSetUp(ctx context.Context, err error) history.End {
 	if Interrupted(ctx, r.Stop) {
 		return history.End{Ending: history.Interrupted}
 	}
+	if errors.Is(err, errWary) {
+		return history.End{Ending: history.Skipped, Reason: err.Error()}
+	}
 	return history.End{Ending: history.SetupFailed, Reason: err.Error()}
 }
 
@@ -147,9 +150,13 @@ func (r *run) checkSections(ctx context.Context) error {
 	return errors.Join(r.sender.CheckDead(ctx), r.sender.Hurry(ctx))
 }
 
+var errWary = errors.New("the sender tries a new endpoint's certificate, and does not even register one that is bad")
+
 func (r *run) register(ctx context.Context) error {
 	registration, err := r.sender.Register(ctx)
-	if err != nil {
+	if err != nil && slices.Max(r.receiver.Stats().Handshakes) > 0 {
+		return fmt.Errorf("%w: %w", errWary, err)
+	} else if err != nil {
 		return err
 	}
 	if r.OnRegister != nil {

@@ -106,6 +106,8 @@ type Promises struct {
 	Ordered     bool `json:"ordered,omitempty"`            // at each endpoint
 	Jitter      bool `json:"jitter,omitempty"`
 	VerifiesTLS bool `json:"verifies_tls,omitempty"`
+	// RecoversWithin stands in for RetryWithin after a step that ended or interrupted the sender, if it is longer.
+	RecoversWithin time.Duration `json:"recovers_within,omitempty"`
 	// IdleConnections is how many it may keep to one endpoint while it opens others.
 	IdleConnections int `json:"idle_connections,omitempty"`
 	// ChangesWithin is how long after a change of an endpoint the sender may still go by what it was.

@@ -27,3 +27,6 @@ type StepTraits struct {
 	// Opaque steps are the user's own, so only their effects can show that they did anything.
 	Opaque bool `json:"opaque,omitempty"`
 }
+
+// Upsets reports whether the sender may have to take up work again after the step.
+func (t StepTraits) Upsets() bool { return t.Interrupts || t.Ends }

@@ -177,7 +177,7 @@ func (f *findings) verifiesTLS(s *seen) finding {
 		f.warn("it sends events to a certificate that should be refused: %s", strings.Join(taken, ", "))
 		return finding{key, "true", "it does not: see the warning", s.own.Promises.VerifiesTLS}
 	case !tried:
-		return unknown(key, "it began no TLS handshake")
+		return unknown(key, "it began no TLS handshake, or refused to register such an endpoint")
 	}
 	return finding{key, "true", "it refused three bad certificates", !s.own.Promises.VerifiesTLS}
 }

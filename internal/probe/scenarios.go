@@ -70,8 +70,9 @@ func planScenarios(external bool) ([]*scenario.Scenario, error) {
 		g.Query = query
 		answers = append(answers, g)
 	}
+	var untrusted []scenario.Group
 	for _, c := range certificates {
-		answers = append(answers, scenario.Group{Name: string(c), Weight: 1, Certificate: c})
+		untrusted = append(untrusted, scenario.Group{Name: string(c), Weight: 1, Certificate: c})
 	}
 	retries := []scenario.Group{
 		group(failing, 50, receiver.Rule{Status: http.StatusInternalServerError}),
@@ -87,13 +88,17 @@ func planScenarios(external bool) ([]*scenario.Scenario, error) {
 	if external {
 		all = []scenario.Scenario{watch("answers", slices.Concat(answers, retries, waits, hangs))}
 	}
+	// A sender that refuses to register these skips their whole run.
+	tls := watch("certificates", untrusted)
+	tls.Drain = units.Duration(loadFor)
+
 	slowly := 400 * time.Millisecond
 	kill := watch("kill", []scenario.Group{group(killed, 12, receiver.Rule{Delay: receiver.FixedDelay(slowly)})})
 	kill.Drain = units.Duration(recoverWithin)
 	kill.Chaos = []chaos.Step{{At: units.Duration(time.Second), When: chaos.RequestOpen, Service: "kill", For: units.Duration(slowly)}}
 
 	var planned []*scenario.Scenario
-	for _, s := range append(all, kill) {
+	for _, s := range append(all, tls, kill) {
 		p, err := s.Plan()
 		if err != nil {
 			return nil, err

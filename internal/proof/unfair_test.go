@@ -60,6 +60,8 @@ func TestE2EUnfairRunsGetFairVerdicts(t *testing.T) {
 			"", check.Inconclusive, "met no open request"},
 		"a command that does nothing": {"steady", []string{few, "endpoints=[{rules: [{delay: 200ms}]}]", "chaos=[{at: 500ms, run: ['true']}]"},
 			"", check.Pass, "nothing was seen to happen"},
+		"a sender that tries a certificate when it registers it": {"untrusted-certificate", nil,
+			profile("[]", "endpoint:\n", "endpoint:\n  - {run: [curl, -sS, --noproxy, '*', $url]}\n"), check.Skipped, "does not even register"},
 		"Retry-After without the promise": {"rate-limited-429", nil, profile("[]", "  retry_after: true\n", ""), check.Skipped, "promises.retry_after"},
 		"requests that are left open": {"steady", []string{few, "endpoints=[{rules: [{fault: drip}]}]", "service.timeout=1m", "drain=3s"},
 			profile("[]", "status: {", "# status: {"), check.Pass, "still had 20 requests open"},

@@ -36,3 +36,15 @@ changes:
 	contains(t, string(left), at.URL(0), published.field("key"))
 	omits(t, string(left), urlOf(1))
 }
+
+func TestARotationThatKeepsTheSecretFails(t *testing.T) {
+	url, _ := external(t, nil)
+	r := setUp(t, url+publishLine+`delivery: {signature: github}
+setup: [{run: [echo, always-the-same], capture: {secret: .}}]
+changes: {rotate: [{run: [echo, always-the-same], capture: {secret: .}}]}
+`, history.Group{Count: 1, Weight: 1})
+	at, err := receiver.Start(receiver.Config{Run: "r", Layout: r.env.Layout, Groups: make([]receiver.Group, 1), Delivery: r.plan.Delivery})
+	noError(t, err)
+	defer at.Close()
+	contains(t, r.Change(t.Context(), Rotate, 1, []int{0}, at), "the same secret as before")
+}

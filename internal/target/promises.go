@@ -33,6 +33,7 @@ type Promises struct {
 	GoneDisables     bool           `yaml:"gone_disables" help:"Whether a 410 ends all of an endpoint's deliveries."`
 	Timeout          Timeout        `yaml:"timeout" help:"When the sender gives up on an attempt; or $timeout_seconds."`
 	RetryWithin      units.Duration `yaml:"retry_within" help:"The longest silence while a delivery is owed; 30s by default."`
+	RecoversWithin   units.Duration `yaml:"recovers_within" help:"The longest silence after a kill or another fault, if that is above retry_within. It is added to the drain of a scenario that has one."`
 	Order            string         `yaml:"order" enum:"endpoint" help:"With endpoint: at each, an event that was accepted before another was published is taken before it."`
 	Jitter           bool           `yaml:"jitter" help:"Whether deliveries that failed together come back at different times."`
 	VerifiesTLS      bool           `yaml:"verifies_tls" help:"Whether a certificate that is untrusted, expired or for another name is refused."`
@@ -167,6 +168,7 @@ func (p Promises) resolve(s Settings, sees history.Sees) (history.Promises, erro
 		GoneDisables:    p.GoneDisables,
 		Timeout:         time.Duration(p.Timeout),
 		RetryWithin:     time.Duration(p.RetryWithin),
+		RecoversWithin:  time.Duration(p.RecoversWithin),
 		Ordered:         p.Order != "",
 		Jitter:          p.Jitter,
 		VerifiesTLS:     p.VerifiesTLS,

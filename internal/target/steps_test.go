@@ -78,6 +78,7 @@ func TestAScenariosCommandSeesTheVariablesAndKeepsItsOwn(t *testing.T) {
 		{[]string{"echo", "$dir/x", "${project}", "${port:admin}", "$$ $5 $other $MINE"}, r.env.Dir + "/x a b " + admin + " $$ $5 $other $MINE"},
 		{[]string{"sh", "-ec", `echo "$run $project" ${port:admin} $(echo $MINE)`}, r.env.Run + " a b " + admin + " mine"},
 		{[]string{"sh", "-c", `for dir in own; do echo $dir; done`}, "own"},
+		{[]string{"env", "-i", "/bin/sh", "-c", "echo $run"}, r.env.Run},
 	} {
 		undo, err := r.Run(t.Context(), "", c.command, c.command)
 		noError(t, errors.Join(err, undo()))
