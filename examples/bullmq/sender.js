@@ -27,7 +27,7 @@ const worker = new Worker(queue.name, deliver, {
   prefix: PREFIX,
   concurrency: 200,
   // By default a dead worker's jobs wait for up to a minute, and fail for good when it happens twice.
-  lockDuration: 5000,
+  lockDuration: 10_000,
   stalledInterval: 1000,
   maxStalledCount: 8,
 });
@@ -98,8 +98,11 @@ const routes = {
 };
 
 const server = createServer(async (request, response) => {
-  const reply = (status, value = {}) =>
+  const reply = (status, value = {}) => {
+    // A client that keeps its connection busy would hold up the shutdown for ever.
+    if (!server.listening) response.setHeader("connection", "close");
     response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(value));
+  };
   const [, resource, id] = request.url.split("/");
   const route = routes[`${request.method} /${resource}${id ? "/*" : ""}`];
   if (!route) return reply(404, { error: "no such route" });

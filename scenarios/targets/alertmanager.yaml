@@ -41,3 +41,12 @@ promises:
   timeout: 10s
   retry_within: 12s
   verifies_tls: true
+known_failures:
+  # It follows a 302 with a GET that has no body, and takes the 200 for a success.
+  - redirect/no-loss
+  # Alerts are kept in memory alone, and SIGTERM does not wait for them: it counts on Prometheus to send them again.
+  - kill/no-loss
+  - kill/expect
+  - restart/no-loss
+  - restart/expect
+  - deep-restart/no-loss
