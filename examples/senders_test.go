@@ -22,7 +22,7 @@ import (
 func TestE2EAlertmanager(t *testing.T) {
 	testenv.Program(t, "prometheus-alertmanager")
 	testenv.Program(t, "jq")
-	runs := runSuite(t, "--target", "alertmanager", "--parallel", "6")
+	runs := runScenarios(t, scenarios.Suite.Names(), "--target", "alertmanager", "--parallel", "6")
 
 	for _, name := range []string{"redirect", "kill", "restart", "deep-restart"} {
 		if !slices.ContainsFunc(runs[name].Checks, func(c check.Check) bool { return c.Name == "no-loss" && c.Verdict == check.Fail }) {
@@ -45,19 +45,27 @@ func TestE2EBullMQ(t *testing.T) {
 		}
 	}
 	mustRun(t, dir, "npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund", "--prefer-offline")
-	runs := runSuite(t, "--target", filepath.Join(dir, "profile.yaml"), "--parallel", "4")
+	// The whole suite takes over four minutes. These use every part of the profile.
+	runs := runScenarios(t, []string{
+		"awkward-payloads", "dead-letter", "deletion", "fanout", "hostile-answers", "kill", "mixed-faults", "move",
+		"noisy-neighbour", "odd-answers", "redirect", "restart", "rotation", "untrusted-certificate",
+	}, "--target", filepath.Join(dir, "profile.yaml"), "--parallel", "4")
 
 	if dead := runs["dead-letter"].Groups["dead"]; dead.Exhausted == 0 || dead.Exhausted != dead.Deliveries {
 		t.Errorf("%d of %d deliveries were hurried to the end of their schedule", dead.Exhausted, dead.Deliveries)
 	}
+	// A machine that is too slow for its load leaves this one inconclusive.
+	if noisy := runs["noisy-neighbour"]; noisy.Verdict == check.Pass || noisy.Verdict == check.Skipped {
+		t.Errorf("noisy-neighbour is a known failure, but its verdict is %s", noisy.Verdict)
+	}
 }
 
-// runSuite holds a sender to its known failures. A busy machine may leave some runs inconclusive, but not most.
-func runSuite(t *testing.T, flags ...string) map[string]summary.Summary {
+// runScenarios holds a sender to its known failures. A busy machine may leave some runs inconclusive, but not most.
+func runScenarios(t *testing.T, names []string, flags ...string) map[string]summary.Summary {
 	t.Helper()
 	program, out := filepath.Join(t.TempDir(), "hookforge"), t.TempDir()
 	mustRun(t, ".", "go", "build", "-o", program, "../cmd/hookforge")
-	suite := exec.Command(program, append([]string{"run", "all", "--out", out}, flags...)...)
+	suite := exec.Command(program, slices.Concat([]string{"run", "--out", out}, flags, names)...)
 	said, err := suite.CombinedOutput()
 	t.Logf("%s", said)
 	if code := suite.ProcessState.ExitCode(); code != 0 && code != 3 {
@@ -65,7 +73,7 @@ func runSuite(t *testing.T, flags ...string) map[string]summary.Summary {
 	}
 
 	runs, verdicts := map[string]summary.Summary{}, map[check.Verdict]int{}
-	for _, name := range scenarios.Suite.Names() {
+	for _, name := range names {
 		run, err := summary.Read(filepath.Join(out, name))
 		if err != nil {
 			t.Fatal(err)

@@ -8,7 +8,7 @@ before:
       - |
         to_entries | {
           route: {
-            receiver: "nobody", group_wait: "0s", group_interval: "1s",
+            receiver: "nobody", group_wait: "1s", group_interval: "1s",
             routes: map({receiver: "\(.key)", match: {topic: .value.topic}, continue: true})
           },
           receivers: ([{name: "nobody"}] + map({name: "\(.key)", webhook_configs: [{url: .value.url}]}))
@@ -21,6 +21,7 @@ command:
   - --storage.path=$dir/data
   - --web.listen-address=127.0.0.1:$port
   - --cluster.listen-address=
+env: {SSL_CERT_FILE: $ca}
 url: http://127.0.0.1:$port
 ready: GET /-/ready
 publish:

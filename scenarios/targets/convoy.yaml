@@ -36,11 +36,14 @@ stop_signal: INT # it has no handler for TERM
 env:
   CONVOY_DB_DSN: postgres:///hookforge_$run
   CONVOY_DB_MAX_OPEN_CONN: "20" # so that two runs fit in PostgreSQL's default of 100
+  SSL_CERT_FILE: $ca
   CONVOY_JWT_SECRET: $id
   CONVOY_JWT_REFRESH_SECRET: $id
   # No telemetry, and no key to check with the licence server.
   CONVOY_ANALYTICS_ENABLED: "false"
   CONVOY_LICENSE_KEY: ""
+  # It would refuse to register an endpoint with a bad certificate, and deliveries to one would go untested.
+  CONVOY_DISPATCHER_SKIP_PING_VALIDATION: "true"
 url: http://127.0.0.1:$port
 ready: GET /healthz
 ready_within: 1m
@@ -96,5 +99,30 @@ promises:
   max_attempts: $max_attempts
   backoff: [1s] # of the 2s above, since due times are cut to whole seconds
   timeout: 10s # fixed without a licence
-  retry_within: 15s
   verifies_tls: true
+  # It looks for due retries every 5s. A job that a kill or a stop cut off comes back only after up to
+  # two minutes, but the losses below remain with 3m here and a drain of 8m.
+  retry_within: 15s
+known_failures:
+  # It signs the payload without its white space, but sends it as it was published.
+  - awkward-payloads/signature-valid
+  # It accepts a payload with \u0000, which PostgreSQL then refuses to store.
+  - awkward-payloads/no-loss
+  - awkward-payloads/expect
+  # It follows a 302 with a GET that has no body, and records a success.
+  - redirect/no-loss
+  - redirect/status-agrees
+  # An attempt that is cut off stays in Processing, which no worker takes up. A stop does not wait for attempts.
+  - kill/no-loss
+  - kill/status-agrees
+  - kill/expect
+  - restart/no-loss
+  - restart/status-agrees
+  - restart/expect
+  - deep-restart/no-loss
+  # The agent keeps an endpoint for two minutes, in a cache that the server does not clear.
+  - rotation/follows-changes
+  - move/follows-changes
+  - deletion/follows-changes
+  # Under overload, it answers a timeout of its own database with a 400, as if the event were at fault.
+  - burst/accepts
