@@ -70,7 +70,7 @@ dist: ## Build archives for Linux and macOS in dist/
 		folder=hookforge-$$platform; \
 		GOOS=$${platform%-*} GOARCH=$${platform#*-} $(BUILD) -o dist/$$folder/hookforge ./cmd/hookforge; \
 		cp -R LICENSE README.md docs examples schemas dist/$$folder; \
-		tar -C dist -czf dist/$$folder.tar.gz $$folder; \
+		tar -C dist --exclude node_modules -czf dist/$$folder.tar.gz $$folder; \
 		rm -r dist/$$folder; \
 	done
 
