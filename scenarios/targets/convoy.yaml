@@ -100,9 +100,8 @@ promises:
   backoff: [1s] # of the 2s above, since due times are cut to whole seconds
   timeout: 10s # fixed without a licence
   verifies_tls: true
-  # It looks for due retries every 5s. A job that a kill or a stop cut off comes back only after up to
-  # two minutes, but the losses below remain with 3m here and a drain of 8m.
-  retry_within: 15s
+  retry_within: 15s # it looks for due retries every 5s
+  recovers_within: 130s # a dead worker's lease of 30s, 30s of grace, and a search once a minute
 known_failures:
   # It signs the payload without its white space, but sends it as it was published.
   - awkward-payloads/signature-valid
@@ -124,5 +123,7 @@ known_failures:
   - rotation/follows-changes
   - move/follows-changes
   - deletion/follows-changes
+  # Hanging endpoints take all its 100 workers.
+  - noisy-neighbour/expect
   # Under overload, it answers a timeout of its own database with a 400, as if the event were at fault.
   - burst/accepts
