@@ -47,7 +47,7 @@ func assertOnPaper(t *testing.T, r *trial) summary.Summary {
 		t.Errorf("exit %d, %d redeliveries, by attempts %v\n%s\n%s", code, m.Redeliveries, m.ByAttempts, diff, &r.output)
 	}
 	for _, c := range summary.Checks {
-		if c.Verdict != check.Pass && (c.Name != "jitter" || c.Verdict != check.Skipped) { // which takes more retries
+		if c.Verdict != check.Pass {
 			t.Errorf("%s: %s", c.Name, c.Verdict)
 		}
 	}

@@ -17,7 +17,7 @@ func verifiesTLS(v *view) finding {
 	return finding{}
 }
 
-func hasBadCertificate(j *Judge) bool {
+func hasBadCertificate(j *Judge, _ *account) bool {
 	return slices.ContainsFunc(j.Header.Groups, func(g history.Group) bool { return g.Certificate != "" })
 }
 
@@ -50,7 +50,7 @@ func followsChanges(v *view) finding {
 
 func isChange(step *evidence.Step) bool { return step.Group != "" }
 
-func hasChanges(j *Judge) bool { return slices.ContainsFunc(j.Steps, isChange) }
+func hasChanges(j *Judge, _ *account) bool { return slices.ContainsFunc(j.Steps, isChange) }
 
 func endedTooSoon(j *Judge, _ *account, _ *totals.Metrics) (Verdict, string) {
 	within := j.Header.Promises.ChangesWithin

@@ -58,9 +58,11 @@ func jitter(_ *Judge, all *account, found *tally) {
 	}
 }
 
+// showsJitter is true of a run that happens to have the retries for it, and of one that was meant to.
+func showsJitter(j *Judge, all *account) bool {
+	return len(all.waits) >= leastWaits || slices.Contains(j.Header.Needs, "jitter")
+}
+
 func fewWaits(_ *Judge, all *account, _ *totals.Metrics) (Verdict, string) {
-	if len(all.waits) < leastWaits {
-		return Skipped, fmt.Sprintf("it takes %d undisturbed retries to tell", leastWaits)
-	}
-	return Pass, ""
+	return undecidedIf(len(all.waits) < leastWaits, fmt.Sprintf("it takes %d retries that nothing slow or faulty disturbed, and there were %d", leastWaits, len(all.waits)))
 }

@@ -19,7 +19,7 @@ type rule struct {
 	needs string
 	has   func(*history.Header) bool
 	// A rule is left out of a run that it does not concern.
-	concerns func(*Judge) bool
+	concerns func(*Judge, *account) bool
 	// wire is set if it looks at real requests, which a forecast has none of.
 	wire bool
 }
@@ -71,10 +71,10 @@ var rules = []rule{
 		means: "The sender does not wait far longer for an answer than it promises to."},
 	{name: "no-leak", judge: leftOpen, whole: passedOver, lacks: noneArrived, wire: true, concerns: recordsForm,
 		means: "Connections that the sender can no longer use are closed."},
-	{name: "in-order", judge: inOrder, lacks: noneArrived, concerns: func(j *Judge) bool { return j.Header.Promises.Ordered },
+	{name: "in-order", judge: inOrder, lacks: noneArrived, concerns: func(j *Judge, _ *account) bool { return j.Header.Promises.Ordered },
 		needs: "promise of order", has: func(h *history.Header) bool { return h.Promises.Ordered },
 		means: "At each endpoint, an event that was accepted before another was published is taken before it."},
-	{name: "jitter", whole: jitter, lacks: fewWaits, wire: true, concerns: func(j *Judge) bool { return j.Header.Promises.Jitter },
+	{name: "jitter", whole: jitter, lacks: fewWaits, wire: true, concerns: showsJitter,
 		needs: "promise of jitter", has: func(h *history.Header) bool { return h.Promises.Jitter },
 		means: "Deliveries that failed together do not come back together."},
 	{name: "verifies-tls", judge: verifiesTLS, late: verifiesTLS, lacks: neverConnected, wire: true, concerns: hasBadCertificate,
@@ -85,7 +85,7 @@ var rules = []rule{
 }
 
 // recordsForm is false of a history from before the receiver looked at requests' form and connections.
-func recordsForm(j *Judge) bool { return j.Header.Revision >= 2 }
+func recordsForm(j *Judge, _ *account) bool { return j.Header.Revision >= 2 }
 
 func (r rule) whySkipped(h *history.Header) string {
 	switch {

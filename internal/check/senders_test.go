@@ -104,6 +104,7 @@ func TestWhatOnlyLooksLikeThoseBugs(t *testing.T) {
 		{"", func(r *trial) { a := r.try(0, 429); a.RetryAfter, a.Dated = 3900*ms, true; r.try(3*sec, 200) }},
 	})
 	expectVerdicts(t, check.Inconclusive, []verdictCase{
+		{"it takes 60 retries", func(r *trial) { r.works(); r.header.Promises.Jitter, r.header.Needs = true, []string{"jitter"} }},
 		{"never connected to group first", func(r *trial) { r.badCertificate(0) }},
 		{"promises.changes_within", func(r *trial) { r.change("rotate"); r.works(); r.header.Promises.ChangesWithin = 30 * sec }},
 		{"the sender was too slow", func(r *trial) {

@@ -30,7 +30,7 @@ func (j *Judge) decide(all *account) Result {
 	}
 
 	for i, rule := range rules {
-		if rule.concerns != nil && !rule.concerns(j) && !slices.Contains(j.Header.MustFail, rule.name) {
+		if rule.concerns != nil && !rule.concerns(j, all) && !slices.Contains(j.Header.MustFail, rule.name) {
 			all.checks[i] = tally{}
 			continue
 		}

@@ -39,6 +39,7 @@ type Header struct {
 	Sees          Sees     `json:"sees"`
 	Expect        []string `json:"expect,omitempty"`
 	Assume        []string `json:"assume,omitempty"`
+	Needs         []string `json:"needs,omitempty"` // those that the scenario names, which say what it is about
 	MustFail      []string `json:"must_fail,omitempty"`
 	KnownFailures []string `json:"known_failures,omitempty"` // check names, or "expect"
 }

@@ -232,7 +232,7 @@ func passes(outcome harness.Outcome) (m mistakes) {
 		m.miss("the correct sender was not passed")
 	}
 	for _, c := range outcome.Checks {
-		if c.Verdict == check.Skipped && (c.Name != "jitter" || outcome.Summary.Scenario == "retry-storm") { // which alone has the retries for it
+		if c.Verdict == check.Skipped {
 			m.miss("%s was skipped: %s", c.Name, c.Reason)
 		}
 	}

@@ -174,6 +174,9 @@ func (s *Scenario) Header() history.Header {
 	for _, expectation := range s.Expect {
 		header.Expect = append(header.Expect, expectation.String())
 	}
+	for _, need := range s.Needs {
+		header.Needs = append(header.Needs, string(need))
+	}
 	for _, assumption := range s.Assume {
 		header.Assume = append(header.Assume, assumption.String())
 	}
