@@ -129,8 +129,8 @@ func (s *Server) answer(r *request, attempts []history.Attempt) {
 		moved := route{endpoint: first.Endpoint, followed: true, event: first.Event}
 		answer.location = s.groupPorts[group].base + moved.path(s.config.Run)
 	}
-	if answer.Delay > 0 || TraitsOf(answer.Fault).Endless {
-		s.announceHold()
+	if s.config.OnHold != nil && (answer.Delay > 0 || TraitsOf(answer.Fault).Endless) {
+		s.config.OnHold(first.Number)
 	}
 	r.body = body{} // a held request keeps none
 	perform(r.caller, answer, func(given Answer, end ending) {

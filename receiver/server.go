@@ -31,6 +31,8 @@ type Config struct {
 	// OnRequest, if set, gets each request that brings an endpoint an event or a canary,
 	// before it is answered. It is called from many goroutines.
 	OnRequest func(Request)
+	// OnHold, if set, gets the number of each attempt that begins to be held, by a rule's delay or by an endless answer.
+	OnHold func(attempt int)
 
 	Listen string // a host, with or without a port; by default a free port on loopback
 	Host   string // the name that the sender reaches it by; by default that of Listen
@@ -60,7 +62,6 @@ type Server struct {
 	connections []atomic.Int64 // by group
 	open        atomic.Int64
 	strays      atomic.Int64
-	held        chan struct{}
 	leaks       leaks
 	shown       shownCounts
 
@@ -89,7 +90,6 @@ func Start(config Config) (_ *Server, err error) {
 		leaks:       leaks{at: map[int]history.Leak{}},
 		counts:      attemptCounts{pages: map[int]*[pageSize]uint16{}},
 		canary:      canary{arrived: make(chan struct{})},
-		held:        make(chan struct{}),
 		closing:     make(chan struct{}),
 	}
 	if s.scheme, err = config.Delivery.scheme(); err != nil {
@@ -165,20 +165,6 @@ func (s *Server) CA() []byte { return s.ca }
 
 // Open is the number of requests that have arrived and are not yet recorded.
 func (s *Server) Open() int { return int(s.open.Load()) }
-
-// Held gives a value to all who are waiting on it at the moment when a
-// request begins to be held, by a rule's delay or by an endless answer.
-func (s *Server) Held() <-chan struct{} { return s.held }
-
-func (s *Server) announceHold() {
-	for {
-		select {
-		case s.held <- struct{}{}:
-		default:
-			return
-		}
-	}
-}
 
 // Stats is what a Server counts beside the attempts.
 type Stats struct {

@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"runtime"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -388,15 +389,13 @@ func BenchmarkHanging(b *testing.B) {
 	}
 }
 
-func TestHeldTellsOfDelaysAndEndlessAnswers(t *testing.T) {
+func TestOnHoldTellsOfDelaysAndEndlessAnswers(t *testing.T) {
 	for rule, want := range map[string]bool{"delay: 1ms": true, "fault: timeout": true, "fault: drip": true, "status: 500": false, "fault: reset": false} {
-		r := startRig(t, nil, "[{"+rule+"}]")
-		r.ports[0].mu.Lock()            // which orders this before any request
-		r.held = make(chan struct{}, 1) // stands for a waiter that is there in time
-		r.ports[0].mu.Unlock()
+		var held atomic.Int64
+		r := startRig(t, func(c *Config) { c.OnHold = func(attempt int) { held.Store(int64(attempt)) } }, "[{"+rule+"}]")
 		dial(t, r.URL(0)).send(0).Close()
 		<-r.attempts
-		if told := len(r.Held()) > 0; told != want {
+		if told := held.Load() == 1; told != want {
 			t.Errorf("%s: told %v", rule, told)
 		}
 	}

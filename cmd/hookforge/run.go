@@ -99,7 +99,7 @@ func (c *runCommand) plan(stop <-chan struct{}) (suite harness.Suite, err error)
 		if err := errors.Join(plan.CheckEnvironment(), c.SQS.CanBe(s.Queue.Like)); err != nil {
 			return suite, err
 		}
-		external = plan.External
+		external = plan.External || plan.HasFixedLinks()
 		suite.Runs = append(suite.Runs, harness.Options{
 			Scenario: s, Profile: profile, Stop: stop, KeepDir: true, Origin: c.origin("run", source, s, c.words()...),
 		})
@@ -112,7 +112,7 @@ func (c *runCommand) plan(stop <-chan struct{}) (suite harness.Suite, err error)
 	case c.Parallel < 0:
 		return suite, errors.New("--parallel must be at least 1")
 	case c.Parallel > 1 && external:
-		return suite, fmt.Errorf("--parallel is refused for %s: the harness does not start that sender, so the runs would share it and one's faults would be charged to another", profile.Name)
+		return suite, fmt.Errorf("--parallel is refused for %s: the runs would share its sender or a link's fixed address, and one's faults would be charged to another", profile.Name)
 	case c.Parallel == 0 && builtIn && !external && c.SQS == queues.Embedded:
 		suite.Parallel = 2 * runtime.GOMAXPROCS(0)
 	}

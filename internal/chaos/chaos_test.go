@@ -206,12 +206,11 @@ func TestReleasedFaultsKeepTheirTraitsInBothRecords(t *testing.T) {
 func TestAStepWaitsForAnOpenRequest(t *testing.T) {
 	const step = "{when: request-open, service: kill, for: 50ms}"
 	subjects, _ := subjects(t)
-	held := make(chan struct{})
-	subjects.Held, subjects.HeldWithin = held, time.Hour
+	subjects.Moments = chaos.NewMoments(history.Promises{}, time.Hour)
 	// The request comes only once another step is over.
 	records := perform(t.Context(), t, "["+step+", {run: ['true'], for: 100ms}]", subjects, func(c history.Chaos) {
 		if c.Step == 1 && c.Recovered {
-			held <- struct{}{}
+			subjects.Moments.Holding(1)
 		}
 	})
 	if len(records) != 4 || records[2].Step != 0 || records[2].At < records[1].At || records[3].At-records[2].At < 50*time.Millisecond {
@@ -224,8 +223,35 @@ func TestAStepWaitsForAnOpenRequest(t *testing.T) {
 		t.Errorf("with the load stopped: %+v", records)
 	}
 
-	subjects.HeldWithin = 30 * time.Millisecond
-	if records = perform(t.Context(), t, "["+step+"]", subjects, func(history.Chaos) {}); len(records) != 2 || records[0].At < subjects.HeldWithin {
+	const within = 30 * time.Millisecond
+	subjects.Moments = chaos.NewMoments(history.Promises{}, within)
+	if records = perform(t.Context(), t, "["+step+"]", subjects, func(history.Chaos) {}); len(records) != 2 || records[0].At < within {
 		t.Errorf("with no request: %+v", records)
+	}
+}
+
+func TestAStepWaitsForItsOwnMoment(t *testing.T) {
+	subjects, _ := subjects(t)
+	answered := func(number, status int) func() {
+		return func() { subjects.Moments.Answered(&history.Attempt{Number: number, Status: status}) }
+	}
+	holding := func(number int) func() { return func() { subjects.Moments.Holding(number) } }
+	for moment, happenings := range map[chaos.Moment][]func(){ // of which only the last is that moment
+		chaos.RetryWaiting: {holding(1), answered(1, 200), answered(1, 404), answered(3, 500), answered(2, 500)},
+		chaos.LastAttempt:  {holding(2), answered(3, 500), holding(3)},
+	} {
+		subjects.Moments = chaos.NewMoments(history.Promises{MaxAttempts: 3, Permanent: []int{404}}, time.Hour)
+		steps := fmt.Sprintf("[{when: %s, run: ['true']}, {run: ['true'], for: 50ms}, {run: ['true'], for: 400ms}]", moment)
+		records := perform(t.Context(), t, steps, subjects, func(c history.Chaos) {
+			last := len(happenings) - 1
+			for _, happen := range map[int][]func(){1: happenings[:last], 2: happenings[last:]}[c.Step] {
+				if c.Recovered {
+					happen()
+				}
+			}
+		})
+		if len(records) != 6 || records[4].Step != 0 || records[4].Aimed != (moment == chaos.RetryWaiting) {
+			t.Errorf("%s: %+v", moment, records)
+		}
 	}
 }

@@ -9,8 +9,10 @@ import (
 	"time"
 
 	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/link"
 	"github.com/hookforge/hookforge/internal/queues"
 	"github.com/hookforge/hookforge/internal/target"
+	"github.com/hookforge/hookforge/internal/units"
 	"github.com/hookforge/hookforge/receiver"
 )
 
@@ -24,9 +26,7 @@ type Subjects struct {
 	Receiver  *receiver.Server
 	Endpoints func(group string) []int
 
-	// A step with When waits until Held says that the receiver has begun to hold a request, or for HeldWithin.
-	Held       <-chan struct{}
-	HeldWithin time.Duration
+	Moments *Moments
 }
 
 // Run performs each step at its time on a clock that has started, and returns
@@ -44,9 +44,9 @@ func Run(ctx, loading context.Context, steps []Step, clock *history.Clock, sink 
 			changing[step.Endpoints] = turn
 		}
 		all.Go(func() {
-			wait(loading, time.Duration(step.At)-clock.Now(), nil)
-			if step.When == RequestOpen {
-				wait(loading, subjects.HeldWithin, subjects.Held)
+			wait(loading, time.Duration(step.At)-clock.Now())
+			if step.When != "" && !subjects.Moments.await(loading, step.When) {
+				step.When = "" // its record is to say what it met
 			}
 			turn.Lock()
 			defer turn.Unlock()
@@ -61,14 +61,14 @@ func Run(ctx, loading context.Context, steps []Step, clock *history.Clock, sink 
 func perform(ctx, loading context.Context, number int, step Step, clock *history.Clock, sink history.Sink, subjects Subjects) {
 	begun := history.Chaos{
 		Step: number, Subject: step.Subject(), Action: step.Action(), At: clock.Now(), StepTraits: step.Traits(),
-		Replica: step.Replica, Process: step.Process, Group: step.Endpoints,
+		Replica: step.Replica, Process: step.Process, Group: step.Endpoints, Link: step.Link, Aimed: step.When == RetryWaiting,
 	}
 	ended := begun
 	sink(history.Record{Chaos: &begun})
 
 	undo, err := subjects.inject(ctx, loading, number, step)
 	if err == nil {
-		wait(loading, ended.At+time.Duration(step.For)-clock.Now(), nil)
+		wait(loading, ended.At+time.Duration(step.For)-clock.Now())
 	}
 	affected, undoErr := undo()
 	if err := errors.Join(unlessCutShort(err), unlessCutShort(undoErr)); err != nil {
@@ -89,6 +89,7 @@ func unlessCutShort(err error) error {
 // inject returns an undo even with an error, since a fault that failed may have done some of its work.
 func (s Subjects) inject(ctx, loading context.Context, number int, step Step) (undo func() (affected int, err error), err error) {
 	nothing := func() (int, error) { return 0, nil }
+	chance, delay, seed := float64(*cmp.Or(step.Chance, new(units.Share))), time.Duration(step.Delay), s.Seed+uint64(number)
 	switch step.Subject() {
 	case history.Service:
 		// The drain needs the sender, and half of a docker stop cannot be undone, so this outlasts the load.
@@ -97,15 +98,14 @@ func (s Subjects) inject(ctx, loading context.Context, number int, step Step) (u
 	case history.Endpoints:
 		// Half a change would leave the sender and the receiver at odds, so this too outlasts the load.
 		return nothing, s.Sender.Change(ctx, step.Change, number+1, s.Endpoints(step.Endpoints), s.Receiver)
+	case history.Link:
+		end := s.Sender.BreakLink(step.Link, step.Fault, link.Params{Chance: chance, Delay: delay, Seed: seed})
+		return func() (int, error) { return end(), nil }, nil
 	case history.Queue:
 		if s.Queues == nil {
 			return nothing, errors.New("the target does not use the run's queue")
 		}
-		params := queues.Params{Delay: time.Duration(step.Delay), Seed: s.Seed + uint64(number)}
-		if step.Chance != nil {
-			params.Chance = float64(*step.Chance)
-		}
-		end, err := s.Queues.Inject(step.Queue, params)
+		end, err := s.Queues.Inject(step.Queue, queues.Params{Chance: chance, Delay: delay, Seed: seed})
 		if err != nil {
 			return nothing, err
 		}
@@ -120,11 +120,10 @@ func (s Subjects) inject(ctx, loading context.Context, number int, step Step) (u
 	}, err
 }
 
-// wait returns after d, or sooner if ctx ends or the signal comes.
-func wait(ctx context.Context, d time.Duration, signal <-chan struct{}) {
+// wait returns after d, or sooner if ctx ends.
+func wait(ctx context.Context, d time.Duration) {
 	select {
 	case <-ctx.Done():
-	case <-signal:
 	case <-time.After(d):
 	}
 }

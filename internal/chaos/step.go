@@ -1,4 +1,4 @@
-// Package chaos performs a scenario's timed faults on the sender, its queue and its endpoints.
+// Package chaos performs a scenario's timed faults on the sender, its queue, its links and its endpoints.
 package chaos
 
 import (
@@ -6,32 +6,32 @@ import (
 	"slices"
 
 	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/link"
 	"github.com/hookforge/hookforge/internal/queues"
 	"github.com/hookforge/hookforge/internal/target"
 	"github.com/hookforge/hookforge/internal/units"
 	"github.com/hookforge/hookforge/internal/yamlfile"
 )
 
-// Step is one timed fault. It has exactly one of Service, Queue, Change and Run.
+// Step is one timed fault. It has exactly one of Service, Queue, Fault, Change and Run.
 type Step struct {
 	At      units.Duration `yaml:"at" help:"When, since the load began."`
-	When    string         `yaml:"when,omitempty" enum:"request-open" help:"From at, wait until the receiver begins to hold a request."`
+	When    Moment         `yaml:"when,omitempty" help:"From at, wait until the receiver holds a request, a retry is waiting, or it holds a last attempt."`
 	For     units.Duration `yaml:"for,omitempty" help:"How long until it is undone."`
 	Service target.Fault   `yaml:"service,omitempty" help:"A fault of the sender's process."`
 	Replica int            `yaml:"replica,omitempty" help:"Which replica, from 1. By default, all."`
 	Process string         `yaml:"process,omitempty" help:"Which of the profile's processes. By default, all."`
 	Queue   queues.Fault   `yaml:"queue,omitempty" help:"A fault of the run's queue."`
-	Chance  *units.Share   `yaml:"chance,omitempty" help:"The share of requests or messages that a queue fault touches."`
-	Delay   units.Duration `yaml:"delay,omitempty" help:"What a slow queue adds to each request."`
+	Link    string         `yaml:"link,omitempty" help:"Which of the profile's links. By default, all."`
+	Fault   link.Fault     `yaml:"fault,omitempty" help:"A fault of that link."`
+	Chance  *units.Share   `yaml:"chance,omitempty" help:"The share of requests, messages or replies that a fault of the queue or a link touches."`
+	Delay   units.Duration `yaml:"delay,omitempty" help:"What a slow queue or link adds to each request."`
 	Run     []string       `yaml:"run,omitempty" help:"A command of your own, as a list of arguments."`
 	Undo    []string       `yaml:"undo,omitempty" help:"The command that reverses run."`
 
 	Endpoints string        `yaml:"endpoints,omitempty" help:"The group whose endpoints are changed."`
 	Change    target.Change `yaml:"change,omitempty" help:"What is done to each of them."`
 }
-
-// RequestOpen is the one value of When.
-const RequestOpen = "request-open"
 
 // Subject is what the step acts on.
 func (s Step) Subject() history.Subject {
@@ -40,6 +40,8 @@ func (s Step) Subject() history.Subject {
 		return history.Service
 	case s.Queue != "":
 		return history.Queue
+	case s.Fault != "":
+		return history.Link
 	case s.Change != "":
 		return history.Endpoints
 	}
@@ -51,7 +53,7 @@ func (s Step) Action() string {
 	if len(s.Run) > 0 {
 		return s.Run[0]
 	}
-	return string(s.Service) + string(s.Queue) + string(s.Change)
+	return string(s.Service) + string(s.Queue) + string(s.Fault) + string(s.Change)
 }
 
 // Traits say what the step can do to a correct sender. A command can do anything.
@@ -61,6 +63,8 @@ func (s Step) Traits() history.StepTraits {
 		return s.Service.Traits()
 	case history.Queue:
 		return s.Queue.Kind().Traits
+	case history.Link:
+		return s.Fault.Kind().Traits
 	case history.Endpoints:
 		return history.StepTraits{Releases: s.Change == target.Delete}
 	}
@@ -69,13 +73,17 @@ func (s Step) Traits() history.StepTraits {
 
 // Validate refuses a step that would do nothing, or has a key that means nothing to it.
 func (s Step) Validate() error {
-	given := slices.DeleteFunc([]bool{s.Service != "", s.Queue != "", s.Change != "", len(s.Run) > 0}, func(given bool) bool { return !given })
+	given := slices.DeleteFunc([]bool{s.Service != "", s.Queue != "", s.Link != "" || s.Fault != "", s.Change != "", len(s.Run) > 0}, func(given bool) bool { return !given })
 	if len(given) != 1 {
-		return errors.New("a chaos step has exactly one of service, queue, change and run")
+		return errors.New("a chaos step has exactly one of service, queue, link, change and run")
 	}
-	queue := s.Queue.Kind()
-	lasting := s.Service != "" && !s.Service.Traits().Ends || s.Queue != "" && !queue.Instant()
+	queue, broken := s.Queue.Kind(), s.Fault.Kind()
+	lasting := s.Service != "" && !s.Service.Traits().Ends || s.Queue != "" && !queue.Instant() || s.Fault != "" && !broken.Traits.Lingers
 	switch {
+	case s.Link != "" && s.Fault == "":
+		return problem("link", "say what happens to it, as in fault: cut")
+	case s.Fault != "" && !slices.Contains(s.Fault.Choices(), s.Action()):
+		return yamlfile.At("fault", units.Unknown("link fault", s.Action(), s.Fault.Choices()))
 	case s.Service != "" && !slices.Contains(s.Service.Choices(), s.Action()):
 		return yamlfile.At("service", units.Unknown("action", s.Action(), s.Service.Choices()))
 	case s.Queue != "" && !slices.Contains(s.Queue.Choices(), s.Action()):
@@ -88,8 +96,8 @@ func (s Step) Validate() error {
 		return problem("endpoints", "only a change step has endpoints")
 	case s.Process != "" && s.Service == "":
 		return problem("process", "only a service step has a process")
-	case s.When != "" && s.When != RequestOpen:
-		return yamlfile.At("when", units.Unknown("condition", s.When, []string{RequestOpen}))
+	case s.When != "" && !slices.Contains(s.When.Choices(), string(s.When)):
+		return yamlfile.At("when", units.Unknown("condition", string(s.When), s.When.Choices()))
 	case len(s.Run) > 0 && s.Run[0] == "":
 		return problem("run", "a command starts with a program")
 	case len(s.Undo) > 0 && len(s.Run) == 0:
@@ -98,11 +106,11 @@ func (s Step) Validate() error {
 		return problem("replica", "only a service step has a replica")
 	case s.Replica < 0:
 		return problem("replica", "replicas are numbered from 1")
-	case s.Chance != nil && queue.Defaults.Chance == 0:
+	case s.Chance != nil && queue.Defaults.Chance+broken.Defaults.Chance == 0:
 		return problem("chance", s.Action()+" takes no chance")
 	case s.Chance != nil && *s.Chance == 0:
 		return problem("chance", "at 0% the step would do nothing")
-	case s.Delay != 0 && queue.Defaults.Delay == 0:
+	case s.Delay != 0 && queue.Defaults.Delay+broken.Defaults.Delay == 0:
 		return problem("delay", s.Action()+" takes no delay")
 	case (queue.Instant() || s.Change != "") && s.For != 0:
 		return problem("for", "a "+s.Action()+" happens once, and is not undone")
@@ -123,6 +131,12 @@ func Needs(steps []Step) []target.Need {
 		}
 		if step.Queue != "" {
 			needs = append(needs, target.NeedQueue)
+		}
+		if step.Fault != "" {
+			needs = append(needs, target.NeedLinks)
+		}
+		if step.When == LastAttempt {
+			needs = append(needs, "max_attempts")
 		}
 		if step.Change != "" {
 			needs = append(needs, target.Need(step.Change))

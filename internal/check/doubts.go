@@ -48,10 +48,12 @@ func (j *Judge) doubts(r *Result, all *account) (reasons []string) {
 	return reasons
 }
 
-// missedRequests are the slightest of doubts: steps that ended the sender between requests, which shows little.
+// missedRequests are the slightest of doubts: steps that ended the sender between requests,
+// which shows little, unless they were meant to, or met another step.
 func (j *Judge) missedRequests(all *account) (reasons []string) {
 	for _, step := range j.Steps {
-		if step.Ends && step.Recovered && step.Error == "" && all.steps[step.Step]&(underWay|requestOpen) == underWay {
+		aimed := step.Aimed || len(j.During(step.Span)) > 1
+		if step.Ends && !aimed && step.Recovered && step.Error == "" && all.steps[step.Step]&(underWay|requestOpen) == underWay {
 			reasons = append(reasons, nameOf(step)+" met no open request, so it shows little (meeting one takes a rule with a delay, and when: request-open)")
 		}
 	}

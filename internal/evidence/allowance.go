@@ -40,8 +40,8 @@ func (r *Reading) Spend(spent *int, before *Attempt, until time.Duration) bool {
 // Excuse names the nth of those faults, counted from 1 and from the latest chaos step.
 func (r *Reading) Excuse(nth int, until time.Duration) string {
 	span, name := Span{r.publish.Sent, until}, "a fault that followed"
-	for _, s := range slices.Backward(r.run.During(span)) {
-		if s.excuses() && nth > 0 {
+	for i := len(r.run.Steps) - 1; i >= 0 && nth > 0; i-- {
+		if s := r.run.Steps[i]; s.excuses() && s.reach().Overlaps(span) {
 			name, nth = s.Label(), nth-1
 		}
 	}

@@ -130,7 +130,7 @@ func (r *Reading) SetOut(a *Attempt) time.Duration {
 	}
 	setOut := a.Began - r.run.Grace()
 	for i := len(r.run.Steps) - 1; i >= 0; i-- {
-		if s := r.run.Steps[i]; s.Freezes && s.Overlaps(Span{setOut, a.Arrived}) {
+		if s := r.run.Steps[i]; s.Freezes && s.reach().Overlaps(Span{setOut, a.Arrived}) {
 			setOut = min(setOut, s.From)
 		}
 	}

@@ -33,13 +33,14 @@ type Run struct {
 	shut   [][]Span      // by group
 	active time.Duration // the sender's latest sign of life
 
-	steps      stepIndex
-	slow       [causes]slowness // by who was slow
-	anySlow    cover
-	hurries    spans
-	duplicates spans // by the queue, of its own accord
-	lastSent   history.Publish
-	offered    map[time.Duration]int // publishes by their second, under a rate limit
+	steps        stepIndex
+	slow         [causes]slowness // by who was slow
+	anySlow      cover
+	hurries      spans
+	duplicates   spans // by the queue, of its own accord
+	lastSent     history.Publish
+	lastAccepted time.Duration         // when that publish was sent
+	offered      map[time.Duration]int // publishes by their second, under a rate limit
 }
 
 // New starts the evidence of the history that header opens.

@@ -25,7 +25,7 @@ func (s *Step) Label() string {
 	if s.Replica > 0 {
 		label += fmt.Sprintf(" (replica %d)", s.Replica)
 	}
-	if only := s.Process + s.Group; only != "" {
+	if only := s.Process + s.Link + s.Group; only != "" {
 		label += " (" + only + ")"
 	}
 	return label
@@ -33,6 +33,14 @@ func (s *Step) Label() string {
 
 // Idle is true of a step that is known to have touched nothing.
 func (s *Step) Idle() bool { return s.Counted && s.Recovered && s.Affected == 0 && s.Error == "" }
+
+// reach is when it can strike.
+func (s *Step) reach() Span {
+	if s.Lingers {
+		return Span{s.From, units.Forever}
+	}
+	return s.Span
+}
 
 func (s *Step) excuses() bool { return s.Interrupts && !s.Idle() }
 
@@ -72,22 +80,27 @@ func (r *Run) indexed() *stepIndex {
 		return x
 	}
 	for _, s := range r.Steps {
-		over := min(s.To, history.LongestTime)
-		if promised := r.Header.Promises; s.Upsets() {
-			over += min(max(promised.RecoversWithin-promised.RetryWithin, 0), history.LongestTime)
-		}
-		x.over = max(x.over, over)
+		x.over = max(x.over, min(s.To, history.LongestTime)+r.recovery(s)-r.Header.Promises.RetryWithin)
 		x.all.add(s.Span)
 		x.inForce.add(Span{s.From, min(s.To, history.LongestTime)})
 		if s.excuses() {
-			x.excusing.add(s.Span)
+			x.excusing.add(s.reach())
 		}
 		if s.excuses() && s.Recurs {
-			x.recurring.add(s.Span)
+			x.recurring.add(s.reach())
 		}
 	}
 	x.byEnd = slices.SortedStableFunc(slices.Values(r.Steps), func(a, b *Step) int { return cmp.Compare(a.To, b.To) })
 	return x
+}
+
+// recovery is how long after a step the sender may take to be back at work.
+func (r *Run) recovery(s *Step) time.Duration {
+	promised := r.Header.Promises
+	if s.Upsets() {
+		return max(promised.RetryWithin, min(promised.RecoversWithin, history.LongestTime))
+	}
+	return promised.RetryWithin
 }
 
 // During lists the steps that were in force at some point of a span.
@@ -102,6 +115,7 @@ func (r *Run) During(span Span) (steps []*Step) {
 
 // SawAccepted takes note that the sender was up when a publish was sent. Call it once the steps that had ended by then are known.
 func (r *Run) SawAccepted(sent time.Duration) {
+	r.lastAccepted = max(r.lastAccepted, sent)
 	byEnd := r.indexed().byEnd
 	for i := sort.Search(len(byEnd), func(i int) bool { return byEnd[i].To > sent }) - 1; i >= 0 && byEnd[i].back >= sent; i-- {
 		byEnd[i].back = sent
@@ -109,17 +123,22 @@ func (r *Run) SawAccepted(sent time.Duration) {
 }
 
 // Recovering tells whether a chaos step accounts for a refused publish, and which. A sender may refuse
-// from a step's start until a grace after it accepts again, but for no longer than retry_within.
+// from a step's start until a grace after it accepts again, but for no longer than its recovery.
+// After one that lingers, it is only sure to be back at its last acceptance.
 func (r *Run) Recovering(p *history.Publish) (step *Step, recovering Certainty) {
 	for _, s := range r.indexed().byEnd {
-		switch late := p.Sent - s.To; {
+		over, back := s.To, s.back
+		if s.Lingers && s.excuses() {
+			over, back = max(over, r.lastAccepted), units.Forever
+		}
+		switch late := p.Sent - over; {
 		case p.Answered < s.From:
-		case late <= 0, s.back < p.Sent && p.Sent <= s.back+r.Grace():
+		case late <= 0, back < p.Sent && p.Sent <= back+r.Grace():
 			return s, Yes
-		case s.back < p.Sent:
-		case late <= r.Header.Promises.RetryWithin && (late <= r.Grace() || s.back != units.Forever):
+		case back < p.Sent:
+		case late <= r.recovery(s) && (late <= r.Grace() || back != units.Forever):
 			return s, Yes
-		case late <= r.Header.Promises.RetryWithin || r.Header.Promises.Assumed:
+		case late <= r.recovery(s) || r.Header.Promises.Assumed:
 			step, recovering = s, Maybe
 		}
 	}

@@ -43,6 +43,9 @@ func (r *run) recordAttempt(record history.Record) {
 	if a := record.Attempt; a != nil && !r.verified.Load() && a.Signature == "" && a.Payload == "" && (a.ID != "" || !r.plan.Sees.ID) {
 		r.verified.Store(true)
 	}
+	if record.Attempt != nil {
+		r.moments.Answered(record.Attempt)
+	}
 	r.recorder.add(record)
 }
 

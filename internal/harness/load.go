@@ -40,8 +40,7 @@ func (r *run) load(ctx context.Context) (stoppedBy string) {
 	work.Go(func() {
 		chaos.Run(ctx, loading, r.Scenario.Chaos, &r.clock, r.recorder.add, chaos.Subjects{
 			Sender: r.sender, Queues: r.queues, Dir: r.Scenario.Dir, Seed: r.header.Seed,
-			Receiver: r.receiver, Endpoints: r.Scenario.EndpointsOf,
-			Held: r.receiver.Held(), HeldWithin: min(r.plan.Promises.RetryWithin, time.Duration(r.Scenario.Drain)/4),
+			Receiver: r.receiver, Endpoints: r.Scenario.EndpointsOf, Moments: r.moments,
 		})
 	})
 	done := make(chan struct{})

@@ -70,6 +70,7 @@ type run struct {
 	recorder *recorder
 	secrets  *redact.Secrets
 
+	moments  *chaos.Moments
 	payloads *loadgen.Payloads
 	queues   *queues.Set
 	receiver *receiver.Server
@@ -142,6 +143,7 @@ func newRun(options Options) (*run, error) {
 		options.Scenario = &s
 	}
 	r := &run{Options: options, plan: plan, header: NewHeader(options.Scenario, plan, options.Origin)}
+	r.moments = chaos.NewMoments(plan.Promises, min(plan.Promises.RetryWithin, time.Duration(options.Scenario.Drain)/4))
 	r.header.SQS = options.Queues.Backend().Label(options.Scenario.Queue.Like)
 	if !plan.UsesQueues {
 		r.header.SQS = "none"

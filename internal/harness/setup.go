@@ -24,7 +24,7 @@ func (r *run) skipReason() string {
 	queueChaos := slices.ContainsFunc(r.Scenario.Chaos, func(s chaos.Step) bool { return s.Subject() == history.Queue })
 	reason := r.plan.Lacks(r.Scenario.AllNeeds())
 	for _, step := range r.Scenario.Chaos {
-		reason = cmp.Or(reason, r.plan.LacksProcess(step.Process))
+		reason = cmp.Or(reason, r.plan.LacksProcess(step.Process), r.plan.LacksLink(step.Link))
 	}
 	switch {
 	case reason != "":
@@ -104,7 +104,7 @@ func (r *run) startReceiver(context.Context) (err error) {
 		Run: r.header.Run, Seed: r.header.Seed, Planned: r.header.Planned,
 		Layout: r.Scenario.Layout(), Groups: r.Scenario.ReceiverGroups(), Payload: r.payloads.Append,
 		Delivery: r.plan.Delivery, Listen: r.plan.Receiver.Listen, Host: r.plan.Receiver.Host, TLS: r.plan.Receiver.TLS,
-		Clock: &r.clock, Sink: r.recordAttempt, OnRequest: r.OnRequest,
+		Clock: &r.clock, Sink: r.recordAttempt, OnRequest: r.OnRequest, OnHold: r.moments.Holding,
 	})
 	if err != nil {
 		return fmt.Errorf("starting the receiver: %w", err)
@@ -131,6 +131,7 @@ func (r *run) startSender(ctx context.Context) error {
 	environment := target.Environment{
 		Run: r.header.Run, Dir: scratch, Layout: r.Scenario.Layout(), URL: r.receiver.URL,
 		Log: log, Queues: r.queues, Executable: r.Executable, Secrets: r.secrets,
+		BreaksLinks: slices.Contains(chaos.Needs(r.Scenario.Chaos), target.NeedLinks), OnRelaunch: r.note,
 	}
 	if r.plan.UsesCA {
 		environment.CA = filepath.Join(scratch, "ca.pem")

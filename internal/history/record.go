@@ -143,6 +143,7 @@ type Subject string
 const (
 	Service Subject = "service"
 	Queue   Subject = "queue"
+	Link    Subject = "link"
 	Command Subject = "run"
 
 	Endpoints Subject = "endpoints"
@@ -157,9 +158,11 @@ type Chaos struct {
 	Replica   int           `json:"replica,omitempty"` // from 1; 0 is all
 	Process   string        `json:"process,omitempty"` // of a sender with several; empty is all
 	Group     string        `json:"group,omitempty"`   // whose endpoints it changes
+	Link      string        `json:"link,omitempty"`    // which it breaks; empty is all
+	Aimed     bool          `json:"aimed,omitempty"`   // at a moment between requests, which it met
 	At        time.Duration `json:"at"`
 	Recovered bool          `json:"recovered,omitempty"`
-	Affected  int           `json:"affected,omitempty"` // requests or messages that a queue fault touched
+	Affected  int           `json:"affected,omitempty"` // what a fault of the queue or a link touched
 	Error     string        `json:"error,omitempty"`    // why it could not be done or undone
 	StepTraits
 }

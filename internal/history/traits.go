@@ -18,6 +18,8 @@ type StepTraits struct {
 	Recurs bool `json:"recurs,omitempty"`
 	// Freezes can hold an attempt up half-way, and let it go on afterwards.
 	Freezes bool `json:"freezes,omitempty"`
+	// Lingers can do all that at any later time too, as when the sender next uses a connection that it broke.
+	Lingers bool `json:"lingers,omitempty"`
 	// Ends the sender's process, which tests little unless a request is open.
 	Ends bool `json:"ends,omitempty"`
 	// Releases the sender from all that it owes the step's group.

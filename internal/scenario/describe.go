@@ -35,7 +35,7 @@ func (s *Scenario) Describe() ([]Fact, error) {
 	}
 	for _, step := range s.Chaos {
 		text := fmt.Sprintf("at %v, %s: %s", step.At, step.Subject(), step.Action())
-		if part := step.Process + step.Endpoints; part != "" {
+		if part := step.Process + step.Link + step.Endpoints; part != "" {
 			text += " " + part
 		}
 		if step.For > 0 {

@@ -35,7 +35,7 @@ type Scenario struct {
 	Endpoints   []Group             `yaml:"endpoints,omitempty" help:"Groups of endpoints that answer alike; by default, one endpoint that answers 200."`
 	Service     target.Settings     `yaml:"service" help:"The reference service's settings. Another target sees only max_attempts, timeout and backoff."`
 	Queue       Queue               `yaml:"queue,omitempty" help:"The embedded queue's settings."`
-	Chaos       []chaos.Step        `yaml:"chaos,omitempty" help:"Timed faults of the sender and its queue, and changes of endpoints."`
+	Chaos       []chaos.Step        `yaml:"chaos,omitempty" help:"Timed faults of the sender, its queue and its links, and changes of endpoints."`
 	Drain       units.Duration      `yaml:"drain" help:"The longest that the run goes on after the load ends; 60s by default."`
 	StopIf      []check.Expectation `yaml:"stop_if,omitempty" help:"Stop publishing once any of these holds, such as backlog > 50000."`
 	Expect      []check.Expectation `yaml:"expect,omitempty" help:"Bounds on metrics, such as lost == 0 or healthy.latency.p99 < 250ms."`

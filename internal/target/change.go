@@ -71,6 +71,9 @@ func (s *Sender) Change(ctx context.Context, change Change, step int, endpoints 
 	if reason := s.plan.Lacks([]Need{Need(change)}); reason != "" {
 		return errors.New(reason)
 	}
+	if err := s.AwaitReady(ctx); err != nil { // another step may have it down
+		return err
+	}
 	defer s.log.hold()()
 	// A failure begins no further change, but must not cut off those under way.
 	return inParallel(ctx, len(endpoints), func(_ context.Context, i int) error {

@@ -15,6 +15,7 @@ const (
 	NeedReplicas Need = "replicas"
 	NeedQueue    Need = "queue"
 	NeedFanout   Need = "fanout"
+	NeedLinks    Need = "links"
 )
 
 type need struct {
@@ -40,6 +41,7 @@ var needs = withChanges(withFaults(map[Need]need{
 	"status":        {"a way to read an event's status (status)", func(p Plan) bool { return p.Sees.Status }},
 	NeedReplicas:    {"several replicas, which only the reference service is given", func(p Plan) bool { return p.Replicas > 1 }},
 	NeedQueue:       {"a sender that works from the run's queue ($queue or $sqs)", func(p Plan) bool { return p.profile.worksFromQueue() }},
+	NeedLinks:       {"a dependency to break (links; for the reference service, a service.store on PostgreSQL)", func(p Plan) bool { return len(p.Links()) > 0 }},
 	NeedFanout:      {"topics with several endpoints (endpoint steps, and a publish that names only the topic)", func(p Plan) bool { return p.profile.fansOut() }},
 	"reference":     {"the reference service", func(p Plan) bool { return p.profile.Reference }},
 }))

@@ -34,6 +34,7 @@ type Profile struct {
 	StopSignal  Signal             `yaml:"stop_signal" help:"What asks the sender to end; TERM by default."`
 	Env         map[string]Text    `yaml:"env" help:"Added to the environment of the sender and of the profile's commands."`
 	Control     Control            `yaml:"control" help:"Commands that act on a sender that the harness does not start."`
+	Links       map[string]Link    `yaml:"links" help:"What the sender depends on, by name, so that chaos can break the way there."`
 	Receiver    Receiver           `yaml:"receiver" help:"Where the receiver listens, and how the sender reaches it."`
 	URL         Text               `yaml:"url" help:"What comes before each request's path."`
 	Headers     Headers            `yaml:"headers" help:"Sent with every request."`
@@ -166,5 +167,5 @@ func (p *Profile) Validate() error {
 	case p.subscribes() && p.uses.narrowest("publish") < topicLevel:
 		return problem("publish", "nothing here tells the sender which endpoint an event is for: use $topic, or a value that a topic or endpoint step captures")
 	}
-	return p.checkChanges()
+	return cmp.Or(p.checkLinks(), p.checkChanges())
 }

@@ -3,7 +3,6 @@ package target
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -114,23 +113,6 @@ func (r *replica) launch() error {
 	return nil
 }
 
-// watch reports a process that exits by itself.
-func (r *replica) watch(p *process) {
-	<-p.exited
-	r.mu.Lock()
-	crashed := r.process == p && !r.ending
-	if crashed {
-		r.up.Store(false)
-	}
-	r.mu.Unlock()
-	if crashed {
-		select {
-		case r.sender.crashes <- errors.New(r.name + " " + p.obituary()):
-		default: // nobody is listening
-		}
-	}
-}
-
 // awaitReady returns once no fault holds the replica and it answers. Time under a fault is not counted.
 func (r *replica) awaitReady(ctx context.Context, limit time.Duration) error {
 	since := time.Now()
@@ -139,7 +121,7 @@ func (r *replica) awaitReady(ctx context.Context, limit time.Duration) error {
 		held := r.isHeld()
 		r.mu.Lock()
 		p := r.process
-		crashed := p != nil && !r.ending && isClosed(p.exited)
+		crashed := p != nil && !r.ending && isClosed(p.exited) && !r.sender.supervised.Load()
 		r.mu.Unlock()
 		switch {
 		case crashed:

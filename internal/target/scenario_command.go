@@ -30,16 +30,16 @@ func (s *Sender) withVariables(dir string, command []string) *exec.Cmd {
 	arguments, environment := make([]string, len(command)), os.Environ()
 	for i, argument := range command {
 		isScript := i > 0 && scriptFlag.MatchString(command[i-1]) && shell.MatchString(command[0])
-		arguments[i] = dollar.ReplaceAllStringFunc(argument, func(written string) string {
-			name := strings.Trim(written, "${}")
-			if v, known := s.variables.values[name]; known && !fromEnvironment(name) && (!isScript || isNamedPort(name)) {
+		arguments[i] = dollar.ReplaceAllStringFunc(argument, func(typed string) string {
+			name := strings.Trim(typed, "${}")
+			if v, known := s.variables.values[name]; known && !fromEnvironment(name) && (!isScript || isQualified(name)) {
 				return v.text
 			}
-			return written
+			return typed
 		})
 	}
 	for name, v := range s.variables.values {
-		if !isNamedPort(name) {
+		if !isQualified(name) {
 			environment = append(environment, name+"="+v.text)
 		}
 	}

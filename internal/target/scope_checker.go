@@ -32,6 +32,12 @@ func (p *Profile) checkVariables() (usage, error) {
 	if p.Secret != "" {
 		c.define(varSecret)
 	}
+	var ofLinks []string
+	for _, name := range slices.Sorted(maps.Keys(p.Links)) {
+		c.use("links."+name, p.Links[name].To.template())
+		ofLinks = append(ofLinks, linkVariables(name)...)
+	}
+	c.define(ofLinks...)
 	c.stepsWithoutSender("before", p.Before)
 	c.command("command", p.Command)
 	for _, name := range p.ProcessNames() {
@@ -140,9 +146,9 @@ func (c *scopeChecker) check(name string) error {
 	}
 	known := []string{"$" + varSecret, "$" + varEndpoints}
 	for _, name := range c.known {
-		known = append(known, "$"+name)
+		known = append(known, written(name))
 	}
-	return units.Unknown("variable", "$"+name, slices.Compact(slices.Sorted(slices.Values(known))))
+	return units.Unknown("variable", written(name), slices.Compact(slices.Sorted(slices.Values(known))))
 }
 
 func (c *scopeChecker) fail(key string, err error) { c.err = cmp.Or(c.err, yamlfile.At(key, err)) }

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hookforge/hookforge/internal/history"
+	"github.com/hookforge/hookforge/internal/link"
 	"github.com/hookforge/hookforge/internal/port"
 	"github.com/hookforge/hookforge/internal/queues"
 	"github.com/hookforge/hookforge/internal/redact"
@@ -24,14 +25,16 @@ const closeGrace = 2 * time.Second
 
 // Environment is what one run gives its sender.
 type Environment struct {
-	Run        string // the run's ID, which no other run shares
-	Dir        string // an empty scratch folder, $dir; the caller removes it
-	Layout     *history.Layout
-	URL        func(endpoint int) string // also of history.Canary
-	Log        io.Writer                 // gets the sender's output, without secrets, until Close returns
-	Queues     *queues.Set               // if the plan uses queues
-	CA         string                    // the path of the receiver's authority, if the plan uses it
-	Executable string                    // the reference service's program; by default, this one
+	Run         string // the run's ID, which no other run shares
+	Dir         string // an empty scratch folder, $dir; the caller removes it
+	Layout      *history.Layout
+	URL         func(endpoint int) string // also of history.Canary
+	Log         io.Writer                 // gets the sender's output, without secrets, until Close returns
+	Queues      *queues.Set               // if the plan uses queues
+	CA          string                    // the path of the receiver's authority, if the plan uses it
+	Executable  string                    // the reference service's program; by default, this one
+	BreaksLinks bool
+	OnRelaunch  func(note string) // needed with BreaksLinks
 	// Secrets gains those that are made or captured. Errors and answers may quote them,
 	// so the caller hides those. By default it has the profile's.
 	Secrets *redact.Secrets
@@ -50,6 +53,11 @@ type Sender struct {
 	variables  *scope // of the run
 	store      string // the reference service's
 	dropStore  func() error
+
+	life       context.Context // ends at Close
+	endLife    context.CancelFunc
+	links      map[string]*link.Link
+	supervised atomic.Bool // a link has been broken
 
 	ports    []port.Port
 	replicas []*replica
@@ -88,8 +96,10 @@ func Start(ctx context.Context, plan Plan, env Environment) (*Sender, error) {
 		client:  newClient(),
 		crashes: make(chan error, MaxReplicas),
 		listed:  map[letterKey]int{},
+		links:   map[string]*link.Link{},
 		publish: plan.profile.compile(plan.profile.Publish.Call),
 	}
+	s.life, s.endLife = context.WithCancel(context.Background())
 	s.log = &senderLog{out: cmp.Or(env.Log, io.Discard), secrets: s.secrets}
 	s.releaseLog = s.log.hold()
 	if status := s.profile.Status; status != nil {
@@ -106,6 +116,9 @@ func Start(ctx context.Context, plan Plan, env Environment) (*Sender, error) {
 
 func (s *Sender) start(ctx context.Context) (err error) {
 	if err := s.setVariables(); err != nil {
+		return err
+	}
+	if err := s.openLinks(); err != nil {
 		return err
 	}
 	s.makeEndpoints()
@@ -135,7 +148,7 @@ func (s *Sender) start(ctx context.Context) (err error) {
 		starting.Go(func() error { return r.start(startCtx) })
 	}
 	if err := starting.Wait(); err != nil {
-		return err
+		return errors.Join(s.reachLinks(ctx), err)
 	}
 	if err := s.steps(ctx, "setup", s.profile.Setup, s.variables); err != nil {
 		return s.explain(err)
@@ -149,7 +162,7 @@ func (s *Sender) start(ctx context.Context) (err error) {
 	return nil
 }
 
-// Crashes gives one error for each started replica that exits by itself. It is not restarted.
+// Crashes gives one error for each started replica that exits by itself, and is not started again.
 func (s *Sender) Crashes() <-chan error { return s.crashes }
 
 // Close undoes any fault on an external sender, performs the teardown steps,
@@ -160,6 +173,7 @@ func (s *Sender) Close() error {
 }
 
 func (s *Sender) close(ctx context.Context) error {
+	s.endLife()
 	var errs []error
 	if s.publisher != nil {
 		s.publisher.Close()
@@ -183,6 +197,9 @@ func (s *Sender) close(ctx context.Context) error {
 	ending.Wait()
 	if s.needsAfter {
 		errs = append(errs, s.undoingSteps(ctx, "after", s.profile.After))
+	}
+	for _, l := range s.links {
+		l.Close()
 	}
 	for _, reserved := range s.ports {
 		reserved.Release()

@@ -10,7 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hookforge/hookforge/internal/link"
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/hookforge/hookforge/service/pgurl"
 )
@@ -26,6 +28,15 @@ func storeVariable(store string) (name string, ok bool) {
 	return t[0].variable, fromEnvironment(t[0].variable)
 }
 
+func (s Settings) store() string {
+	if name, isVariable := storeVariable(s.Store); isVariable {
+		return os.Getenv(name)
+	}
+	return s.Store
+}
+
+func (s Settings) onPostgres() bool { return s.store() != SQLite && s.store() != Memory }
+
 // parsePostgres drops the parser's own error, which quotes the URL.
 func parsePostgres(address string) (*url.URL, error) {
 	escaped, err := pgurl.Escape(address)
@@ -39,10 +50,7 @@ func parsePostgres(address string) (*url.URL, error) {
 // openStore returns the reference service's store for this run. On PostgreSQL
 // that is a new schema, which Close drops.
 func (s *Sender) openStore(ctx context.Context) (string, error) {
-	store := s.plan.settings.Store
-	if name, isVariable := storeVariable(store); isVariable {
-		store = os.Getenv(name)
-	}
+	store := s.plan.settings.store()
 	switch store {
 	case Memory:
 		return Memory, nil
@@ -66,6 +74,15 @@ func (s *Sender) openStore(ctx context.Context) (string, error) {
 	}
 	query := u.Query()
 	query.Set("search_path", schema)
+	if s.env.BreaksLinks {
+		config, _ := pgx.ParseConfig(store) // it has just been connected to
+		network, address := pgconn.NetworkAddress(config.Host, config.Port)
+		if u.Host, err = s.openLink(StoreLink, "", link.Address{Network: network, Address: address}); err != nil {
+			return "", err
+		}
+		query.Del("host")
+		query.Del("port")
+	}
 	u.RawQuery = strings.ReplaceAll(query.Encode(), "+", "%20")
 	return u.String(), nil
 }

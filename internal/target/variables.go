@@ -30,6 +30,16 @@ func isReserved(name string) bool {
 
 func fromEnvironment(name string) bool { return name == strings.ToUpper(name) }
 
+// isQualified is true of a variable such as port:admin, which needs braces, and which no shell could read.
+func isQualified(name string) bool { return strings.Contains(name, ":") }
+
+func written(name string) string {
+	if isQualified(name) {
+		return "${" + name + "}"
+	}
+	return "$" + name
+}
+
 func isNamedPort(name string) bool { return strings.HasPrefix(name, varPort+":") }
 
 // level says what a variable has one value for.

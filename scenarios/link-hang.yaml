@@ -1,0 +1,16 @@
+description: The sender's connections to its dependencies go silent for good, as after a fail-over; it makes new ones.
+load:
+  - {rate: 50/s, for: 6s}
+  - {rate: 10/s, for: 20s} # long enough to tell a sender that is recovering from one that never will
+endpoints:
+  - name: flaky
+    count: 20
+    rules:
+      - {attempts: 1, events: 20%, status: 500}
+      - {delay: 100ms}
+service: {max_attempts: 8}
+chaos:
+  - {at: 2s, when: request-open, link: all, fault: hang}
+expect:
+  - delivered == 100%
+needs: [attempts >= 4]
