@@ -79,7 +79,7 @@ linters:
             - github.com/hookforge/hookforge/internal/report
         queues:
           list-mode: lax
-          files: ["${base-path}/internal/sqsserver/**", "${base-path}/internal/queues/**", "!$test"]
+          files: ["${base-path}/internal/sqsserver/**", "${base-path}/internal/queues/**", "${base-path}/internal/link/**", "!$test"]
           deny: [{pkg: github.com/hookforge/hookforge}]
           allow:
             - github.com/hookforge/hookforge/service/queue
@@ -107,6 +107,7 @@ linters:
           deny:
             - pkg: github.com/hookforge/hookforge/internal/capacity
             - pkg: github.com/hookforge/hookforge/internal/probe
+            - pkg: github.com/hookforge/hookforge/internal/hunt
 formatters:
   enable: [gofmt]
 issues:

@@ -147,6 +147,9 @@ func (s *Server) record(attempts []history.Attempt, given Answer, end ending) {
 		a := &attempts[i]
 		a.Status, a.Fault, a.RetryAfter, a.Dated = given.Status, given.Fault, wait, given.Dated
 		a.Ended, a.HungUp, a.AnswerTraits = ended, end == hungUp, TraitsOf(given.Fault).Recorded()
+		if given.wording != nil {
+			a.Interim = given.wording.interim
+		}
 		s.config.Sink(history.Record{Attempt: a})
 	}
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -72,13 +73,17 @@ func (f scenarioFlags) origin(command string, source scenario.Source, s *scenari
 	if f.Scale != 0 {
 		words = append(words, "--scale", fmt.Sprint(f.Scale))
 	}
-	words = append(words, more...)
+	return harness.Origin{Version: programVersion(), Labels: f.Label, Rerun: commandLine(append(words, more...))}
+}
+
+// commandLine quotes words for a shell, in place.
+func commandLine(words []string) string {
 	for i, word := range words {
 		if !plainWord.MatchString(word) {
 			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
 	}
-	return harness.Origin{Version: programVersion(), Labels: f.Label, Rerun: strings.Join(words, " ")}
+	return strings.Join(words, " ")
 }
 
 var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
@@ -143,6 +148,19 @@ func makeWritable(dir string) error {
 		return fmt.Errorf("results cannot be written to %s (%w): choose another --out", dir, err)
 	}
 	return nil
+}
+
+// sideBySide is how many runs go at once: as many as --parallel asks for, or else the usual number.
+func sideBySide(asked, usual int, plan target.Plan) (int, error) {
+	switch {
+	case asked < 0:
+		return 0, errors.New("--parallel must be at least 1")
+	case !plan.OneAtATime():
+		return cmp.Or(asked, usual), nil
+	case asked > 1:
+		return 0, fmt.Errorf("--parallel is refused for %s: the runs would share its sender or a link's fixed address, and one's faults would be charged to another", plan.Name)
+	}
+	return 1, nil
 }
 
 // queueFlags are shared by the commands that need a run's queues.

@@ -86,7 +86,7 @@ func (c *runCommand) plan(stop <-chan struct{}) (suite harness.Suite, err error)
 	if err != nil {
 		return suite, err
 	}
-	external := false
+	var anyPlan target.Plan
 	for _, source := range sources {
 		s, err := c.load(source)
 		if err != nil {
@@ -99,7 +99,7 @@ func (c *runCommand) plan(stop <-chan struct{}) (suite harness.Suite, err error)
 		if err := errors.Join(plan.CheckEnvironment(), c.SQS.CanBe(s.Queue.Like)); err != nil {
 			return suite, err
 		}
-		external = plan.External || plan.HasFixedLinks()
+		anyPlan = plan
 		suite.Runs = append(suite.Runs, harness.Options{
 			Scenario: s, Profile: profile, Stop: stop, KeepDir: true, Origin: c.origin("run", source, s, c.words()...),
 		})
@@ -107,16 +107,13 @@ func (c *runCommand) plan(stop <-chan struct{}) (suite harness.Suite, err error)
 
 	// Built-in scenarios mostly wait and gate on no timing. Anyone else's may, so they get the machine to themselves.
 	builtIn := !slices.ContainsFunc(sources, func(s scenario.Source) bool { return s.Path != "" })
-	suite.Results, suite.Parallel = os.Stdout, max(c.Parallel, 1)
-	switch {
-	case c.Parallel < 0:
-		return suite, errors.New("--parallel must be at least 1")
-	case c.Parallel > 1 && external:
-		return suite, fmt.Errorf("--parallel is refused for %s: the runs would share its sender or a link's fixed address, and one's faults would be charged to another", profile.Name)
-	case c.Parallel == 0 && builtIn && !external && c.SQS == queues.Embedded:
-		suite.Parallel = 2 * runtime.GOMAXPROCS(0)
+	usual := 1
+	if builtIn && c.SQS == queues.Embedded {
+		usual = 2 * runtime.GOMAXPROCS(0)
 	}
-	return suite, nil
+	suite.Results = os.Stdout
+	suite.Parallel, err = sideBySide(c.Parallel, usual, anyPlan)
+	return suite, err
 }
 
 func (c *runCommand) readBaseline() ([]summary.Summary, error) {

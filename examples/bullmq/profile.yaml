@@ -1,6 +1,7 @@
 # The BullMQ example, with its production schedule of over two hours. Run npm ci here first, and set REDIS_URL.
 command: [node, sender.js]
-env: {PORT: $port, REDIS_URL: $REDIS_URL, PREFIX: $run, NODE_EXTRA_CA_CERTS: $ca}
+links: {redis: $REDIS_URL}
+env: {PORT: $port, REDIS_URL: "${link_url:redis}", PREFIX: $run, NODE_EXTRA_CA_CERTS: $ca}
 url: http://127.0.0.1:$port
 ready: GET /healthz
 endpoint:

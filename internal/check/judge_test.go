@@ -228,7 +228,7 @@ func TestRunsThatAreInconclusive(t *testing.T) {
 		}},
 		{"may have timed out before reading it", func(r *trial) { r.published.Answered = 3 * sec; r.tries(200, 10*ms, 3100*ms) }},
 		{"did not yet tally", func(r *trial) { r.exhaust(); r.end.At = 6 * sec }},
-		{"dead.event_id", func(r *trial) { r.exhaust(); r.letter(6 * sec).EventID = "a job's ID" }},
+		{"dead.event_id", func(r *trial) { r.exhaust(); r.letter(6 * sec).EventID = "a job's ID"; r.expect("dlq == 1") }},
 		{"the status call failed", func(r *trial) { r.works(); r.header.Sees.Status = true; r.says(history.ClaimUnreadable) }},
 		{"retry_within to catch up", func(r *trial) { r.works(); r.header.Sees.Status = true; r.says(history.ClaimsOpen).At = 5 * sec }},
 		{"has no status call", func(r *trial) { r.works(); r.header.MustFail = []string{"status-agrees"} }},

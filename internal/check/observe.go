@@ -73,6 +73,8 @@ func (j *Judge) observe(e Expectation, r *Result, all *account) Observation {
 		o.Reason = unpromised
 	case e.metric.name == "dlq" && j.MissedLetters() && e.holdsFor(value, math.Inf(1), m):
 		o.Reason = "the DLQ could not be watched"
+	case e.metric.name == "dlq" && j.UnjoinedLetters() && *r.All.DLQ == 0 && e.holdsFor(value, math.Inf(1), m):
+		o.Reason = "no dead letter matches an event of this run"
 	case j.holdsWithoutHarness(e, value, m, all.totals):
 		o.Reason = "it was missed only through the generator's own lag"
 	case (traits&waiting != 0 || e.metric.name == "unsent") && (j.End == nil || j.End.Ending == history.Interrupted):

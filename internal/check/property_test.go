@@ -27,7 +27,9 @@ func feed(t testing.TB, j *check.Judge, records []history.Record) *check.Judge {
 	t.Helper()
 	for _, r := range records {
 		if r.Chaos == nil || r.Chaos.Subject != history.Endpoints { // which that release did not have
-			r.Upgrade()
+			if r.Chaos == nil || r.Chaos.Subject != history.Link { // which came later, and bring their traits
+				r.Upgrade()
+			}
 		}
 		if err := j.Add(r); err != nil {
 			t.Fatal(err)

@@ -18,6 +18,9 @@ func statusAgrees(v *view) finding {
 		return finding{}
 	}
 	what := words("the sender says %q, but %s", v.Claim.Value, truth())
+	if v.Claim.Claim == history.ClaimsOpen {
+		what = words("the sender says %q, which is not an end by the profile's status lists, but %s", v.Claim.Value, truth())
+	}
 	switch overdue := v.run.CaughtUp(v.LastSign(), v.Claim); {
 	case overdue == evidence.No:
 		return finding{doubt: "the run ended before the sender's records had retry_within to catch up"}

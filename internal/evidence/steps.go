@@ -145,6 +145,13 @@ func (r *Run) Recovering(p *history.Publish) (step *Step, recovering Certainty) 
 	return step, recovering
 }
 
+// FollowingChange reports whether the sender may still go by what some endpoint was before a change.
+func (r *Run) FollowingChange(now time.Duration) bool {
+	return slices.ContainsFunc(r.Steps, func(s *Step) bool {
+		return s.Group != "" && r.Undisturbed(Span{s.To, now}) <= r.Header.Promises.ChangesWithin
+	})
+}
+
 // FaultsEnded is when the last chaos step or timed rule that has ended did so.
 func (r *Run) FaultsEnded() (end time.Duration) {
 	note := func(s Span) {

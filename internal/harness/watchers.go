@@ -53,8 +53,14 @@ func (r *run) watchDeadLetters(ctx context.Context) {
 func (r *run) watchPulse(ctx context.Context) { r.sender.WatchPulse(ctx, &r.clock, r.recorder.add) }
 
 // hurry makes waiting retries due as often as the scenario would have them, until the drain is over.
+// It waits while the sender has time to follow a change, or every retry would be spent before it had to.
 func (r *run) hurry(ctx context.Context) {
 	for r.plan.Sees.Hurry && !r.drained.Load() {
+		var following bool
+		if r.recorder.use(func(j *check.Judge) { following = j.FollowingChange(r.clock.Now()) }); following {
+			pause(ctx, drainPoll)
+			continue
+		}
 		hurried := &history.Hurry{From: r.clock.Now()}
 		if err := r.sender.Hurry(ctx); err != nil && ctx.Err() == nil { // one that the run's end cut off may have done its work
 			hurried.Error = err.Error()

@@ -104,8 +104,9 @@ type Attempt struct {
 	Form       Defect        `json:"form,omitempty"`
 	Shown      *Shown        `json:"shown,omitempty"`
 
-	Dated bool `json:"dated,omitempty"` // RetryAfter was sent as a date
-	Place int  `json:"place,omitempty"` // among the events of its request, from 0
+	Interim int  `json:"interim,omitempty"` // a status that was sent ahead of the answer
+	Dated   bool `json:"dated,omitempty"`   // RetryAfter was sent as a date
+	Place   int  `json:"place,omitempty"`   // among the events of its request, from 0
 	// Borrowed says that the answer was the first event's, and that the rules have another for this one.
 	Borrowed bool `json:"borrowed,omitempty"`
 	// Ignores is the chaos step, counted from 1, whose change of the endpoint the request does not follow.
@@ -122,6 +123,8 @@ func (a *Attempt) Answer() string {
 	switch {
 	case a.Status == 0:
 		return cmp.Or(string(a.Fault), "no answer")
+	case a.Fault == "" && a.Interim != 0:
+		return fmt.Sprintf("%d (after a %d)", a.Status, a.Interim)
 	case a.Fault == "":
 		return fmt.Sprint(a.Status)
 	default:

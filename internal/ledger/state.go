@@ -110,7 +110,7 @@ func (l *Ledger) stateOf(d *Delivery, r *evidence.Reading) (State, time.Duration
 		return Exhausted, d.LastLetter()
 	case d.phase != open && !l.disputed(d):
 		return Exhausted, lastSign
-	case !over, claim == history.ClaimsWaiting && (l.Header.Sees.Hurry || d.Silent != evidence.Yes):
+	case !over, claim == history.ClaimsWaiting && (l.Header.Sees.Hurry || len(l.Header.Promises.Backoff) == 0 || d.Silent != evidence.Yes):
 		return Pending, 0
 	}
 

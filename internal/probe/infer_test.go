@@ -256,3 +256,18 @@ func TestTheAuthorsTextIsKept(t *testing.T) {
 		})
 	}
 }
+
+func TestASecondProbeRepeatsNoCommentAndKeepsNoOldWarning(t *testing.T) {
+	found := infer(sender([]time.Duration{second, second}, 0))
+	again := func(profile string) string {
+		text, err := parseText([]byte(profile))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return text.complete(found)
+	}
+	once := again(start + "delivery: {id_header: X-Id}\n")
+	if twice := again(once + "# WARNING: of a bug that has been fixed\n"); strings.Count(twice, "# timeout:") != 1 || strings.Contains(twice, "WARNING") {
+		t.Errorf("once:\n%s\ntwice:\n%s", once, twice)
+	}
+}

@@ -82,7 +82,7 @@ func (p *Probe) Runs() (names []string) {
 func (p *Probe) Run(ctx context.Context, options Options) (Result, error) {
 	recordings := make([]recording, len(p.scenarios))
 	runs, running := errgroup.WithContext(ctx)
-	if p.plan.External || p.plan.HasFixedLinks() {
+	if p.plan.OneAtATime() {
 		runs.SetLimit(1)
 	}
 	for i, s := range p.scenarios {

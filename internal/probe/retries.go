@@ -87,7 +87,7 @@ func (f *findings) maxAttempts(s *seen, r retries) finding {
 		found.value, found.note = "unlimited", fmt.Sprintf("a guess: it was still trying after %d attempts", r.attempts)
 		found.differs = !own.Unlimited && own.MaxAttempts < r.attempts
 	default:
-		advice := "add hurry to the profile to count them, or status.waiting to tell waiting from lost"
+		advice := "add hurry to the profile to count them, or status.waiting and promises.backoff to tell waiting from lost"
 		if s.own.Sees.StatusWaiting || s.own.Sees.Hurry {
 			advice = "only a hurry that makes every waiting retry due lets them be counted"
 		}

@@ -15,7 +15,11 @@ type profileText struct {
 	root  *yaml.Node
 }
 
+// earlierWarning is one that a probe wrote, and that this one will write again if it still holds.
+var earlierWarning = regexp.MustCompile(`(?m)^# WARNING: .*\n?`)
+
 func parseText(source []byte) (*profileText, error) {
+	source = earlierWarning.ReplaceAll(source, nil)
 	var document yaml.Node
 	if err := yaml.Unmarshal(source, &document); err != nil {
 		return nil, err
@@ -94,7 +98,10 @@ func hasValue(found []finding) bool {
 // extend adds to a section that the profile has. One in braces is first written out as a block.
 func extend(lines []string, key, section *yaml.Node, found []finding) []string {
 	if section.Style&yaml.FlowStyle == 0 && len(section.Content) > 0 {
-		return slices.Concat(lines, write(found, section, strings.Repeat(" ", section.Content[0].Column-1)))
+		added := write(found, section, strings.Repeat(" ", section.Content[0].Column-1))
+		return slices.Concat(lines, slices.DeleteFunc(added, func(line string) bool { // an earlier probe may have said it
+			return strings.HasPrefix(strings.TrimSpace(line), "#") && slices.Contains(lines, line)
+		}))
 	}
 	if len(section.Content) > 0 {
 		head := &yaml.Node{Kind: yaml.ScalarNode, Value: key.Value, LineComment: cmp.Or(key.LineComment, section.LineComment)}

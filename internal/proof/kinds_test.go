@@ -39,9 +39,12 @@ var (
 	compressing = inLanes("-batch=20, -format=lines, -gzip", inHeader, "id_path: id", "url: http://", "receiver: {tls: auto}\nenv: {SSL_CERT_FILE: $ca}\nurl: http://")
 	ordered     = inLanes("-batch=1, -ordered, -format=form", promises, promises+"  order: endpoint\n")
 
-	hurried  = slowly(promises, "hurry: [{request: POST /hurry}]\n"+promises)
-	waiting  = slowly("dead: [refused, dead]", "dead: [refused, dead, forgotten], waiting: [retrying]")
-	untimely = slowly("retry_within: 5s", "retry_within: 10m")
+	hurried = slowly(promises, "hurry: [{request: POST /hurry}]\n"+promises)
+	// Its attempts would all be hurried through before it had to follow a change.
+	fewHurried  = slowly(promises, "hurry: [{request: POST /hurry}]\n"+promises, "-attempts=$max_attempts", "-attempts=4", "max_attempts: $max_attempts", "max_attempts: 4")
+	unscheduled = slowly("dead: [refused, dead]", "dead: [refused, dead], waiting: [retrying]", "backoff: $backoff_seconds", "")
+	waiting     = slowly("dead: [refused, dead]", "dead: [refused, dead, forgotten], waiting: [retrying]")
+	untimely    = slowly("retry_within: 5s", "retry_within: 10m")
 )
 
 // The compressing sender also speaks HTTP/2, and the ordered one sends forms.
@@ -86,11 +89,13 @@ func TestE2EAScheduleOfMinutesIsTestedInSeconds(t *testing.T) {
 		{waiting, "flaky-5xx", "", check.Pass, "waiting for a retry after the run"},
 		{waiting, "outage", "", check.Pass, "waiting for a retry after the run"},
 		{hurried, "deletion", "", check.Pass, ""},
-		{hurried, "rotation", bug.KeepsOldSecret, check.Fail, "follows-changes"},
+		{fewHurried, "rotation", bug.KeepsOldSecret, check.Fail, "follows-changes"},
+		{fewHurried, "deletion", bug.RetriesDeleted, check.Fail, "follows-changes"},
 		{waiting, "steady", "", check.Pass, ""},
 		{waiting, "request-timeout-408", bug.DropsOn408, check.Fail, "no-loss"},
 		{waiting, "other-2xx", bug.WantsOnly200, check.Fail, "status-agrees"},
 		{untimely, "lost-ack", "", check.Inconclusive, "add hurry or status.waiting"},
+		{unscheduled, "flaky-5xx", "", check.Inconclusive, "takes promises.backoff"},
 		{waiting, "lost-ack", "", check.Pass, "was skipped"},
 		{untimely, "flaky-5xx", "", check.Inconclusive, "add hurry or status.waiting"},
 		{untimely, "url-intact", bug.DropsQuery, check.Fail, "well-formed"},

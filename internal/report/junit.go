@@ -3,11 +3,13 @@ package report
 import (
 	"encoding/xml"
 	"strings"
+	"time"
 
 	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/report/format"
 	"github.com/hookforge/hookforge/internal/summary"
+	"github.com/hookforge/hookforge/internal/totals"
 )
 
 type junitSuites struct {
@@ -48,17 +50,46 @@ type junitMessage struct {
 // junitXML has a suite for each scenario, and a case for its verdict, each check and each expectation.
 // It is red exactly when the exit code is: an inconclusive case is an error, and a known failure is skipped.
 func junitXML(runs []summary.Summary, against *Comparison) ([]byte, error) {
-	all := junitSuites{junitCounts: junitCounts{Name: "hookforge"}}
+	var suites []junitSuite
 	var took float64
 	for _, s := range runs {
 		suite := junitSuiteOf(s, against)
 		if Total(runs).Skipped == len(runs) {
 			suite.add("some scenario ran", check.Inconclusive, "every scenario was skipped")
 		}
-		all.Suites = append(all.Suites, suite)
+		suites, took = append(suites, suite), took+float64(s.Duration)
+	}
+	return junitDocument(took, suites...)
+}
+
+// Case is one line of a JUnit file.
+type Case struct {
+	Name    string
+	Verdict check.Verdict
+	Message string
+	Details []string
+}
+
+// JUnit is a file with one suite, for results other than runs.
+func JUnit(name string, started time.Time, took totals.Seconds, cases []Case) ([]byte, error) {
+	suite := newJUnitSuite(name, started, took)
+	for _, c := range cases {
+		suite.add(c.Name, c.Verdict, c.Message, c.Details...)
+	}
+	return junitDocument(float64(took), suite)
+}
+
+func newJUnitSuite(name string, started time.Time, took totals.Seconds) junitSuite {
+	suite := junitSuite{Timestamp: started.Format("2006-01-02T15:04:05")}
+	suite.Name, suite.Time = format.Plain(name), strings.TrimSuffix(format.Moment(took), "s")
+	return suite
+}
+
+func junitDocument(took float64, suites ...junitSuite) ([]byte, error) {
+	all := junitSuites{junitCounts: junitCounts{Name: "hookforge"}, Suites: suites}
+	for _, suite := range suites {
 		all.Tests, all.Failures = all.Tests+suite.Tests, all.Failures+suite.Failures
 		all.Errors, all.Skipped = all.Errors+suite.Errors, all.Skipped+suite.Skipped
-		took += float64(s.Duration)
 	}
 	all.Time = strings.TrimSuffix(format.Moment(took), "s")
 	data, err := xml.MarshalIndent(all, "", "  ")
@@ -66,8 +97,7 @@ func junitXML(runs []summary.Summary, against *Comparison) ([]byte, error) {
 }
 
 func junitSuiteOf(s summary.Summary, against *Comparison) junitSuite {
-	suite := junitSuite{Timestamp: s.Started.Format("2006-01-02T15:04:05")}
-	suite.Name, suite.Time = format.Plain(s.Scenario), strings.TrimSuffix(format.Moment(s.Duration), "s")
+	suite := newJUnitSuite(s.Scenario, s.Started, s.Duration)
 	if s.Forecast != nil {
 		suite.Name += " (forecast)"
 	}

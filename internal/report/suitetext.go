@@ -68,7 +68,7 @@ func suiteTable(runs []summary.Summary) format.Blocks {
 		counts := format.Normal.Cells(format.Count(m.Deliveries), format.Count(m.Delivered), format.Count(m.Rejected), format.Count(m.Exhausted),
 			format.Count(m.Lost), format.Count(m.Duplicates), p99(m), format.Seconds(s.Duration))
 		if !s.Ran() {
-			verdict.Text += ": " + format.Clip(mainReason(s), 100)
+			verdict.Text += ": " + format.Clip(strings.TrimPrefix(mainReason(s), verdict.Text+": "), 100)
 			clear(counts)
 		} else if failsOnPurpose(s) {
 			verdict.Text += " (fails a check on purpose)"

@@ -17,6 +17,9 @@ var verdictStyles = map[check.Verdict]format.Style{
 	check.Pass: format.Good, check.Skipped: format.Dim, check.Inconclusive: format.Warn, check.Fail: format.Bad,
 }
 
+// Badge is a verdict in its colour.
+func Badge(verdict check.Verdict) format.Cell { return verdictStyles[verdict].Of(string(verdict)) }
+
 // badge is the verdict as people read it. A forecast's never reads as a measurement's.
 func badge(s summary.Summary) format.Cell {
 	switch {
@@ -29,7 +32,7 @@ func badge(s summary.Summary) format.Cell {
 	case s.Known:
 		return format.Warn.Of("known failure")
 	default:
-		return verdictStyles[s.Verdict].Of(string(s.Verdict))
+		return Badge(s.Verdict)
 	}
 }
 

@@ -19,8 +19,8 @@ import (
 // AllLinks stands for every link in a chaos step, and StoreLink is the reference service's to PostgreSQL.
 const AllLinks, StoreLink = "all", "store"
 
-// The variables of a link, each followed by a colon and its name.
-const varLink, varLinkPort, varLinkURL = "link", "link_port", "link_url"
+// The variables of a link, each followed by its name.
+const varLink, varLinkHost, varLinkPort, varLinkURL = "link:", "link_host:", "link_port:", "link_url:"
 
 // Link is something that the sender depends on. It is written in full, or as its To alone.
 type Link struct {
@@ -68,7 +68,7 @@ func parseDependency(text string) (*url.URL, error) {
 var linkName = regexp.MustCompile(`^[\w-]+$`)
 
 func linkVariables(name string) []string {
-	return []string{varLink + ":" + name, varLinkPort + ":" + name, varLinkURL + ":" + name}
+	return []string{varLink + name, varLinkHost + name, varLinkPort + name, varLinkURL + name}
 }
 
 // checkLinks refuses a link that the sender is never told of, since no fault of it could touch anything.
@@ -94,9 +94,9 @@ func (p Plan) Links() []string {
 	return names
 }
 
-// HasFixedLinks says that only one run at a time can listen where its links do.
-func (p Plan) HasFixedLinks() bool {
-	return slices.ContainsFunc(p.Links(), func(name string) bool { return p.profile.Links[name].Listen != "" })
+// OneAtATime says that runs side by side would share the sender, or a link's fixed address.
+func (p Plan) OneAtATime() bool {
+	return p.External || slices.ContainsFunc(p.Links(), func(name string) bool { return p.profile.Links[name].Listen != "" })
 }
 
 // LacksLink gives the reason to skip a scenario whose chaos picks this link, or "".
@@ -111,15 +111,17 @@ func (p Plan) LacksLink(name string) string {
 func (s *Sender) openLinks() error {
 	for name, l := range s.profile.Links {
 		u, err := parseDependency(l.To.expand(&inputs{scope: s.variables}))
-		if err == nil && (s.env.BreaksLinks || l.Listen != "" || slices.Contains(s.profile.uses.all(), varLinkPort+":"+name)) {
+		used := s.profile.uses.all()
+		hostIsAssumed := slices.Contains(used, varLinkPort+name) && !slices.Contains(used, varLinkHost+name)
+		if err == nil && (s.env.BreaksLinks || l.Listen != "" || hostIsAssumed) {
 			u.Host, err = s.openLink(name, l.Listen, link.Address{Network: "tcp", Address: u.Host})
 		}
 		if err != nil {
 			return fmt.Errorf("link %s: %w", name, err)
 		}
 		values := s.variables.values
-		values[varLink+":"+name], values[varLinkPort+":"+name] = text(u.Host), number(u.Port())
-		values[varLinkURL+":"+name] = text(strings.TrimPrefix(u.String(), "//"))
+		values[varLink+name], values[varLinkURL+name] = text(u.Host), text(strings.TrimPrefix(u.String(), "//"))
+		values[varLinkHost+name], values[varLinkPort+name] = text(u.Hostname()), number(u.Port())
 	}
 	return nil
 }

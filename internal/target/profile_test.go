@@ -126,7 +126,7 @@ func TestReferenceFollowsTheSettings(t *testing.T) {
 	equal(t, plan.Sees, history.Sees{Signature: true, ID: true, Dead: true, Status: true, StatusDead: true})
 	equal(t, plan.StatusPerEndpoint, true)
 	for need := range needs {
-		equal(t, plan.Lacks([]Need{need}) == "", need != "order")
+		equal(t, plan.Lacks([]Need{need}) == "", need != "order" && need != NeedLinks)
 	}
 }
 

@@ -124,6 +124,7 @@ status: {request: GET /events/$event_id, path: '#(to=="$endpoint_id").state', de
 	}{
 		{"FAILED", 0, "delivered OK"},
 		{"FAILED", 1, "dead FAILED"},
+		{"Failed", 1, "dead Failed"},
 		{"RETRYING", 1, "open RETRYING"},
 		{"FAILED", 2, "open no record"},
 		{"absent", 0, "open no record"},

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hookforge/hookforge/internal/history"
@@ -27,11 +28,16 @@ func (s Status) Validate() error {
 		return errors.New("give request, path and delivered, as in {request: GET /events/$event_id, path: status, delivered: [SUCCESS]}")
 	}
 	for _, value := range slices.Concat(s.Dead, s.Waiting) {
-		if slices.Contains(s.Delivered, value) || slices.Contains(s.Dead, value) && slices.Contains(s.Waiting, value) {
+		if lists(s.Delivered, value) || lists(s.Dead, value) && lists(s.Waiting, value) {
 			return fmt.Errorf("%.60q is in more than one of delivered, dead and waiting", value)
 		}
 	}
 	return nil
+}
+
+// lists ignores letter case, since a slip in it would make a correct sender's records look wrong.
+func lists(values []string, value string) bool {
+	return slices.ContainsFunc(values, func(listed string) bool { return strings.EqualFold(listed, value) })
 }
 
 // ReadStatus reads the sender's own record of an event at an endpoint, which may
@@ -43,11 +49,11 @@ func (s *Sender) ReadStatus(ctx context.Context, eventID string, endpoint int) (
 		return history.ClaimsOpen, "no record"
 	case err != nil:
 		return history.ClaimUnreadable, err.Error()
-	case slices.Contains(status.Delivered, found):
+	case lists(status.Delivered, found):
 		claim = history.ClaimsDelivered
-	case slices.Contains(status.Dead, found):
+	case lists(status.Dead, found):
 		claim = history.ClaimsDead
-	case slices.Contains(status.Waiting, found):
+	case lists(status.Waiting, found):
 		claim = history.ClaimsWaiting
 	default:
 		claim = history.ClaimsOpen

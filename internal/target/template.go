@@ -34,7 +34,7 @@ const (
 )
 
 var (
-	dollar       = regexp.MustCompile(`\$(\$|[A-Za-z_]\w*|\{[A-Za-z_]\w*\}|\{(?:port|link|link_port|link_url):[\w-]+\}|)`)
+	dollar       = regexp.MustCompile(`\$(\$|[A-Za-z_]\w*|\{[A-Za-z_]\w*\}|\{(?:port|link|link_host|link_port|link_url):[\w-]+\}|)`)
 	jsonString   = regexp.MustCompile(`"(?:[^"\\]|\\.)*":?`)
 	loneVariable = regexp.MustCompile(`^"\$([A-Za-z_]\w*)"$`)
 )

@@ -1,8 +1,11 @@
 # Convoy without a licence, started anew for each run on your own PostgreSQL and Redis.
 #
-# Tested with v26.6.8. It needs convoy, createdb, dropdb and redis-cli on PATH, and REDIS_URL, without a
-# database number; PGHOST, PGPORT, PGUSER and PGPASSWORD are passed on. Convoy listens on every
+# Tested with v26.6.8. It needs convoy, createdb, dropdb and redis-cli on PATH, PGHOST, PGPORT, and REDIS_URL
+# without a database number; PGUSER and PGPASSWORD are passed on. Convoy listens on every
 # interface, with a well-known password, so run it where nobody else can reach it.
+links:
+  postgres: $PGHOST:$PGPORT
+  redis: $REDIS_URL
 before:
   - run: [createdb, hookforge_$run]
   # Convoy's queues have fixed names, so each run claims a Redis database that is empty.
@@ -27,14 +30,14 @@ before:
     capture: {redis_db: .}
   - run: [convoy, migrate, up]
 processes:
-  server: [convoy, server, --port, $port, --redis-addresses, $REDIS_URL/$redis_db]
-  agent: [convoy, agent, --port, "${port:agent}", --redis-addresses, $REDIS_URL/$redis_db]
+  server: [convoy, server, --port, $port, --redis-addresses, "${link_url:redis}/$redis_db"]
+  agent: [convoy, agent, --port, "${port:agent}", --redis-addresses, "${link_url:redis}/$redis_db"]
 after:
   - run: [dropdb, --force, hookforge_$run]
   - run: [redis-cli, -e, -u, $REDIS_URL/$redis_db, flushdb]
 stop_signal: INT # it has no handler for TERM
 env:
-  CONVOY_DB_DSN: postgres:///hookforge_$run
+  CONVOY_DB_DSN: postgres://${link:postgres}/hookforge_$run
   CONVOY_DB_MAX_OPEN_CONN: "20" # so that two runs fit in PostgreSQL's default of 100
   SSL_CERT_FILE: $ca
   CONVOY_JWT_SECRET: $id

@@ -1,16 +1,22 @@
 # Hookdeck Outpost, started anew for each run on your own PostgreSQL, Redis and RabbitMQ.
 #
 # Tested with v1.2.0-10-gf67ae011. It needs outpost and outpost-server on PATH, and the variables
-# below; REDIS_HOST and REDIS_PORT are passed on. Use servers that you can throw away: each run
+# below. Use servers that you can throw away: each run
 # leaves its rows, keys and queues. Outpost itself listens on every interface.
 command: [sh, -c, "outpost migrate apply --yes && exec outpost-server"]
+links:
+  postgres: $OUTPOST_POSTGRES_URL
+  rabbitmq: $OUTPOST_RABBITMQ_URL
+  redis: $REDIS_HOST:$REDIS_PORT
 env:
   API_PORT: $port
   API_KEY: $OUTPOST_API_KEY
   API_JWT_SECRET: $OUTPOST_API_KEY
   AES_ENCRYPTION_SECRET: $OUTPOST_API_KEY
-  POSTGRES_URL: $OUTPOST_POSTGRES_URL
-  RABBITMQ_SERVER_URL: $OUTPOST_RABBITMQ_URL
+  POSTGRES_URL: ${link_url:postgres}
+  RABBITMQ_SERVER_URL: ${link_url:rabbitmq}
+  REDIS_HOST: ${link_host:redis}
+  REDIS_PORT: ${link_port:redis}
   DISABLE_TELEMETRY: "true"
   LOG_LEVEL: warn
   # No run takes over another's work.
