@@ -62,6 +62,20 @@ const (
 	RecoversFirstPage Name = "recovers-first-page"
 )
 
+// These act only when two things coincide. The tests' table of coincidences says what each does.
+const (
+	RetriesLateRefusals Name = "retries-late-refusals"
+	CountsApart         Name = "counts-apart"
+	ForgetsRetryAfter   Name = "forgets-retry-after"
+	ForgetsRotation     Name = "forgets-rotation"
+	DropsDeadLetter     Name = "drops-dead-letter"
+	RereadsAsLatin1     Name = "rereads-as-latin1"
+	CancelsSiblings     Name = "cancels-siblings"
+	ConnectsOnce        Name = "connects-once"
+	UndoesMove          Name = "undoes-move"
+	LosesSweeper        Name = "loses-sweeper"
+)
+
 // EveryEvent stands in a Plant for an event's number.
 const EveryEvent = -1
 

@@ -62,12 +62,21 @@ func (s *sender) work(d delivery) {
 			d.State = refused
 			break
 		}
+		if s.cancelledBySibling(d) {
+			d.State = forgotten
+			break
+		}
 		s.sendStrays(&d, to)
 		s.decide(&d, to, s.attempt(&d, to))
+		s.noteRefusal(d)
 		hasty := d.State == open && s.bugs.strike(bug.SkipsBackoff, &d)
 		if d.Attempts++; !hasty {
 			break
 		}
+	}
+	if d.State == spent && s.bugs.has(bug.DropsDeadLetter) {
+		s.work(d) // at once, with no job that would wait for the queue
+		return
 	}
 	if s.stopping.Err() == nil || !s.bugs.has(bug.StopsRecording) {
 		s.save(entry{Deliveries: []delivery{d}})
@@ -84,12 +93,15 @@ func (s *sender) decide(d *delivery, to endpoint, a answer) {
 	if !strikes(bug.LacksJitter) {
 		wait += mathrand.N(wait/5 + 1)
 	}
+	if s.bugs.touch(bug.ForgetsRetryAfter, d.Number) {
+		d.BackoffDue = time.Now().Add(wait)
+	}
 	if a.retryAfter > wait && !strikes(bug.IgnoresRetryAfter) {
 		wait = a.retryAfter
 	}
 	d.Due = time.Now().Add(wait)
 
-	limit := s.maxAttempts
+	limit := s.maxAttempts + s.countApart(d, a)
 	if p, found := s.bugs.find(bug.GivesUpEarly, d.Number); found {
 		limit -= p.Times
 	}
@@ -102,7 +114,7 @@ func (s *sender) decide(d *delivery, to endpoint, a answer) {
 	case a.status == http.StatusGone && !strikes(bug.IgnoresGone):
 		to.Gone, d.State = true, refused
 		s.save(entry{Endpoint: &to})
-	case a.status/100 == 4 && a.status != http.StatusRequestTimeout && a.status != http.StatusTooManyRequests:
+	case a.status/100 == 4 && a.status != http.StatusRequestTimeout && a.status != http.StatusTooManyRequests && !s.overlooksRefusal(*d):
 		if !strikes(bug.RetriesRefusals) {
 			d.State = refused
 		}

@@ -14,6 +14,7 @@ type endpoint struct {
 	ID, Topic, URL, Secret string
 	Gone                   bool
 	Rotations              int
+	FirstURL               string `json:",omitzero"` // for bug.UndoesMove
 }
 
 type key struct {
@@ -43,6 +44,8 @@ type delivery struct {
 	Strikes     int       `json:",omitzero"`
 	FirstSigned int64     `json:",omitzero"`
 	FirstTo     *endpoint `json:"-"`
+	Unanswered  int       `json:",omitzero"`
+	BackoffDue  time.Time `json:",omitzero"`
 }
 
 // entry is one line of the journal.
@@ -102,6 +105,7 @@ func (s *sender) recover(path string) {
 	for line := range bytes.Lines(content) {
 		var e entry
 		orExit(json.Unmarshal(line, &e))
+		s.misread(&e)
 		s.apply(e)
 	}
 	if s.bugs.has(bug.ForgetsOnRestart) {

@@ -54,6 +54,9 @@ type sender struct {
 	lanes      map[string][]key  // by endpoint
 	givenUp    []key
 	retried    map[string]string // for bug.SharesRetries: by event, the endpoint that holds its retry
+
+	refusedEvents sync.Map    // for bug.CancelsSiblings
+	sweeperLost   atomic.Bool // for bug.LosesSweeper
 }
 
 const (
@@ -93,6 +96,9 @@ func main() {
 	s.stopping, stop = signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
 	s.recover(filepath.Join(*dir, "journal"))
+	if s.bugs.has(bug.LosesSweeper) {
+		go s.renewSweeper()
+	}
 	if s.batch == 0 {
 		go s.relay()
 		go s.consume()
@@ -138,7 +144,7 @@ func (s *sender) change(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
-	s.save(entry{Endpoint: &e})
+	s.saveChange(was, e)
 }
 
 func (s *sender) publish(w http.ResponseWriter, r *http.Request) {

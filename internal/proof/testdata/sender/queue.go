@@ -46,8 +46,9 @@ func (s *sender) jobsToSend() map[int][]job {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now, jobs := time.Now(), map[int][]job{}
+	resends := !s.bugs.has(bug.TrustsTheQueue) && !s.sweeperLost.Load()
 	for k, at := range s.waiting {
-		if at.After(now) || !at.IsZero() && s.bugs.has(bug.TrustsTheQueue) {
+		if at.After(now) || !at.IsZero() && !resends {
 			continue
 		}
 		d := s.deliveries[k]
@@ -60,9 +61,12 @@ func (s *sender) jobsToSend() map[int][]job {
 }
 
 func (s *sender) consume() {
-	for {
+	for first := true; ; first = false {
 		answer, ok := s.call("ReceiveMessage", sqsRequest{QueueURL: s.queue, MaxNumberOfMessages: 10, WaitTimeSeconds: 2})
 		if !ok {
+			if first && s.bugs.has(bug.ConnectsOnce) {
+				return
+			}
 			time.Sleep(relayEvery)
 		}
 		for _, message := range answer.Messages {
@@ -92,7 +96,7 @@ func (s *sender) claim(j job) (delivery, bool) {
 
 func (s *sender) sendDeadLetter(k key) {
 	for {
-		if _, ok := s.call("SendMessage", sqsRequest{QueueURL: s.dlq, MessageBody: encode(k)}); ok {
+		if _, ok := s.call("SendMessage", sqsRequest{QueueURL: s.dlq, MessageBody: encode(k)}); ok || s.bugs.has(bug.DropsDeadLetter) {
 			return
 		}
 		time.Sleep(5 * relayEvery)
