@@ -89,6 +89,14 @@ func (d *Delay) UnmarshalText(text []byte) error {
 	return err
 }
 
+// ShortForm is the text of a fixed delay, and empty for any other.
+func (d Delay) ShortForm() string {
+	if d.P50 != d.P99 {
+		return ""
+	}
+	return d.P50.String()
+}
+
 // Validate refuses percentiles that no distribution has.
 func (d Delay) Validate() error {
 	switch {

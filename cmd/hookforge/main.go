@@ -39,6 +39,7 @@ type commands struct {
 
 	Run      runCommand      `cmd:"" help:"Run scenarios against a sender, and judge it."`
 	Probe    probeCommand    `cmd:"" help:"Complete a profile with what its sender is seen to do."`
+	Hunt     huntCommand     `cmd:"" help:"Play random scenarios, and shrink those that fail."`
 	List     listCommand     `cmd:"" help:"List the built-in scenarios and targets."`
 	Show     showCommand     `cmd:"" help:"Print a built-in scenario or target, to copy and edit."`
 	Validate validateCommand `cmd:"" help:"Check scenarios and profiles, and say what they would do and need."`

@@ -12,14 +12,20 @@ import (
 )
 
 // From is the reverse of Decode, for structs, maps, lists and single values: the file that decodes to v.
-// It leaves out nil pointers, and the zero fields that are tagged omitempty.
+// It leaves out nil pointers, and the zero fields that are tagged omitempty. A value with a ShortForm is written as that.
 func From(name string, v any) *File { return &File{name: name, root: encode(reflect.ValueOf(v))} }
 
 func encode(v reflect.Value) *yaml.Node {
 	v = reflect.Indirect(v)
 	if marshaler, ok := v.Interface().(encoding.TextMarshaler); ok {
 		text, _ := marshaler.MarshalText() // a bad value gives a text that Decode refuses
+		if count.Match(text) {
+			return &yaml.Node{Kind: yaml.ScalarNode, Value: string(text)}
+		}
 		return textNode(string(text))
+	}
+	if short, ok := v.Interface().(interface{ ShortForm() string }); ok && short.ShortForm() != "" {
+		return textNode(short.ShortForm())
 	}
 	n := &yaml.Node{Kind: shapeOf(v.Type())}
 	switch v.Kind() {
@@ -49,6 +55,8 @@ func encode(v reflect.Value) *yaml.Node {
 	}
 	return n
 }
+
+var count = regexp.MustCompile(`^[1-9]\d{0,8}$`)
 
 // bareText needs no quotes, unless YAML would take it for another type, which the library sees to.
 var bareText = regexp.MustCompile(`^[\w./%<>= -]+$`)
