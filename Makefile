@@ -47,6 +47,7 @@ e2e: build ## Run the long tests, and all that can be run on a queue like AWS
 	$(TEST) -skip '^TestE2EVolume' ./service -service.like=aws
 	bin/hookforge run service/testdata/one-busy-endpoint.yaml
 	bin/hookforge run all --set queue.like=aws
+	bin/hookforge hunt --for 2m --seed 1 $(if $(TEST_POSTGRES_URL),--set 'service.store=$$TEST_POSTGRES_URL')
 
 lint: ## Run go vet, golangci-lint and actionlint
 	go vet ./...
