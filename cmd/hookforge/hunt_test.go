@@ -52,7 +52,7 @@ func TestE2EAHuntThatIsInterruptedKeepsWhatItFound(t *testing.T) {
 }
 
 func TestE2ETheReferenceServiceOutlivesItsLink(t *testing.T) {
-	store := "service.store=" + testenv.Variable(t, "TEST_POSTGRES_URL")
+	store := "service.store=" + testenv.Postgres(t)
 	said, err := exec.Command("hookforge", "run", "link-cut", "link-hang", "link-slow", "link-lost-replies", "--set", store, "--out", t.TempDir()).CombinedOutput()
 	if err != nil || !strings.Contains(string(said), "4 passed") {
 		t.Errorf("%v: %s", err, said)

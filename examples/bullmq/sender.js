@@ -8,7 +8,8 @@ import { Redis } from "ioredis";
 
 const { PORT = 8000, REDIS_URL = "redis://127.0.0.1:6379", PREFIX = "webhooks" } = process.env;
 
-const redis = new Redis(REDIS_URL, { maxRetriesPerRequest: null });
+// Without socketTimeout, a connection that a fail-over leaves silent is waited on for ever. A blocking read takes up to 5s.
+const redis = new Redis(REDIS_URL, { maxRetriesPerRequest: null, socketTimeout: 6000 });
 const endpointKey = (id) => `${PREFIX}:endpoint:${id}`;
 const topicKey = (topic) => `${PREFIX}:topic:${topic}`;
 

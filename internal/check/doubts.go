@@ -34,12 +34,11 @@ func (j *Judge) doubts(r *Result, all *account) (reasons []string) {
 		doubt("the load has no events")
 	}
 	for _, step := range j.Steps {
-		switch met := all.steps[step.Step]; {
-		case step.Error != "":
+		if step.Error != "" {
 			doubt("%s failed: %s", nameOf(step), step.Error)
-		case !step.Recovered, isChange(step):
-		case step.Idle(), !step.Counted && met&underWay == 0:
+		} else if step.Recovered && !isChange(step) && (step.Idle() || !step.Counted && all.steps[step.Step]&underWay == 0) {
 			doubt("%s affected nothing", nameOf(step))
+			r.IdleSteps++
 		}
 	}
 	if missed := j.Header.ChaosSteps - len(j.Steps); missed > 0 {

@@ -46,3 +46,15 @@ func TestABrokenConnectionCanStrikeWhenItIsNextUsed(t *testing.T) {
 		{"no-loss", func(r *trial) { r.try(0, 500); r.breakLink("hang", 0, sec) }},
 	})
 }
+
+func TestASenderThatNeverAnswersAgainIsStuckAndNotSlow(t *testing.T) {
+	timesOutLater := func(r *trial) {
+		r.works()
+		r.breakLink("hang", 0, sec)
+		r.second = newStory(1, 1, 40*sec)
+		r.second.refuse(history.Unknown, 0)
+		r.second.published.Answered = 50 * sec
+	}
+	expectVerdicts(t, check.Fail, []verdictCase{{"accepts", timesOutLater}})
+	expectVerdicts(t, check.Inconclusive, []verdictCase{{"too slow", func(r *trial) { timesOutLater(r); r.second.try(12*sec, 200) }}})
+}

@@ -30,6 +30,8 @@ type Result struct {
 	Expectations []Observation
 	// Unfelt names the chaos commands that had no visible effect.
 	Unfelt []string
+	// IdleSteps counts the chaos steps that met too little for a pass.
+	IdleSteps int
 
 	All     totals.Metrics
 	Groups  []totals.Metrics // as in the header

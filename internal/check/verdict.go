@@ -41,7 +41,9 @@ func (j *Judge) decide(all *account) Result {
 	}
 	unmet := j.observeAll(&r, all)
 	r.Stories, r.Unfelt = j.stories(&r, all), j.unfeltSteps(all)
-	j.weigh(&r, append(j.doubts(&r, all), unmet...), j.missedRequests(all))
+	slight := j.missedRequests(all)
+	r.IdleSteps = len(slight)
+	j.weigh(&r, append(j.doubts(&r, all), unmet...), slight)
 	return r
 }
 

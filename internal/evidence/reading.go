@@ -141,11 +141,12 @@ func (r *Reading) SetOut(a *Attempt) time.Duration {
 func (r *Reading) Hindered() bool {
 	p := r.publish
 	slow := func(who Cause) bool { return r.slow(who, Span{p.Sent, p.Answered}) }
+	behind := slow(SlowSender) && !r.run.stuck(p)
 	switch {
 	case p.Status == 0:
-		return r.admits >= SlowHarness && r.run.Stalled(p.Sent, p.Answered) > time.Second || slow(SlowQueue) || slow(SlowSender)
+		return r.admits >= SlowHarness && r.run.Stalled(p.Sent, p.Answered) > time.Second || slow(SlowQueue) || behind
 	case p.Status >= 500:
-		return slow(SlowHarness) || slow(SlowQueue) || slow(SlowSender)
+		return slow(SlowHarness) || slow(SlowQueue) || behind
 	}
-	return (p.Status == http.StatusRequestTimeout || p.Status == http.StatusTooManyRequests) && slow(SlowSender)
+	return (p.Status == http.StatusRequestTimeout || p.Status == http.StatusTooManyRequests) && behind
 }

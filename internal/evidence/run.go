@@ -40,6 +40,7 @@ type Run struct {
 	duplicates   spans // by the queue, of its own accord
 	lastSent     history.Publish
 	lastAccepted time.Duration         // when that publish was sent
+	lastAttempt  time.Duration         // when that arrived
 	offered      map[time.Duration]int // publishes by their second, under a rate limit
 }
 
@@ -65,6 +66,7 @@ func (r *Run) Add(record history.Record) error {
 		return r.advance(p.Scheduled, p.Sent, p.Answered)
 	case record.Attempt != nil:
 		a := record.Attempt
+		r.lastAttempt = max(r.lastAttempt, a.Arrived)
 		r.SawLife(a.Ended + min(max(a.RetryAfter, 0), history.LongestTime))
 		return r.advance(a.Arrived, a.Ended)
 	case record.DeadLetter != nil:

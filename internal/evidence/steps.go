@@ -145,6 +145,14 @@ func (r *Run) Recovering(p *history.Publish) (step *Step, recovering Certainty) 
 	return step, recovering
 }
 
+// stuck reports whether, since a step, the sender has neither accepted nor attempted anything for
+// longer than it may take to recover, and never did again. One that is only slow gets something done.
+func (r *Run) stuck(p *history.Publish) bool {
+	return !r.Header.Promises.Assumed && slices.ContainsFunc(r.Steps, func(s *Step) bool {
+		return p.Sent-max(s.To, r.lastAccepted, r.lastAttempt) > r.recovery(s)
+	})
+}
+
 // FollowingChange reports whether the sender may still go by what some endpoint was before a change.
 func (r *Run) FollowingChange(now time.Duration) bool {
 	return slices.ContainsFunc(r.Steps, func(s *Step) bool {

@@ -52,6 +52,8 @@ func (r recipe) cook(base scenario.Scenario, promises history.Promises) *draft {
 	for i := range d.Chaos {
 		d.aim(i)
 	}
+	slices.SortStableFunc(d.Chaos, func(a, b chaos.Step) int { return cmp.Compare(a.At, b.At) })
+	slices.SortStableFunc(d.steps, func(a, b *part) int { return cmp.Compare(a.timing.At, b.timing.At) })
 	d.planLoad()
 	return d
 }
@@ -118,17 +120,21 @@ func (d *draft) planLoad() {
 		}
 	}
 	length = (length + shortestLoad - 1) / shortestLoad * shortestLoad // which keeps the rate a round number
-	rate := units.Rate(float64(d.eachGroup*len(d.groups)) / time.Duration(length).Seconds())
-	d.Load = []loadgen.Phase{{Rate: &rate, For: length}}
-	if d.burst > 0 {
-		d.Load = []loadgen.Phase{{Rate: &rate, For: shortestLoad / 4}, {Burst: d.burst}, {Rate: &rate, For: length - shortestLoad/4}}
+	events := d.eachGroup * len(d.groups)
+	switch rate := units.Rate(float64(events) / time.Duration(length).Seconds()); {
+	case d.burst > 0:
+		d.Load = []loadgen.Phase{{Rate: &rate, For: second}, {Burst: d.burst}, {Rate: &rate, For: length - second}}
+	case events == 1: // which is no rate to read
+		d.Load = []loadgen.Phase{{Burst: 1}, {Pause: length}}
+	default:
+		d.Load = []loadgen.Phase{{Rate: &rate, For: length}}
 	}
 	if lateAfter > 0 {
 		d.Load = append(d.Load, loadgen.Phase{Pause: max(calm+lateAfter-length, second)}, loadgen.Phase{Burst: len(d.groups)})
 	}
 }
 
-// faults names the steps other than changes, which a scenario can have many of.
+// faults names each kind of step once.
 func (d *draft) faults() (names []string) {
 	for _, s := range d.Chaos {
 		if name := cmp.Or(string(s.Change), nameOfStep(s)); !slices.Contains(names, name) {

@@ -114,7 +114,7 @@ func (s *shrinker) learn(round []cut, failures []*failure) {
 			s.runs, s.failed = s.runs+1, s.failed+1
 		case len(c) == 0:
 			s.runs++
-		case f == nil:
+		case f == nil, f.run.IdleSteps > s.best.run.IdleSteps: // as a regression test, that could never pass
 			s.misses[c.key()]++
 		default:
 			if len(f.recipe.parts) < len(smallest.recipe.parts) {

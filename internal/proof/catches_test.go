@@ -110,6 +110,7 @@ var catches = []catch{
 	{bug: bug.TrustsAnyone, does: "Sends one event without verifying the certificate", scenario: "untrusted-certificate", by: list("verifies-tls"), only: new(1)},
 	{bug: bug.RecoversFirstPage, does: "Takes up only 1,000 open deliveries after a restart", scenario: "deep-restart",
 		by: list("no-loss"), also: list("status-agrees")},
+	{bug: bug.WaitsOnSilence, does: "Waits for ever on a connection to its queue that has gone silent", scenario: "link-hang", kind: linked, by: list("no-loss")},
 }
 
 func (c catch) plant() bug.Plant {

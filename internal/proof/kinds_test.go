@@ -39,6 +39,8 @@ var (
 	compressing = inLanes("-batch=20, -format=lines, -gzip", inHeader, "id_path: id", "url: http://", "receiver: {tls: auto}\nenv: {SSL_CERT_FILE: $ca}\nurl: http://")
 	ordered     = inLanes("-batch=1, -ordered, -format=form", promises, promises+"  order: endpoint\n")
 
+	linked = kind{"-sqs=$sqs", `"-sqs=${link_url:queue}"`, promises, "links: {queue: $sqs}\n" + promises + "  recovers_within: 10s\n"}
+
 	hurried = slowly(promises, "hurry: [{request: POST /hurry}]\n"+promises)
 	// Its attempts would all be hurried through before it had to follow a change.
 	fewHurried  = slowly(promises, "hurry: [{request: POST /hurry}]\n"+promises, "-attempts=$max_attempts", "-attempts=4", "max_attempts: $max_attempts", "max_attempts: 4")
@@ -53,7 +55,7 @@ func TestE2EOtherCorrectSendersPassTheSuite(t *testing.T) {
 	for _, name := range scenarios.Suite.Names() {
 		for sender, k := range map[string]kind{"batching": batching, "compressing": compressing, "ordered": ordered} {
 			s := load(t, name)
-			if !slices.Contains(s.AllNeeds(), "queue") {
+			if !slices.Contains(s.AllNeeds(), "queue") && !slices.Contains(s.AllNeeds(), "links") {
 				trials = append(trials, trial{name: sender + "/" + name, scenario: s, kind: k, judge: passesOrIsSkipped})
 			}
 		}

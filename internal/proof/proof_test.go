@@ -181,15 +181,20 @@ func (tr trial) hold(t *testing.T, b bench) {
 	}
 }
 
+func (b bench) profile(t *testing.T, k kind, planted plants) *target.Profile {
+	text, err := json.Marshal(planted)
+	if err != nil {
+		t.Fatal(err)
+	}
+	profile, err := target.Parse("test-sender.yaml", []byte(k.edit(fmt.Sprintf(profileFormat, b.sender, text))))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return profile
+}
+
 func (tr trial) run(t *testing.T, b bench, dir string) harness.Outcome {
-	plants, err := json.Marshal(tr.plants)
-	if err != nil {
-		t.Fatal(err)
-	}
-	profile, err := target.Parse("test-sender.yaml", []byte(tr.kind.edit(fmt.Sprintf(profileFormat, b.sender, plants))))
-	if err != nil {
-		t.Fatal(err)
-	}
+	profile := b.profile(t, tr.kind, tr.plants)
 	outcome, err := harness.Run(t.Context(), harness.Options{Scenario: tr.scenario, Profile: profile, Queues: b.queues, Dir: dir, Shared: true})
 	if err != nil {
 		t.Fatal(err)
@@ -221,6 +226,9 @@ func correctTrials(t *testing.T) (trials []trial) {
 	}
 	for _, name := range names {
 		trials = append(trials, trial{name: "correct/" + name, scenario: load(t, name), judge: passes})
+	}
+	for _, name := range []string{"link-cut", "link-hang", "link-slow", "link-lost-replies"} {
+		trials = append(trials, trial{name: "correct/" + name, scenario: load(t, name), kind: linked, judge: passes})
 	}
 	return trials
 }

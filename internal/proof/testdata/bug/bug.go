@@ -60,6 +60,7 @@ const (
 	SkipsAhead        Name = "skips-ahead"
 	TrustsAnyone      Name = "trusts-anyone"
 	RecoversFirstPage Name = "recovers-first-page"
+	WaitsOnSilence    Name = "waits-on-silence"
 )
 
 // These act only when two things coincide. The tests' table of coincidences says what each does.

@@ -88,6 +88,9 @@ func main() {
 		s.backoff = append(s.backoff, seconds(wait))
 	}
 	s.transport = &http.Transport{MaxIdleConnsPerHost: 1024, ForceAttemptHTTP2: true}
+	if s.bugs.has(bug.WaitsOnSilence) {
+		sqsTransport.ResponseHeaderTimeout = 0
+	}
 	if s.bugs.has(bug.DropsConnections) {
 		s.transport.MaxIdleConnsPerHost = http.DefaultMaxIdleConnsPerHost
 	}

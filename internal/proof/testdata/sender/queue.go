@@ -130,7 +130,7 @@ type sqsAnswer struct {
 	Messages []struct{ Body, ReceiptHandle string }
 }
 
-var sqsTransport = &http.Transport{MaxIdleConnsPerHost: 16}
+var sqsTransport = &http.Transport{MaxIdleConnsPerHost: 16, ResponseHeaderTimeout: 4 * time.Second} // beyond a long poll
 
 func (c sqsClient) call(operation string, request sqsRequest, answer *sqsAnswer) (status int, err error) {
 	r, err := http.NewRequest(http.MethodPost, c.endpoint, bytes.NewBufferString(encode(request)))
@@ -139,6 +139,7 @@ func (c sqsClient) call(operation string, request sqsRequest, answer *sqsAnswer)
 	r.Header.Set("X-Amz-Target", "AmazonSQS."+operation)
 	response, err := sqsTransport.RoundTrip(r)
 	if err != nil {
+		sqsTransport.CloseIdleConnections() // they may be as silent
 		return 0, err
 	}
 	defer response.Body.Close()
