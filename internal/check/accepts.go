@@ -33,7 +33,7 @@ func accepts(v *view) (f finding) {
 	case recovering == evidence.Maybe && v.promises.Assumed:
 		f.doubt = fmt.Sprintf("the sender accepted nothing after %q for a long time, and its profile does not say how long it may take (promises.retry_within)", step.Label())
 	case recovering == evidence.Maybe:
-		f.doubt = fmt.Sprintf("the sender accepted nothing after %q, but the load ended before retry_within had passed", step.Label())
+		f.doubt = fmt.Sprintf("the sender accepted nothing after %q, but the load ended within its time to recover (retry_within, or recovers_within)", step.Label())
 	default:
 		f.violation = what
 	}

@@ -38,6 +38,7 @@ type Run struct {
 	anySlow      cover
 	hurries      spans
 	duplicates   spans // by the queue, of its own accord
+	refusals     cover // each refused publish, and a grace after it
 	lastSent     history.Publish
 	lastAccepted time.Duration         // when that publish was sent
 	lastAttempt  time.Duration         // when that arrived
@@ -100,6 +101,9 @@ func (r *Run) advance(times ...time.Duration) error {
 func (r *Run) addPublish(p *history.Publish) {
 	if p.Outcome == history.Accepted || p.Outcome == history.Unknown {
 		r.SawLife(p.Answered)
+	}
+	if p.Outcome == history.Declined || p.Outcome == history.Unknown {
+		r.refusals.add(Span{p.Sent, p.Sent + r.Grace()})
 	}
 	// A slow refusal is an answer like any other. A slow acceptance, or none at all, shows a sender that is behind.
 	if p.Answered-p.Sent > r.SlowPublish() && p.Outcome != history.Unsent && (p.Outcome == history.Accepted || p.Status == 0) {

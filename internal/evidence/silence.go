@@ -22,7 +22,10 @@ func (r *Run) HadTime(since, now time.Duration) Certainty {
 	return Yes
 }
 
-func (r *Run) afterChaos(at time.Duration) time.Duration { return max(at, r.indexed().over) }
+func (r *Run) afterChaos(at time.Duration) time.Duration {
+	x := r.indexed()
+	return max(at+x.lingers, x.over)
+}
 
 // calm is the time between two others in which nothing was slow.
 func (r *Run) calm(since, now time.Duration) time.Duration {

@@ -72,6 +72,7 @@ type stepIndex struct {
 	inForce                  cover
 	byEnd                    []*Step
 	over                     time.Duration // when silence begins to count again
+	lingers                  time.Duration // what a step that lingers adds to any later silence
 }
 
 func (r *Run) indexed() *stepIndex {
@@ -81,13 +82,16 @@ func (r *Run) indexed() *stepIndex {
 	}
 	for _, s := range r.Steps {
 		x.over = max(x.over, min(s.To, history.LongestTime)+r.recovery(s)-r.Header.Promises.RetryWithin)
+		if s.Lingers && s.excuses() {
+			x.lingers = r.recovery(s) - r.Header.Promises.RetryWithin
+		}
 		x.all.add(s.Span)
 		x.inForce.add(Span{s.From, min(s.To, history.LongestTime)})
 		if s.excuses() {
 			x.excusing.add(s.reach())
 		}
 		if s.excuses() && s.Recurs {
-			x.recurring.add(s.reach())
+			x.recurring.add(r.atItsWorst(s))
 		}
 	}
 	x.byEnd = slices.SortedStableFunc(slices.Values(r.Steps), func(a, b *Step) int { return cmp.Compare(a.To, b.To) })
@@ -101,6 +105,14 @@ func (r *Run) recovery(s *Step) time.Duration {
 		return max(promised.RetryWithin, min(promised.RecoversWithin, history.LongestTime))
 	}
 	return promised.RetryWithin
+}
+
+// atItsWorst is when a step can strike one delivery again and again. One that lingers can until the sender has had its time to recover.
+func (r *Run) atItsWorst(s *Step) Span {
+	if s.Lingers && s.Recovered {
+		return Span{s.From, s.To + r.recovery(s)}
+	}
+	return s.Span
 }
 
 // During lists the steps that were in force at some point of a span.
@@ -124,32 +136,44 @@ func (r *Run) SawAccepted(sent time.Duration) {
 
 // Recovering tells whether a chaos step accounts for a refused publish, and which. A sender may refuse
 // from a step's start until a grace after it accepts again, but for no longer than its recovery.
-// After one that lingers, it is only sure to be back at its last acceptance.
+// A step that lingers can begin such a stretch again, at any later time.
 func (r *Run) Recovering(p *history.Publish) (step *Step, recovering Certainty) {
 	for _, s := range r.indexed().byEnd {
-		over, back := s.To, s.back
+		late, overdue, back := p.Sent-s.To, p.Sent-s.To > r.recovery(s), s.back
 		if s.Lingers && s.excuses() {
-			over, back = max(over, r.lastAccepted), units.Forever
+			overdue, back = overdue && p.Sent-r.refusingSince(p) > r.recovery(s), units.Forever
+			if r.lastAccepted > p.Sent {
+				back = r.lastAccepted
+			}
 		}
-		switch late := p.Sent - over; {
+		switch {
 		case p.Answered < s.From:
 		case late <= 0, back < p.Sent && p.Sent <= back+r.Grace():
 			return s, Yes
 		case back < p.Sent:
-		case late <= r.recovery(s) && (late <= r.Grace() || back != units.Forever):
+		case !overdue && (late <= r.Grace() || back != units.Forever):
 			return s, Yes
-		case late <= r.recovery(s) || r.Header.Promises.Assumed:
+		case !overdue || r.Header.Promises.Assumed:
 			step, recovering = s, Maybe
 		}
 	}
 	return step, recovering
 }
 
+// refusingSince is when the stretch of refusals began that a refused publish is in.
+// A stretch ends with a grace that has no refusal, if the sender then accepts again.
+func (r *Run) refusingSince(p *history.Publish) time.Duration {
+	if first, end := r.refusals.reaching(Span{min(r.lastAccepted, p.Sent), p.Sent}); first < end {
+		return r.refusals.parts[first].From
+	}
+	return p.Sent
+}
+
 // stuck reports whether, since a step, the sender has neither accepted nor attempted anything for
 // longer than it may take to recover, and never did again. One that is only slow gets something done.
 func (r *Run) stuck(p *history.Publish) bool {
 	return !r.Header.Promises.Assumed && slices.ContainsFunc(r.Steps, func(s *Step) bool {
-		return p.Sent-max(s.To, r.lastAccepted, r.lastAttempt) > r.recovery(s)
+		return p.Sent-max(s.To, r.refusingSince(p), r.lastAccepted, r.lastAttempt) > r.recovery(s)
 	})
 }
 

@@ -18,7 +18,7 @@ type StepTraits struct {
 	Recurs bool `json:"recurs,omitempty"`
 	// Freezes can hold an attempt up half-way, and let it go on afterwards.
 	Freezes bool `json:"freezes,omitempty"`
-	// Lingers can do all that at any later time too, as when the sender next uses a connection that it broke.
+	// Lingers can interrupt once more at any later time, as when the sender next uses a connection that it broke.
 	Lingers bool `json:"lingers,omitempty"`
 	// Ends the sender's process, which tests little unless a request is open.
 	Ends bool `json:"ends,omitempty"`

@@ -144,4 +144,6 @@ func (d *draft) faults() (names []string) {
 	return names
 }
 
-func nameOfStep(s chaos.Step) string { return fmt.Sprintf("%s: %s", s.Subject(), s.Action()) }
+func nameOfStep(s chaos.Step) string {
+	return fmt.Sprintf("%s: %s", cmp.Or(s.Link, string(s.Subject())), s.Action())
+}

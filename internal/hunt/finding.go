@@ -1,6 +1,7 @@
 package hunt
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -26,6 +27,7 @@ type Finding struct {
 	Size     string `json:"size"`
 	Scenario string `json:"scenario"` // the file's text
 	Rerun    string `json:"rerun"`
+	Run      string `json:"run"` // the folder under runs/ of one that failed it
 }
 
 func (f Finding) reproduction() string {
@@ -39,10 +41,18 @@ func (f Finding) reproduction() string {
 	return text
 }
 
-// keep writes a shrunk scenario, and a copy of the run that failed it. It needs the lock.
+// keep writes a shrunk scenario, and keeps the run that failed it. It needs the lock.
 func (h *Hunt) keep(s *shrinker, name, file string, foundAfter time.Duration, cutShort bool) (err error) {
 	best := s.best.run
+	if best.keptAs == "" { // two findings that were never shrunk can share one
+		runs := filepath.Join(h.Dir, RunsDir)
+		if err := cmp.Or(os.MkdirAll(runs, 0o755), os.Rename(best.dir, filepath.Join(runs, name))); err != nil {
+			return err
+		}
+		best.keptAs = name
+	}
 	f := Finding{
+		Run:   best.keptAs,
 		Check: name, FoundAfter: totals.InSeconds(foundAfter.Round(time.Second)), Runs: s.runs, Failed: s.failed,
 		CutShort: cutShort, Size: best.size(), Rerun: h.Rerun(file),
 	}
@@ -64,10 +74,7 @@ func (h *Hunt) keep(s *shrinker, name, file string, foundAfter time.Duration, cu
 		return slices.Index(check.Names(), a.Check) - slices.Index(check.Names(), b.Check)
 	})
 	h.say("Wrote %s. %s", file, f.reproduction())
-	if err := save(file, comment, &written); err != nil {
-		return err
-	}
-	return os.CopyFS(filepath.Join(h.Dir, RunsDir, name), os.DirFS(best.dir))
+	return save(file, comment, &written)
 }
 
 // describe names the first few parts that stand out.

@@ -43,6 +43,9 @@ func (g *generator) next() recipe {
 		m = m.without(g.subject.known.ingredients())
 	}
 	r := recipe{seed: uint64(g.made), attempts: pick(g, 2, 3, 3, 4, 4)}
+	if g.subject.fixed["service.max_attempts"] {
+		r.attempts = g.subject.base.Service.MaxAttempts
+	}
 	for range 3 {
 		r = r.with(&part{kind: doubler, add: func(d *draft) { d.eachGroup *= 2 }})
 	}
@@ -87,10 +90,10 @@ func (g *generator) novel(r recipe, candidate func() []*part) recipe {
 
 // weather is what befalls every group: the scenario's traits, and faults that overlap or follow each other.
 func (g *generator) weather(m menu, plan target.Plan, faults int) (parts []*part) {
-	hasReplicas := false
+	hasReplicas := plan.Replicas > 1
 	if len(m.ofScenario) > 0 && g.oneIn(2) {
 		p := pick(g, m.ofScenario...)
-		p.kind, hasReplicas = trait, p.name == replicas
+		p.kind, hasReplicas = trait, hasReplicas || p.name == replicas
 		parts = append(parts, &p)
 		for i := 0; p.name == burst && i < 4; i++ {
 			parts = append(parts, &part{kind: doubler, of: &p, add: func(d *draft) { d.burst *= 2 }})

@@ -3,6 +3,7 @@
 package hunt
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,13 +19,15 @@ import (
 
 	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/harness"
-	"github.com/hookforge/hookforge/internal/history"
 	"github.com/hookforge/hookforge/internal/queues"
 	"github.com/hookforge/hookforge/internal/target"
 )
 
 // overtime is how long after its time is up a hunt may still shrink what it found.
 const overtime = 5 * time.Minute
+
+// triesToDecide is how often shrinking plays a recipe that leaves its check undecided, before it takes that for a pass.
+const triesToDecide = 3
 
 // Options describe one hunt.
 type Options struct {
@@ -47,6 +50,9 @@ type Hunt struct {
 	*subject
 	began time.Time
 	slots chan struct{}
+	// The first run is set up alone, so that only a mistake in the profile, and not a crowd, can end the hunt.
+	setUp     chan struct{}
+	noteSetUp func()
 	// shrinking is held for one failure at a time. No new scenario begins meanwhile, so it has every slot.
 	shrinking sync.Mutex
 
@@ -74,12 +80,25 @@ func (h *Hunt) Run(ctx context.Context, options Options) (*Report, error) {
 	hunting, stop := context.WithTimeout(ctx, h.For+overtime)
 	defer stop()
 	explorers, hunting := errgroup.WithContext(hunting)
-	for range h.Parallel {
-		explorers.Go(func() error { return h.explore(hunting) })
+	h.setUp = make(chan struct{})
+	h.noteSetUp = sync.OnceFunc(func() { close(h.setUp) })
+	explorers.Go(func() error {
+		defer h.noteSetUp()
+		err := h.explore(hunting)
+		if err != nil {
+			stop()
+		}
+		return err
+	})
+	for range h.Parallel - 1 {
+		explorers.Go(func() error {
+			<-h.setUp
+			return h.explore(hunting)
+		})
 	}
 	err := errors.Join(explorers.Wait(), os.RemoveAll(filepath.Join(h.Dir, scratchDir)))
 	if errors.Is(err, errSetUp) {
-		return nil, errors.Join(err, os.RemoveAll(filepath.Join(h.Dir, TriedDir)))
+		return nil, err
 	}
 	h.conclude(ctx.Err() != nil, err)
 	return &h.report, errors.Join(err, h.report.write(h.Dir))
@@ -129,9 +148,6 @@ func (h *Hunt) try(ctx context.Context, r recipe, name string) (played *run, aga
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if played.Summary.Ending == history.SetupFailed && len(h.report.Tried) == 0 {
-		return nil, false, h.failSetUp(played)
-	}
 	unseen := func() int {
 		return len(slices.DeleteFunc(r.combinations(), func(c combination) bool { return h.seen[c.name] }))
 	}
@@ -144,15 +160,6 @@ func (h *Hunt) try(ctx context.Context, r recipe, name string) (played *run, aga
 	}
 	h.noteTried(played)
 	return played, played.Verdict != check.Fail && unseen() > before/2 && h.hasTime(ctx), nil
-}
-
-var errSetUp = errors.New("set-up failed")
-
-// failSetUp keeps the run's folder, for its log. Only the first gets to.
-func (h *Hunt) failSetUp(played *run) error {
-	kept := filepath.Join(h.Dir, SetUpDir)
-	_ = os.Rename(played.dir, kept)
-	return fmt.Errorf("%w: %s\nIts run is in %s", errSetUp, played.Ledger.End.Reason, kept)
 }
 
 // news lists the checks that a run failed, and that nothing known explains. It needs the lock.
@@ -172,7 +179,7 @@ func (h *Hunt) pursue(ctx context.Context, played *run) error {
 	}
 	h.shrinking.Lock()
 	defer h.shrinking.Unlock()
-	defer os.RemoveAll(played.dir)
+	defer played.discard()
 	for {
 		h.mu.Lock()
 		news := h.news(played)
@@ -189,12 +196,21 @@ func (h *Hunt) pursue(ctx context.Context, played *run) error {
 func (h *Hunt) shrink(ctx context.Context, first *run, name string) error {
 	foundAfter, file := time.Since(h.began), filepath.Join(h.Dir, FoundDir, name+".yaml")
 	s := &shrinker{width: h.Parallel, best: *first.failure(name)}
+	var runs []*run
+	var errs []error
 	s.fails = func(ctx context.Context, r recipe) *failure {
-		played, err := h.play(ctx, r, name, file)
-		if err != nil || ctx.Err() != nil {
-			return nil
+		for range triesToDecide {
+			played, err := h.play(ctx, r, name, file)
+			h.mu.Lock()
+			runs, errs = append(runs, played), append(errs, err)
+			h.mu.Unlock()
+			if err != nil || ctx.Err() != nil {
+				break
+			} else if played.decided(name) {
+				return played.failure(name)
+			}
 		}
-		return played.failure(name)
+		return nil
 	}
 	s.onRound = func() { h.say("Shrinking %s: %s", name, s.best.run.size()) }
 	h.say("Found that %s fails. Shrinking %s", name, first.size())
@@ -207,5 +223,9 @@ func (h *Hunt) shrink(ctx context.Context, first *run, name string) error {
 	for _, c := range s.best.run.failures() {
 		h.found = append(h.found, knownFailure{c.Name, about(s.best.run.scenario)})
 	}
-	return h.keep(s, name, file, foundAfter, ctx.Err() != nil)
+	err := h.keep(s, name, file, foundAfter, ctx.Err() != nil)
+	for _, played := range runs {
+		played.discard()
+	}
+	return cmp.Or(err, cmp.Or(errs...))
 }

@@ -165,3 +165,22 @@ func TestKnownFailuresExplainOnlyTheirOwnCheckAndCause(t *testing.T) {
 		t.Errorf("%d of 12 scenarios have a part that is known to fail", hidden)
 	}
 }
+
+func TestAKnownFailureOfAllLinksIsOneOfEach(t *testing.T) {
+	profile := &target.Profile{KnownFailures: []target.KnownFailure{"link-cut/no-loss"}}
+	k, err := knownTo(profile, []string{"cache", "db"})
+	if got := k.ingredients(); err != nil || !slices.Equal(got, []string{"cache: cut", "db: cut"}) {
+		t.Errorf("%q, %v", got, err)
+	}
+}
+
+func TestASettingThatTheUserFixesIsPlannedFor(t *testing.T) {
+	s := subjectOf(t, "hookforge", "service.max_attempts=8", "service.replicas=3", "queue.like=plain")
+	g := newGenerator(s, 1)
+	for range 10 {
+		r := g.next()
+		if limit := s.planFor(r).Promises.MaxAttempts; limit != 8 || slices.ContainsFunc(r.parts, func(p *part) bool { return p.name == replicas || p.name == likeAWS }) {
+			t.Errorf("%d attempts, and %s", limit, r.describe())
+		}
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hookforge/hookforge/internal/chaos"
 	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/scenario"
 	"github.com/hookforge/hookforge/internal/target"
@@ -26,7 +27,7 @@ type knownFailure struct {
 
 // knownTo takes each of a profile's to be caused by what its scenario is about.
 // That scenario is a built-in one, or a file beside the profile.
-func knownTo(profile *target.Profile) (all known, err error) {
+func knownTo(profile *target.Profile, links []string) (all known, err error) {
 	for _, listed := range profile.KnownFailures {
 		name, failed, _ := strings.Cut(string(listed), "/")
 		if failed == check.KnownExpectations {
@@ -42,11 +43,26 @@ func knownTo(profile *target.Profile) (all known, err error) {
 			if err != nil {
 				return nil, fmt.Errorf("known_failures names %s: %w", listed, err)
 			}
+			s.Chaos = forEachLink(s.Chaos, links)
 			k.ingredients = about(s)
 		}
 		all = append(all, k)
 	}
 	return all, nil
+}
+
+// forEachLink spells out the steps that are for all links, as a hunt's own never are.
+func forEachLink(steps []chaos.Step, links []string) (each []chaos.Step) {
+	for _, s := range steps {
+		if s.Fault == "" || cmp.Or(s.Link, target.AllLinks) != target.AllLinks {
+			each = append(each, s)
+			continue
+		}
+		for _, s.Link = range links {
+			each = append(each, s)
+		}
+	}
+	return each
 }
 
 func (all known) ingredients() (names []string) {

@@ -72,12 +72,15 @@ func newMenu(plan target.Plan, backend queues.Backend, base scenario.Scenario) (
 	m.ofScenario = []part{{name: burst, add: func(d *draft) { d.burst = 25 }}}
 	m.ofScenario = appendIf(m.ofScenario, recovery <= longestWait, part{name: "late events", add: func(d *draft) { d.lateAfter = units.Duration(recovery.Round(time.Second)) + 2*second }})
 	m.ofScenario = appendIf(m.ofScenario, plan.Reference && base.Service.Store != target.Memory, part{name: replicas, add: func(d *draft) { d.Service.Replicas = 2 }})
-	m.ofScenario = appendIf(m.ofScenario, offers(target.NeedQueue) && backend == queues.Embedded, part{name: "a queue like AWS", add: func(d *draft) { d.Queue.Like = sqsserver.AWS }})
+	m.ofScenario = appendIf(m.ofScenario, offers(target.NeedQueue) && backend == queues.Embedded, part{name: likeAWS, add: func(d *draft) { d.Queue.Like = sqsserver.AWS }})
 	return m
 }
 
 // The traits that other code names.
-const oddPayloads, largePayloads, query, fanout, burst, replicas = "odd payloads", "large payloads", "a query", "a fan-out", "a burst", "two replicas"
+const (
+	oddPayloads, largePayloads, query, fanout = "odd payloads", "large payloads", "a query", "a fan-out"
+	burst, replicas, likeAWS                  = "a burst", "two replicas", "a queue like AWS"
+)
 
 func appendIf[T any](list []T, wanted bool, item T) []T {
 	if wanted {

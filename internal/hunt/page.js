@@ -32,7 +32,7 @@ function findingCard(finding) {
   return card(
     el("h3", badge({ verdict: "fail" }), " " + [finding.check, ...(finding.also ?? [])].join(", ")),
     facts([
-      ["What happened", [finding.detail + " ", el("a", { href: `./runs/${finding.check}/report.html` }, "See the run")]],
+      ["What happened", [finding.detail + " ", el("a", { href: `./runs/${finding.run}/report.html` }, "See the run")]],
       ["Found after", fmt.seconds(finding.found_after)],
       ["Shrunk to", finding.size + (finding.cut_short ? ", when the hunt ended" : "")],
       ["Failed again", finding.runs ? `in ${finding.failed} of ${fmt.plural(finding.runs, "run", "runs")}` : "it was not run again"],

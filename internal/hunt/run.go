@@ -2,6 +2,7 @@ package hunt
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -24,6 +25,7 @@ type run struct {
 	draft    *draft
 	scenario *scenario.Scenario
 	dir      string // gone, unless it failed
+	keptAs   string // the finding whose folder it has become
 }
 
 // play waits for a slot, and runs a recipe under a name. File is where its scenario will be found.
@@ -32,22 +34,37 @@ func (h *Hunt) play(ctx context.Context, r recipe, name, file string) (played *r
 	defer func() { <-h.slots }()
 	h.mu.Lock()
 	h.played++
+	isFirst := h.played == 1
 	played = &run{recipe: r, draft: h.cook(r), dir: filepath.Join(h.Dir, scratchDir, strconv.Itoa(h.played))}
 	h.mu.Unlock()
 
 	if played.scenario, err = h.finish(name, played.draft.Scenario); err != nil {
-		return nil, err
+		return played, err
 	}
 	origin := h.Origin
 	origin.Rerun = h.Rerun(file)
 	played.Outcome, err = harness.Run(ctx, harness.Options{
 		Scenario: played.scenario, Profile: h.profile, Queues: h.Queues, Dir: played.dir, Origin: origin,
-		Shared: true, KeepDir: true, Executable: h.Executable,
+		Shared: true, KeepDir: true, Executable: h.Executable, Watch: func(func(func(*check.Judge))) { h.noteSetUp() },
 	})
-	if err == nil && played.Verdict != check.Fail && played.Summary.Ending != history.SetupFailed {
-		err = os.RemoveAll(played.dir)
+	if played.Summary.Ending == history.SetupFailed && isFirst {
+		kept := filepath.Join(h.Dir, SetUpDir)
+		err = errors.Join(fmt.Errorf("%w: %s\nIts run is in %s", errSetUp, played.Ledger.End.Reason, kept), os.Rename(played.dir, kept))
+	}
+	if played.Verdict != check.Fail {
+		played.discard()
 	}
 	return played, err
+}
+
+var errSetUp = errors.New("set-up failed")
+
+// discard leaves what it cannot remove to the end of the hunt, which says so.
+func (r *run) discard() { _ = os.RemoveAll(r.dir) }
+
+func (r *run) decided(name string) bool {
+	return slices.ContainsFunc(r.Checks, func(c check.Check) bool { return c.Name == name && c.Verdict != check.Inconclusive }) ||
+		r.Verdict == check.Pass || r.IdleSteps > 0
 }
 
 func (r *run) failures() []check.Check {

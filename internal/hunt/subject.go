@@ -3,6 +3,7 @@ package hunt
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,6 +22,7 @@ const drain = units.Duration(2 * time.Minute)
 type subject struct {
 	profile *target.Profile
 	sets    []string
+	fixed   map[string]bool // their keys
 	base    scenario.Scenario
 	plan    target.Plan
 	menu    menu
@@ -28,12 +30,14 @@ type subject struct {
 }
 
 func newSubject(profile *target.Profile, backend queues.Backend, sets []string) (*subject, error) {
+	s := &subject{profile: profile, sets: sets, fixed: map[string]bool{}, base: scenario.New("hunt", "")}
 	for _, set := range sets {
-		if key, _, _ := strings.Cut(strings.TrimSpace(set), "="); !strings.HasPrefix(key, "service.") && !strings.HasPrefix(key, "queue.") {
+		key, _, _ := strings.Cut(set, "=")
+		key = strings.TrimSpace(key)
+		if s.fixed[key] = true; !strings.HasPrefix(key, "service.") && !strings.HasPrefix(key, "queue.") {
 			return nil, fmt.Errorf("--set %.60s: a hunt chooses all but the service and queue settings itself", key)
 		}
 	}
-	s := &subject{profile: profile, sets: sets, base: scenario.New("hunt", "")}
 	s.base.Load, s.base.Drain = []loadgen.Phase{{Burst: 1}}, drain
 	settled, err := s.finish("hunt", s.base)
 	if err != nil {
@@ -43,11 +47,12 @@ func newSubject(profile *target.Profile, backend queues.Backend, sets []string) 
 	if s.plan, err = profile.Resolve(s.base.Service); err != nil {
 		return nil, err
 	}
-	s.menu = newMenu(s.plan, backend, s.base)
+	s.menu = newMenu(s.plan, backend, s.base).without(slices.Concat(
+		appendIf(nil, s.fixed["service.replicas"], replicas), appendIf(nil, s.fixed["queue.like"], likeAWS)))
 	if reason := s.plan.Lacks(settled.AllNeeds()); reason != "" {
 		return nil, errors.New("--set: " + reason)
 	}
-	s.known, err = knownTo(profile)
+	s.known, err = knownTo(profile, s.plan.Links())
 	return s, errors.Join(err, s.plan.CheckEnvironment(), backend.CanBe(s.base.Queue.Like))
 }
 

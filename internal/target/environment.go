@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -49,7 +50,9 @@ func (s *Sender) setVariables() (err error) {
 	s.variables = &scope{values: values}
 	for _, name := range s.profile.Variables() {
 		values[name] = text(os.Getenv(name))
-		s.secrets.Add(values[name].text, "$"+name)
+		if !net.ParseIP(values[name].text).IsLoopback() { // which tells nothing, and is in every other address of a run
+			s.secrets.Add(values[name].text, "$"+name)
+		}
 	}
 	for _, name := range append(s.profile.uses.namedPorts(), varPort) {
 		if err := s.reservePort(s.variables, name); err != nil {

@@ -58,7 +58,7 @@ func parseDependency(text string) (*url.URL, error) {
 		text = "//" + text
 	}
 	u, err := url.Parse(text)
-	if err != nil || u.Hostname() == "" || !isPort(cmp.Or(u.Port(), usualPorts[u.Scheme])) {
+	if err != nil || u.Hostname() == "" || u.Scheme == "" && u.User != nil || !isPort(cmp.Or(u.Port(), usualPorts[u.Scheme])) {
 		return nil, errors.New("give the dependency's host and port, as in 127.0.0.1:6379, or a URL that has them")
 	}
 	u.Host = net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), usualPorts[u.Scheme]))
@@ -147,9 +147,12 @@ func (s *Sender) reachLinks(ctx context.Context) (err error) {
 	return err
 }
 
-// BreakLink puts a fault on one link, or on all. From then on, a process that exits is started again.
+// BreakLink puts a fault on one link, or on all. A process that has met one is started again if it exits.
 func (s *Sender) BreakLink(name string, fault link.Fault, params link.Params) (end func() (affected int)) {
-	s.supervised.Store(true)
+	s.linkFaults.Add(1)
+	for _, r := range s.replicas {
+		r.metLinkFault.Store(true)
+	}
 	var ends []func() int
 	for other, l := range s.links {
 		if name == other || name == AllLinks || name == "" {
@@ -160,6 +163,7 @@ func (s *Sender) BreakLink(name string, fault link.Fault, params link.Params) (e
 		for _, end := range ends {
 			affected += end()
 		}
+		s.linkFaults.Add(-1)
 		return affected
 	}
 }

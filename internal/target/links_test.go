@@ -85,6 +85,9 @@ func TestASenderThatExitsAfterALinkFaultIsStartedAgain(t *testing.T) {
 	noError(t, r.AwaitReady(t.Context()))
 	omits(t, r.pid(t), first)
 	equal(t, len(r.Crashes()), 0)
+
+	r.send(t, `{"crash": true}`) // this process has met no fault
+	contains(t, <-r.Crashes(), "exit status 7")
 }
 
 func TestALinkThatLeadsNowhereIsNamed(t *testing.T) {
@@ -100,6 +103,7 @@ func TestMistakesInLinks(t *testing.T) {
 	for text, want := range map[string]string{
 		"links: {db: localhost}\nenv: {A: '${link:db}'}":                      "host and port",
 		"links: {db: 'odd://user:hunter2@localhost'}\nenv: {A: '${link:db}'}": "host and port",
+		"links: {db: 'user:pw@localhost:3306/app'}\nenv: {A: '${link:db}'}":   "host and port",
 		"links: {db: 'localhost:5432'}":                                       "never told of this link",
 		"links: {db: 'localhost:5432'}\nenv: {A: '${link:bd}'}":               `did you mean "${link:db}"`,
 		"links: {all: 'localhost:5432'}\nenv: {A: '${link:all}'}":             "cannot name a link",

@@ -21,15 +21,16 @@ const (
 
 // replica is one started process, or the whole of an external sender.
 type replica struct {
-	sender    *Sender
-	name      string
-	logPrefix string
-	number    int    // from 1; the processes of one sender share it, and their variables
-	role      string // its name in the profile's processes
-	command   Command
-	variables *scope
-	url       string
-	up        atomic.Bool // it is given events
+	sender       *Sender
+	name         string
+	logPrefix    string
+	number       int    // from 1; the processes of one sender share it, and their variables
+	role         string // its name in the profile's processes
+	command      Command
+	variables    *scope
+	url          string
+	up           atomic.Bool // it is given events
+	metLinkFault atomic.Bool // its present process has
 
 	mu      sync.Mutex
 	process *process               // nil for an external sender
@@ -108,6 +109,7 @@ func (r *replica) launch() error {
 		return fmt.Errorf("%s (%s): %w", cmp.Or(r.role, "command"), r.command, err)
 	}
 	r.process, r.ending = p, false
+	r.metLinkFault.Store(s.linkFaults.Load() > 0)
 	s.meter.add(p.group)
 	go r.watch(p)
 	return nil
@@ -121,7 +123,7 @@ func (r *replica) awaitReady(ctx context.Context, limit time.Duration) error {
 		held := r.isHeld()
 		r.mu.Lock()
 		p := r.process
-		crashed := p != nil && !r.ending && isClosed(p.exited) && !r.sender.supervised.Load()
+		crashed := p != nil && !r.ending && isClosed(p.exited) && !r.metLinkFault.Load()
 		r.mu.Unlock()
 		switch {
 		case crashed:

@@ -57,7 +57,7 @@ type Sender struct {
 	life       context.Context // ends at Close
 	endLife    context.CancelFunc
 	links      map[string]*link.Link
-	supervised atomic.Bool // a link has been broken
+	linkFaults atomic.Int32 // in force
 
 	ports    []port.Port
 	replicas []*replica

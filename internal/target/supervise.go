@@ -9,7 +9,7 @@ import (
 const relaunchAfter = 500 * time.Millisecond
 
 // watch reports a process that exits by itself. To exit is a fair way to meet
-// a broken link, so after one it is started again, as its supervisor would.
+// a broken link, so one that has is started again, as its supervisor would.
 func (r *replica) watch(p *process) {
 	s := r.sender
 	<-p.exited
@@ -23,7 +23,7 @@ func (r *replica) watch(p *process) {
 		return
 	}
 	err := errors.New(r.name + " " + p.obituary())
-	if s.supervised.Load() {
+	if r.metLinkFault.Load() {
 		s.env.OnRelaunch(r.name + " exited after a fault of a link, and was started again")
 		err = r.relaunch(p)
 	}
