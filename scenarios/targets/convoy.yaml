@@ -130,3 +130,15 @@ known_failures:
   - noisy-neighbour/expect
   # Under overload, it answers a timeout of its own database with a 400, as if the event were at fault.
   - burst/accepts
+  # A delivery whose result cannot be stored stays in Processing too.
+  - link-cut/no-loss
+  - link-cut/status-agrees
+  - link-cut/expect
+  - link-hang/no-loss
+  - link-hang/status-agrees
+  - link-hang/expect
+  - link-lost-replies/no-loss
+  - link-lost-replies/expect
+  # When Redis takes an event but its reply is lost, it answers 400, and then delivers the event.
+  - link-cut/no-phantom
+  - link-lost-replies/no-phantom

@@ -69,3 +69,13 @@ known_failures:
   # Now and then, a retry that it scheduled after a failed retry is never made.
   - flaky-5xx/no-loss
   - flaky-5xx/expect
+  # Its consumers never subscribe again once their connection to RabbitMQ has ended.
+  - link-cut/no-loss
+  - link-cut/expect
+  - link-hang/no-loss
+  - link-hang/expect
+  - link-lost-replies/no-loss
+  - link-lost-replies/expect
+  # A retry takes its number from the attempt log, which lags, so a kill can cost two attempts.
+  - kill-while-retrying/attempt-limit
+  - kill-while-retrying/no-loss
