@@ -11,6 +11,7 @@ import (
 
 	"github.com/hookforge/hookforge/internal/check"
 	"github.com/hookforge/hookforge/internal/report/format"
+	"github.com/hookforge/hookforge/internal/scenario"
 	"github.com/hookforge/hookforge/internal/totals"
 )
 
@@ -64,7 +65,7 @@ func (h *Hunt) keep(s *shrinker, name, file string, foundAfter time.Duration, cu
 		}
 	}
 	written := *best.scenario
-	written.Description = fmt.Sprintf("%s holds under %s.", name, best.recipe.describe())
+	written.Description = fmt.Sprintf("%s holds under %s.", name, describe(best.scenario))
 	comment := fmt.Sprintf("# Found by hookforge hunt in %s: %s\n# %s.\n", format.Plain(h.plan.Name), format.Plain(f.Detail), f.reproduction())
 	if f.Scenario, err = withoutSecrets(&written); err != nil {
 		return err
@@ -77,14 +78,12 @@ func (h *Hunt) keep(s *shrinker, name, file string, foundAfter time.Duration, cu
 	return save(file, comment, &written)
 }
 
-// describe names the first few parts that stand out.
-func (r recipe) describe() string {
-	var names []string
-	for _, p := range r.parts {
-		names = appendIf(names, p.name != "", p.name)
+// describe names the first few things that stand out in a scenario.
+func describe(s *scenario.Scenario) string {
+	faults, traits, _ := ingredients(s)
+	names := slices.Concat(faults, traits)
+	for _, rule := range slices.Concat(s.Rules()...) {
+		names = appendIf(names, ingredientOf(rule) != "", nameOfAnswer(rule))
 	}
-	if names == nil {
-		return "a plain load"
-	}
-	return strings.Join(names[:min(len(names), 8)], ", ")
+	return cmp.Or(strings.Join(names[:min(len(names), 8)], ", "), "a plain load")
 }

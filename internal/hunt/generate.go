@@ -3,6 +3,7 @@ package hunt
 import (
 	"math"
 	"math/rand/v2"
+	"net/http"
 	"slices"
 
 	"github.com/hookforge/hookforge/internal/chaos"
@@ -185,8 +186,9 @@ func (g *generator) sequence(of *part, m menu, plan target.Plan) (parts []*part)
 			break
 		}
 		rule := pick(g, options...)
-		p := &part{kind: answer, name: nameOfAnswer(rule), of: of, add: func(d *draft) { d.answer(rule) }}
-		if parts = append(parts, p); isSlow(rule) {
+		answered := answerParts(of, rule, promises)
+		p := answered[0]
+		if parts = append(parts, answered...); isSlow(rule) {
 			slow++
 		}
 		if n == promises.MaxAttempts {
@@ -200,4 +202,19 @@ func (g *generator) sequence(of *part, m menu, plan target.Plan) (parts []*part)
 		}
 	}
 	return parts
+}
+
+// answerParts makes a failure a plain 500 and a detail, so that shrinking can tell whether any failure would do.
+func answerParts(of *part, rule receiver.Rule, promises history.Promises) []*part {
+	p := &part{kind: answer, name: nameOfAnswer(rule), of: of, add: func(d *draft) { d.answer(rule) }}
+	plain := receiver.Rule{Status: http.StatusInternalServerError}
+	if !isRetried(rule, promises) || !isRetried(plain, promises) || p.name == nameOfAnswer(plain) {
+		return []*part{p}
+	}
+	p.add = func(d *draft) { d.answer(plain) }
+	return []*part{p, {kind: detail, of: p, add: func(d *draft) {
+		exact := rule
+		exact.Attempts = d.rule().Attempts
+		*d.rule() = exact
+	}}}
 }

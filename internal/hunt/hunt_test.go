@@ -180,7 +180,7 @@ func TestASettingThatTheUserFixesIsPlannedFor(t *testing.T) {
 	for range 10 {
 		r := g.next()
 		if limit := s.planFor(r).Promises.MaxAttempts; limit != 8 || slices.ContainsFunc(r.parts, func(p *part) bool { return p.name == replicas || p.name == likeAWS }) {
-			t.Errorf("%d attempts, and %s", limit, r.describe())
+			t.Errorf("%d attempts, and %s", limit, s.cook(r).YAML())
 		}
 	}
 }

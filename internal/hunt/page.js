@@ -17,7 +17,7 @@ pages.hunt = (doc) => {
       card(
         doc.unhunted && el("p.bad", "Not hunted, since the profile's known_failures could be in any scenario: " + doc.unhunted.join(", ")),
         tried.length > 0 && fold("runs", "Every run", () => table(4, ["Scenario", "Verdict", "Chaos", "Why"], tried.map((run) => [
-          el("a", { href: `./tried/${run.name}.yaml` }, run.name), badge(run), (run.faults ?? ["none"]).join(", "), run.reason ?? "",
+          el("a", { href: `./tried/${run.name}.yaml` }, run.name), badge(run), (run.faults ?? ["none"]).join(", "), el("span.prose", run.reason),
         ])), tried.length <= 50),
         doc.unseen?.length > 0 && fold("unseen", fmt.plural(doc.unseen.length, "combination was", "combinations were") + " planned, but not seen", () => list(doc.unseen)))),
     section("The set-up", null, card(facts([
@@ -32,7 +32,7 @@ function findingCard(finding) {
   return card(
     el("h3", badge({ verdict: "fail" }), " " + [finding.check, ...(finding.also ?? [])].join(", ")),
     facts([
-      ["What happened", [finding.detail + " ", el("a", { href: `./runs/${finding.run}/report.html` }, "See the run")]],
+      ["What happened", [fmt.sentence(finding.detail) + " ", el("a", { href: `./runs/${finding.run}/report.html` }, "See the run")]],
       ["Found after", fmt.seconds(finding.found_after)],
       ["Shrunk to", finding.size + (finding.cut_short ? ", when the hunt ended" : "")],
       ["Failed again", finding.runs ? `in ${finding.failed} of ${fmt.plural(finding.runs, "run", "runs")}` : "it was not run again"],

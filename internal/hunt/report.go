@@ -104,7 +104,7 @@ func (h *Hunt) conclude(interrupted bool, failed error) {
 	undecided := slices.DeleteFunc(slices.Clone(r.Tried), func(t Tried) bool { return t.Verdict == check.Pass || t.Verdict == check.Fail })
 	effort := fmt.Sprintf("%s, which met %s", format.Plural(len(r.Tried), "run", "runs"), format.Plural(r.Seen, "combination", "combinations"))
 	if len(undecided) > 0 {
-		effort += fmt.Sprintf("; %d of them decided nothing", len(undecided))
+		effort += "; " + format.Plural(len(undecided), "run", "runs") + " decided nothing"
 	}
 	switch r.Verdict = check.Inconclusive; {
 	case len(r.Found) > 0:
@@ -114,7 +114,7 @@ func (h *Hunt) conclude(interrupted bool, failed error) {
 	case len(r.Tried) == 0:
 		r.Reason = "No run ended in time"
 	case len(undecided) > len(r.Tried)/2:
-		r.Reason = fmt.Sprintf("Nothing was found in %s, the first since %s", effort, undecided[0].Reason)
+		r.Reason = fmt.Sprintf("Nothing was found in %s. The first: %s", effort, undecided[0].Reason)
 	default:
 		r.Verdict, r.Reason = check.Pass, "Nothing was found in "+effort
 	}
