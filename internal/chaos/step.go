@@ -81,7 +81,7 @@ func (s Step) Validate() error {
 	lasting := s.Service != "" && !s.Service.Traits().Ends || s.Queue != "" && !queue.Instant() || s.Fault != "" && !broken.Traits.Lingers
 	switch {
 	case s.Link != "" && s.Fault == "":
-		return problem("link", "say what happens to it, as in fault: cut")
+		return problem("link", "give the link's name and its fault, as in {link: all, fault: cut}")
 	case s.Fault != "" && !slices.Contains(s.Fault.Choices(), s.Action()):
 		return yamlfile.At("fault", units.Unknown("link fault", s.Action(), s.Fault.Choices()))
 	case s.Service != "" && !slices.Contains(s.Service.Choices(), s.Action()):

@@ -58,6 +58,9 @@ func (r *run) endOfFailedSetUp(ctx context.Context, err error) history.End {
 	if errors.Is(err, errWary) {
 		return history.End{Ending: history.Skipped, Reason: err.Error()}
 	}
+	if r.sender != nil {
+		err = errors.Join(r.sender.ReachLinks(ctx), err)
+	}
 	return history.End{Ending: history.SetupFailed, Reason: err.Error()}
 }
 

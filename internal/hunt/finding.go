@@ -74,7 +74,7 @@ func (h *Hunt) keep(s *shrinker, name, file string, foundAfter time.Duration, cu
 	slices.SortFunc(h.report.Found, func(a, b Finding) int {
 		return slices.Index(check.Names(), a.Check) - slices.Index(check.Names(), b.Check)
 	})
-	h.say("Wrote %s. %s", file, f.reproduction())
+	h.say("Wrote %s", file)
 	return save(file, comment, &written)
 }
 

@@ -77,6 +77,7 @@ func (h *Hunt) Plan() target.Plan { return h.plan }
 // Run hunts until its time is up or ctx ends, and writes what it tried and found.
 func (h *Hunt) Run(ctx context.Context, options Options) (*Report, error) {
 	h.Options, h.began, h.slots, h.generator = options, time.Now(), make(chan struct{}, options.Parallel), newGenerator(h.subject, options.Seed)
+	h.sayKnown()
 	hunting, stop := context.WithTimeout(ctx, h.For+overtime)
 	defer stop()
 	explorers, hunting := errgroup.WithContext(hunting)
@@ -212,7 +213,7 @@ func (h *Hunt) shrink(ctx context.Context, first *run, name string) error {
 		}
 		return nil
 	}
-	s.onRound = func() { h.say("Shrinking %s: %s", name, s.best.run.size()) }
+	s.onRound = func() { h.say("Shrinking %s, after %d runs: %s", name, len(runs), s.best.run.size()) }
 	h.say("Found that %s fails. Shrinking %s", name, first.size())
 	s.shrink(ctx)
 

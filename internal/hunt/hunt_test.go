@@ -184,3 +184,11 @@ func TestASettingThatTheUserFixesIsPlannedFor(t *testing.T) {
 		}
 	}
 }
+
+func TestNoPortIsShutWhereNothingCouldTellWhatBecameOfADelivery(t *testing.T) {
+	for name, want := range map[string]bool{"hookforge": true, "alertmanager": true, "outpost": false} {
+		if got := slices.ContainsFunc(subjectOf(t, name).menu.ofGroup, func(p part) bool { return p.name == "refuse" }); got != want {
+			t.Errorf("%s: %v", name, got)
+		}
+	}
+}

@@ -62,10 +62,11 @@ func newMenu(plan target.Plan, backend queues.Backend, base scenario.Scenario) (
 		{name: oddPayloads, add: func(d *draft) { d.group().Payload = &loadgen.Payload{Inline: awkward()} }},
 		{name: largePayloads, add: func(d *draft) { d.group().Payload = &loadgen.Payload{Size: new(loadgen.Size(250 << 10))} }},
 		{name: query, add: func(d *draft) { d.group().Query = "token=a%2Fb&empty=" }},
-		{name: string(receiver.Refuse), add: func(d *draft) {
-			d.group().Rules = append(d.group().Rules, receiver.Rule{During: &units.TimeRange{From: time.Second, To: 2500 * time.Millisecond}, Fault: receiver.Refuse})
-		}},
 	}
+	// Attempts at a shut port go unseen, so only the sender's records can tell whether it gave up or lost the rest.
+	m.ofGroup = appendIf(m.ofGroup, plan.Sees.Dead || plan.Sees.StatusDead || plan.Promises.Unlimited, part{name: string(receiver.Refuse), add: func(d *draft) {
+		d.group().Rules = append(d.group().Rules, receiver.Rule{During: &units.TimeRange{From: time.Second, To: 2500 * time.Millisecond}, Fault: receiver.Refuse})
+	}})
 	m.ofGroup = appendIf(m.ofGroup, offers(target.NeedFanout), part{name: fanout, add: func(d *draft) { d.group().Count, d.group().Fanout = 3, true }})
 
 	recovery := max(plan.Promises.RetryWithin, plan.Promises.RecoversWithin)

@@ -1,6 +1,7 @@
 package hunt
 
 import (
+	"cmp"
 	_ "embed"
 	"encoding/json"
 	"errors"
@@ -77,6 +78,12 @@ func (h *Hunt) say(text string, args ...any) {
 	format.NewTerminal(h.Progress).Row(8, format.Dim.Of(elapsed), fmt.Sprintf(text, args...))
 }
 
+func (h *Hunt) sayKnown() {
+	for _, k := range h.known {
+		h.say("Known to fail %s: %s", k.check, cmp.Or(strings.Join(slices.Compact(slices.Sorted(slices.Values(k.ingredients))), ", "), "any scenario"))
+	}
+}
+
 // noteTried needs the lock.
 func (h *Hunt) noteTried(played *run) {
 	t := Tried{Name: played.scenario.Name, Faults: played.draft.faults(), Verdict: played.Verdict, Word: string(played.Verdict), Duration: played.Summary.Duration}
@@ -87,7 +94,11 @@ func (h *Hunt) noteTried(played *run) {
 		t.Word = "known failure"
 	}
 	h.report.Tried = append(h.report.Tried, t)
-	h.say("%s %-13s %s combinations so far  %s", t.Name, t.Word, format.Count(len(h.seen)), strings.Join(t.Faults, ", "))
+	if t.Verdict == check.Inconclusive {
+		h.say("%s %-13s %s", t.Name, t.Word, t.Reason)
+	} else {
+		h.say("%s %-13s %s combinations so far  %s", t.Name, t.Word, format.Count(len(h.seen)), strings.Join(t.Faults, ", "))
+	}
 }
 
 func (h *Hunt) conclude(interrupted bool, failed error) {

@@ -35,7 +35,7 @@ func newSubject(profile *target.Profile, backend queues.Backend, sets []string) 
 		key, _, _ := strings.Cut(set, "=")
 		key = strings.TrimSpace(key)
 		if s.fixed[key] = true; !strings.HasPrefix(key, "service.") && !strings.HasPrefix(key, "queue.") {
-			return nil, fmt.Errorf("--set %.60s: a hunt chooses all but the service and queue settings itself", key)
+			return nil, fmt.Errorf("--set %.60s: a hunt chooses all but the service and queue settings itself, such as service.store", key)
 		}
 	}
 	s.base.Load, s.base.Drain = []loadgen.Phase{{Burst: 1}}, drain

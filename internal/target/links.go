@@ -41,6 +41,8 @@ func (l Link) Validate() error {
 	}
 	if host, port, _ := net.SplitHostPort(l.Listen); l.Listen != "" && (host == "" || !isPort(port)) {
 		return problem("listen", "give a host and a port, such as 127.0.0.1:15432")
+	} else if l.Listen == string(l.To) {
+		return problem("listen", "the dependency itself listens there: give the link another port, and point the sender at that")
 	}
 	return nil
 }
@@ -135,8 +137,8 @@ func (s *Sender) openLink(name, listen string, to link.Address) (address string,
 	return opened.Addr().String(), nil
 }
 
-// reachLinks spares the user a sender's own account of a link that leads nowhere.
-func (s *Sender) reachLinks(ctx context.Context) (err error) {
+// ReachLinks spares the user a sender's own account of a link that leads nowhere.
+func (s *Sender) ReachLinks(ctx context.Context) (err error) {
 	for name, l := range s.links {
 		if conn, dialErr := l.To.Dial(ctx); dialErr != nil {
 			err = errors.Join(err, fmt.Errorf("link %s leads nowhere: %w", name, dialErr))

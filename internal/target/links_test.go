@@ -104,6 +104,7 @@ func TestMistakesInLinks(t *testing.T) {
 		"links: {db: localhost}\nenv: {A: '${link:db}'}":                      "host and port",
 		"links: {db: 'odd://user:hunter2@localhost'}\nenv: {A: '${link:db}'}": "host and port",
 		"links: {db: 'user:pw@localhost:3306/app'}\nenv: {A: '${link:db}'}":   "host and port",
+		"links: {db: {to: 'localhost:5432', listen: 'localhost:5432'}}":       "itself listens there",
 		"links: {db: 'localhost:5432'}":                                       "never told of this link",
 		"links: {db: 'localhost:5432'}\nenv: {A: '${link:bd}'}":               `did you mean "${link:db}"`,
 		"links: {all: 'localhost:5432'}\nenv: {A: '${link:all}'}":             "cannot name a link",

@@ -148,7 +148,7 @@ func (s *Sender) start(ctx context.Context) (err error) {
 		starting.Go(func() error { return r.start(startCtx) })
 	}
 	if err := starting.Wait(); err != nil {
-		return errors.Join(s.reachLinks(ctx), err)
+		return errors.Join(s.ReachLinks(ctx), err)
 	}
 	if err := s.steps(ctx, "setup", s.profile.Setup, s.variables); err != nil {
 		return s.explain(err)

@@ -24,6 +24,7 @@ func (r *replica) watch(p *process) {
 	}
 	err := errors.New(r.name + " " + p.obituary())
 	if r.metLinkFault.Load() {
+		s.log.write("hookforge: " + r.name + " has exited, and is started again\n")
 		s.env.OnRelaunch(r.name + " exited after a fault of a link, and was started again")
 		err = r.relaunch(p)
 	}

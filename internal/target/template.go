@@ -48,7 +48,7 @@ func parseText(text string, q quoting) (template, error) {
 		done = at[1]
 		switch name := strings.Trim(text[at[0]+1:at[1]], "{}"); name {
 		case "":
-			return nil, errors.New("a $ must be followed by a variable's name: write $$ for a dollar sign")
+			return nil, errors.New("a $ must be followed by a variable's name, as in $port or ${link:cache}: write $$ for a dollar sign")
 		case "$":
 			t = t.withLiteral("$")
 		default:
