@@ -83,5 +83,5 @@ func TestAnEndlessAnswerHasTheRulesHeaders(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 	w.Close()
-	r.want(sound(history.Attempt{Status: 200, Fault: Drip, HungUp: true}))
+	r.want(sound(history.Attempt{Status: 200, Fault: Drip, HungUp: true, Interim: 102}))
 }

@@ -51,7 +51,7 @@ func TestAFaultEndsOnlyItsOwnStream(t *testing.T) {
 	m.waitOpen(1)
 	for i, want := range []history.Attempt{
 		{Fault: Reset}, {Fault: Close}, {Fault: Garbage}, {Fault: LostAck, Status: 200},
-		{Fault: Drip, Status: 200, HungUp: true}, {Fault: Flood, Status: 200, HungUp: true}, {Fault: Redirect, Status: 307}, {Status: 202},
+		{Fault: Drip, Status: 200, HungUp: true}, {Fault: Flood, Status: 200, HungUp: true}, {Fault: Redirect, Status: 307}, {Status: 202, Interim: 103},
 	} {
 		status, err := m.send(t.Context(), 1, 1)
 		if broken := i < 4; broken && (err == nil || !strings.Contains(err.Error(), "INTERNAL_ERROR")) || !broken && (err != nil || status != want.Status) {
