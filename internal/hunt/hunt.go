@@ -200,6 +200,9 @@ func (h *Hunt) shrink(ctx context.Context, first *run, name string) error {
 	var runs []*run
 	var errs []error
 	s.fails = func(ctx context.Context, r recipe) *failure {
+		if h.known.explains(name, &h.cook(r).Scenario) { // as a plain 500 might, in place of another failure
+			return nil
+		}
 		for range triesToDecide {
 			played, err := h.play(ctx, r, name, file)
 			h.mu.Lock()

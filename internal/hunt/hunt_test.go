@@ -95,6 +95,7 @@ func TestEveryPairOfAnswersAndEveryFaultComesSoon(t *testing.T) {
 
 func TestTheShrinkerKeepsOnlyWhatABugNeeds(t *testing.T) {
 	g := newGenerator(subjectOf(t, "hookforge"), 1)
+	var unsure, spared int
 	for trial := range 60 {
 		r, width, strikes := g.next(), pick(g, 1, 8), pick(g, 1, 1, 0.6)
 		culprit, needed := pick(g, r.all(nil, group)...), []*part{}
@@ -104,12 +105,17 @@ func TestTheShrinkerKeepsOnlyWhatABugNeeds(t *testing.T) {
 			}
 		}
 		var mu sync.Mutex
-		luck, rounds := rand.New(rand.NewPCG(uint64(trial), 0)), 0
+		played, rounds, whole := map[uint64]uint64{}, 0, r.parts
 		s := &shrinker{width: width, best: failure{r, culprit, &run{}}, onRound: func() { rounds++ }}
 		s.fails = func(_ context.Context, r recipe) *failure {
 			mu.Lock()
 			defer mu.Unlock()
-			if luck.Float64() >= strikes || slices.ContainsFunc(needed, func(p *part) bool { return !slices.Contains(r.parts, p) }) {
+			key := uint64(trial) // so that luck does not depend on the order of runs
+			for _, p := range r.parts {
+				key = key*1000003 + uint64(slices.Index(whole, p))
+			}
+			played[key]++
+			if rand.New(rand.NewPCG(key, played[key])).Float64() >= strikes || slices.ContainsFunc(needed, func(p *part) bool { return !slices.Contains(r.parts, p) }) {
 				return nil
 			}
 			return &failure{r, culprit, &run{}}
@@ -123,9 +129,12 @@ func TestTheShrinkerKeepsOnlyWhatABugNeeds(t *testing.T) {
 			t.Errorf("trial %d: %d parts are left, and were run %d times", trial, len(left), s.runs)
 		case strikes == 1 && (len(spare) > 0 || s.failed != s.runs || width > 1 && rounds > 10):
 			t.Errorf("trial %d: %d parts to spare after %d rounds, and %d of %d runs failed", trial, len(spare), rounds, s.failed, s.runs)
-		case len(s.best.recipe.all(nil, group)) > 1:
-			t.Errorf("trial %d: a bug that comes and goes kept several groups", trial)
+		case strikes < 1:
+			unsure, spared = unsure+len(r.parts), spared+len(spare)
 		}
+	}
+	if unsure == 0 || spared > unsure/100 {
+		t.Errorf("of the %d parts around bugs that come and go, %d were kept needlessly", unsure, spared)
 	}
 }
 
@@ -190,5 +199,27 @@ func TestNoPortIsShutWhereNothingCouldTellWhatBecameOfADelivery(t *testing.T) {
 		if got := slices.ContainsFunc(subjectOf(t, name).menu.ofGroup, func(p part) bool { return p.name == "refuse" }); got != want {
 			t.Errorf("%s: %v", name, got)
 		}
+	}
+}
+
+func TestABugThatNeedsACrowdLosesItsGroupsByHalves(t *testing.T) {
+	r := newGenerator(subjectOf(t, "hookforge"), 1).next()
+	culprit := r.all(nil, group)[0]
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	rounds := 0
+	s := &shrinker{width: 2, best: failure{r, culprit, &run{}}, onRound: func() {
+		if rounds++; rounds == 6 {
+			stop()
+		}
+	}}
+	s.fails = func(_ context.Context, r recipe) *failure {
+		if len(r.all(nil, group)) < 6 {
+			return nil
+		}
+		return &failure{r, culprit, &run{}}
+	}
+	if s.shrink(ctx); len(s.best.recipe.all(nil, group)) > 7 {
+		t.Errorf("%d groups are left", len(s.best.recipe.all(nil, group)))
 	}
 }

@@ -114,10 +114,10 @@ func ingredientOf(r receiver.Rule) string {
 	switch {
 	case r.Fault != "":
 		return string(r.Fault)
+	case r.Status != 0 && r.Status != 200:
+		return fmt.Sprint(r.Status)
 	case r.Interim != 0 || r.Body != nil:
 		return "an odd answer"
-	case r.Status == 0 || r.Status == 200:
-		return ""
 	}
-	return fmt.Sprint(r.Status)
+	return ""
 }

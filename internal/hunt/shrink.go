@@ -89,14 +89,14 @@ func (s *shrinker) cuts() (cuts []cut) {
 	r, suspect := s.best.recipe, s.best.group
 	others := slices.DeleteFunc(r.all(nil, group), func(g *part) bool { return g == suspect })
 	cuts = appendIf(cuts, len(others) > 0, others)
+	if half := len(others) / 2; half > 0 && s.misses[cut(others).key()] > 0 {
+		cuts = append(cuts, others[:half], others[half:])
+	}
 	cuts = appendIf(cuts, len(r.all(nil, step)) > 1, r.all(nil, step))
 	for _, k := range []kind{step, trait, answer, detail} {
 		for _, p := range r.parts {
 			cuts = appendIf(cuts, p.kind == k && (p.group() == nil || p.group() == suspect || len(others) == 1), cut{p})
 		}
-	}
-	if half := len(others) / 2; half > 0 && s.misses[cut(others).key()] > 0 {
-		cuts = append(cuts, others[:half], others[half:])
 	}
 	for _, of := range append(r.all(nil, trait), nil) {
 		for doublers := r.all(of, doubler); len(doublers) > 0; doublers = doublers[1:] {
