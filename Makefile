@@ -10,7 +10,7 @@ RACE      := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 # Under the race detector each process would otherwise sleep for a second as it exits.
 TEST      := GORACE=atexit_sleep_ms=0 go test $(RACE) -vet=off -timeout 30m
 
-.PHONY: help build scenario suite baseline capacity test e2e lint schemas bench install dist clean
+.PHONY: help build scenario suite baseline capacity test e2e e2e-senders e2e-hunt lint schemas bench install dist clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / {printf "  make %-9s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -42,12 +42,19 @@ test: ## Run the tests, but for the long ones
 
 # The race detector would slow the large volumes tenfold.
 e2e: build ## Run the long tests, and all that can be run on a queue like AWS
-	$(TEST) -p 1 -run '^TestE2E' -skip '^TestE2EVolume' ./...
-	go test -run '^TestE2EVolume' ./service ./internal/check
+	$(TEST) -p 1 -run '^TestE2E' -skip '^TestE2EVolume' $$(go list ./... | grep -v /examples)
+	go test -p 1 -run '^TestE2EVolume' ./service ./internal/check ./internal/proof
 	$(TEST) -skip '^TestE2EVolume' ./service -service.like=aws
 	bin/hookforge run service/testdata/one-busy-endpoint.yaml
 	bin/hookforge run all --set queue.like=aws
-	bin/hookforge hunt --for 2m --seed 1 $(if $(TEST_POSTGRES_URL),--set 'service.store=$$TEST_POSTGRES_URL')
+	$(MAKE) -j 2 e2e-senders e2e-hunt
+
+# These two mostly wait, and allow for some inconclusive runs, so they can share the machine.
+e2e-senders:
+	$(TEST) -run '^TestE2E' ./examples
+
+e2e-hunt:
+	bin/hookforge hunt --for 2m --seed 1 --parallel 4 $(if $(TEST_POSTGRES_URL),--set 'service.store=$$TEST_POSTGRES_URL')
 
 lint: ## Run go vet, golangci-lint and actionlint
 	go vet ./...

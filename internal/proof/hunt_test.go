@@ -36,7 +36,7 @@ func (w untilWritten) Write(line []byte) (int, error) {
 func TestE2EAHuntFindsAndShrinksACoincidence(t *testing.T) {
 	b := newBench(t)
 	for _, c := range coincidences {
-		if everyCoincidence || c.bug == bug.ConnectsOnce {
+		if everyCoincidence || c.bug == bug.CancelsSiblings {
 			t.Run(string(c.bug), func(t *testing.T) { c.hunt(t, b) })
 		}
 	}

@@ -50,10 +50,10 @@ var (
 )
 
 // The compressing sender also speaks HTTP/2, and the ordered one sends forms.
-func TestE2EOtherCorrectSendersPassTheSuite(t *testing.T) {
+func TestE2EVolumeOtherCorrectSendersPassTheSuite(t *testing.T) {
 	var trials []trial
-	for _, name := range scenarios.Suite.Names() {
-		for sender, k := range map[string]kind{"batching": batching, "compressing": compressing, "ordered": ordered} {
+	for sender, k := range map[string]kind{"batching": batching, "compressing": compressing, "ordered": ordered} {
+		for _, name := range scenarios.Suite.Names() { // in this order, the three runs of a heavy scenario do not meet
 			s := load(t, name)
 			if !slices.Contains(s.AllNeeds(), "queue") && !slices.Contains(s.AllNeeds(), "links") {
 				trials = append(trials, trial{name: sender + "/" + name, scenario: s, kind: k, judge: passesOrIsSkipped})

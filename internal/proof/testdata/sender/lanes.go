@@ -27,7 +27,7 @@ func (s *sender) runLane(id string) {
 		}
 		s.underWay.RLock()
 		to, a := s.endpoint(id), answer{status: http.StatusGone}
-		if !to.Gone {
+		if !to.Gone || some[0].Attempts > 0 && s.bugs.strike(bug.RetriesDeleted, &some[0]) {
 			a = s.attempt(&some[0], to, some[1:]...)
 		}
 		for i := range some {
