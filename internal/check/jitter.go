@@ -20,15 +20,17 @@ const (
 )
 
 // firstWaits holds the first deliveries whose wait for their first retry was the sender's own choice.
+// A rare duplicate from the queue could be anyone's, but it moves one wait, and not the middle half of them.
 type firstWaits []*ledger.Delivery
 
 func (w *firstWaits) note(v *view) {
 	if !v.promises.Jitter || len(v.Delivery.Attempts) < 2 {
 		return
 	}
-	first, retry := &v.under(evidence.Any).Attempts[0], &v.Attempts[1]
+	first, retry := &v.under(evidence.SlowQueue).Attempts[0], &v.Attempts[1]
 	if first.Status >= 400 && first.Fault == "" && first.RetryAfter == 0 && first.Place == 0 && retry.Arrived > first.Ended && !v.run.Hurried(first, retry) &&
-		v.reading.Faults(retry.Arrived) == 0 && v.run.Undisturbed(evidence.Span{From: retry.Arrived - justBefore, To: retry.Arrived}) == justBefore {
+		v.reading.Faults(retry.Arrived) == 0 && !v.run.WasSlow(evidence.Span{From: v.Event.Sent, To: retry.Arrived}) &&
+		v.run.Undisturbed(evidence.Span{From: retry.Arrived - justBefore, To: retry.Arrived}) == justBefore {
 		w.keep(v.Delivery)
 	}
 }

@@ -68,6 +68,7 @@ var wholeRunBugs = []verdictCase{
 	{"in-order failed once, first for event run-0", func(r *trial) { r.oneEndpoint(); r.try(0, 500); r.try(1100*ms, 200) }},
 	{"in-order failed once", func(r *trial) { r.oneEndpoint(); r.try(10*ms+sec, 200).Place = 1 }},
 	{"jitter failed", func(r *trial) { r.storm(func(event int) time.Duration { return 5*sec + time.Duration(event)*ms }) }},
+	{"jitter failed", func(r *trial) { r.storm(func(int) time.Duration { return 5 * sec }); r.repeat(2 * sec) }},
 	{"jitter failed", func(r *trial) { // the failures are spread out, and one tick finds them all due
 		r.storm(func(int) time.Duration { return 5 * sec })
 		for i, record := range r.records[2:] {
