@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -41,10 +40,8 @@ func (c *huntCommand) Help() string {
 
 func (c *huntCommand) Run(context.Context) error {
 	// A run that was cut short is of no use here, so the first Ctrl-C ends them all.
-	abort, stop, release := harness.Interrupts(io.Discard)
+	ctx, release := harness.UntilInterrupted()
 	defer release()
-	ctx, cancel := harness.UntilStopped(abort, stop)
-	defer cancel()
 
 	if c.For <= 0 {
 		return errors.New("--for must be above 0s")

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 
 	"github.com/hookforge/hookforge/internal/harness"
@@ -27,10 +26,8 @@ Write that to another file in the same folder:
 
 func (c *probeCommand) Run(context.Context) error {
 	// Half a probe is of no use, so the first Ctrl-C ends it.
-	abort, stop, release := harness.Interrupts(io.Discard)
+	ctx, release := harness.UntilInterrupted()
 	defer release()
-	ctx, cancel := harness.UntilStopped(abort, stop)
-	defer cancel()
 
 	p, err := probe.New(c.Profile)
 	if err != nil {

@@ -43,6 +43,16 @@ func Interrupts(messages io.Writer) (abort context.Context, stop <-chan struct{}
 	}
 }
 
+// UntilInterrupted is Interrupts for work that has no use for a drain: its context ends at the first stage.
+func UntilInterrupted() (ctx context.Context, release func()) {
+	abort, stop, releaseSignals := Interrupts(io.Discard)
+	ctx, cancel := UntilStopped(abort, stop)
+	return ctx, func() {
+		cancel()
+		releaseSignals()
+	}
+}
+
 // Interrupted reports whether either stage has been reached.
 func Interrupted(ctx context.Context, stop <-chan struct{}) bool {
 	select {

@@ -1,10 +1,10 @@
 package hunt
 
 import (
-	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/hookforge/hookforge/internal/chaos"
@@ -91,10 +91,10 @@ func appendIf[T any](list []T, wanted bool, item T) []T {
 }
 
 // awkward are the payloads of the built-in scenario, which a test keeps loadable.
-func awkward() []string {
+var awkward = sync.OnceValue(func() []string {
 	s, _ := scenario.Load(scenario.Source{Name: "awkward-payloads"}, nil)
 	return s.Payload.Inline
-}
+})
 
 // without leaves out the ingredients that have these names.
 func (m menu) without(names []string) menu {
@@ -109,13 +109,9 @@ func except[T any](list []T, names []string, nameOf func(T) string) []T {
 	return slices.DeleteFunc(slices.Clone(list), func(item T) bool { return slices.Contains(names, nameOf(item)) })
 }
 
-// isRetried reports whether a sender that keeps its promises tries again after an answer.
+// isRetried reports whether a sender that keeps its promises tries again after one of the answers.
 func isRetried(r receiver.Rule, promises history.Promises) bool {
-	status := r.Status
-	if r.Fault == "" {
-		status = cmp.Or(status, http.StatusOK)
-	}
-	return status/100 != 2 && !slices.Contains(promises.Permanent, status) && (status != http.StatusGone || !promises.GoneDisables)
+	return r.Status/100 != 2 && !slices.Contains(promises.Permanent, r.Status) && (r.Status != http.StatusGone || !promises.GoneDisables)
 }
 
 func nameOfAnswer(r receiver.Rule) string {
